@@ -1,0 +1,14 @@
+// The JSON form of statistics, which docs/statistics.md describes.
+#pragma once
+
+#include "stats/stats.h"
+
+// `name` is for messages. The caller destroys the statistics.
+QfStatus qf_stats_parse(const char *text, size_t size, const char *name, QfStats **out_stats);
+QfStatus qf_stats_load(const char *path, QfStats **out_stats);
+
+// As qf_stats_load, but refuses statistics that were not measured on `model`.
+QfStatus qf_stats_load_for(const char *path, QfFingerprint model, QfStats **out_stats);
+
+// Equal statistics give equal bytes.
+QfStatus qf_stats_save(const QfStats *stats, const char *path);

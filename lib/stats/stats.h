@@ -1,0 +1,62 @@
+// The statistics of a model's tensors, with the samples that they cover.
+#pragma once
+
+#include "stats/accumulator.h"
+#include "stats/coverage.h"
+#include "support/status.h"
+
+// What a key stands for: a tensor, or a value inside the fused LSTM whose result that tensor is, over all time steps.
+typedef enum {
+  QF_PART_TENSOR,
+  // The order of the op's five intermediates. A gate is its sum before layer norm, bias of the norm and activation.
+  QF_PART_INPUT_GATE,
+  QF_PART_FORGET_GATE,
+  QF_PART_CELL_GATE,
+  QF_PART_OUTPUT_GATE,
+  QF_PART_HIDDEN,  // Before the projection.
+  QF_PART_CELL,
+  QF_PART_COUNT,
+} QfPart;
+
+// Every float32 op result and function argument that ran has statistics, and so has a variable tensor, as it was
+// after each run. A resource variable has those of the tensors that are read from it and assigned to it.
+typedef struct {
+  int32_t subgraph, index;
+  QfPart part;
+} QfTensorKey;
+
+// Tells models apart: a hash of the bytes of the .tflite, in hexadecimal.
+typedef struct {
+  char text[33];
+} QfFingerprint;
+
+QfFingerprint qf_fingerprint(const void *bytes, size_t size);
+
+typedef struct QfStats QfStats;
+
+// The caller destroys it.
+QfStats *qf_stats_create(QfFingerprint model);
+void qf_stats_destroy(QfStats *stats);
+
+QfFingerprint qf_stats_model(const QfStats *stats);
+const QfCoverage *qf_stats_coverage(const QfStats *stats);
+// Takes over what `coverage` holds.
+void qf_stats_set_coverage(QfStats *stats, QfCoverage coverage);
+
+// NULL if no sample reached the tensor.
+const QfAccumulator *qf_stats_find(const QfStats *stats, QfTensorKey key);
+
+// Makes the accumulator if it is new. It belongs to `stats`.
+QfAccumulator *qf_stats_accumulator(QfStats *stats, QfTensorKey key);
+
+// The keys in ascending order. The caller frees them.
+QfTensorKey *qf_stats_keys(const QfStats *stats, size_t *out_count);
+
+// Statistics that read as `base` does until they are changed, for passes that rewrite float tensors. They are for
+// qf_stats_find alone. `base` must outlive them; the caller destroys them.
+QfStats *qf_stats_overlay(const QfStats *base);
+// Replaces the statistics of `key` with qf_accumulator_rescaled of them. Earlier pointers to them become invalid.
+void qf_stats_rescale(QfStats *stats, QfTensorKey key, const float *factors);
+
+// Refuses statistics of another model, and samples that `into` has already. `into` is then unchanged.
+QfStatus qf_stats_merge(QfStats *into, const QfStats *from);
