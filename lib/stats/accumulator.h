@@ -1,5 +1,6 @@
 // The one accumulator of a tensor's values, whose state cannot depend on the order in which they arrive.
-#pragma once
+#ifndef QF_STATS_ACCUMULATOR_H
+#define QF_STATS_ACCUMULATOR_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -50,3 +51,5 @@ QfBin *qf_accumulator_bins(const QfAccumulator *accumulator, size_t *out_count);
 // What would have been measured with each channel multiplied by its factor. No histogram follows from that, so the
 // result has no bins and every choice of range gives its whole range. The caller destroys it.
 QfAccumulator *qf_accumulator_rescaled(const QfAccumulator *accumulator, const float *factors);
+
+#endif

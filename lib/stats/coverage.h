@@ -1,5 +1,6 @@
 // Which samples statistics were measured on, in a form that depends on neither their order nor their division.
-#pragma once
+#ifndef QF_STATS_COVERAGE_H
+#define QF_STATS_COVERAGE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -38,3 +39,5 @@ QfStatus qf_coverage_check_disjoint(const QfCoverage *a, const QfCoverage *b);
 
 // Leaves `into` unchanged on failure.
 QfStatus qf_coverage_merge(QfCoverage *into, const QfCoverage *from);
+
+#endif

@@ -1,5 +1,6 @@
 // The JSON form of statistics, which docs/statistics.md describes.
-#pragma once
+#ifndef QF_STATS_FILE_H
+#define QF_STATS_FILE_H
 
 #include "stats/stats.h"
 
@@ -12,3 +13,5 @@ QfStatus qf_stats_load_for(const char *path, QfFingerprint model, QfStats **out_
 
 // Equal statistics give equal bytes.
 QfStatus qf_stats_save(const QfStats *stats, const char *path);
+
+#endif

@@ -1,5 +1,6 @@
 // Ways to choose a tensor's range from its histogram.
-#pragma once
+#ifndef QF_STATS_RANGES_H
+#define QF_STATS_RANGES_H
 
 #include "stats/accumulator.h"
 
@@ -16,3 +17,5 @@ QfRange qf_range_percentile(const QfAccumulator *accumulator, QfRange within, do
 // The range with the least squared error of rounding and clipping, on a grid of 2^bits levels that holds zero, or
 // with `symmetric` is centred on it.
 QfRange qf_range_least_squares(const QfAccumulator *accumulator, QfRange within, int bits, bool symmetric);
+
+#endif

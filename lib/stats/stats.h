@@ -1,5 +1,6 @@
 // The statistics of a model's tensors, with the samples that they cover.
-#pragma once
+#ifndef QF_STATS_STATS_H
+#define QF_STATS_STATS_H
 
 #include "stats/accumulator.h"
 #include "stats/coverage.h"
@@ -60,3 +61,5 @@ void qf_stats_rescale(QfStats *stats, QfTensorKey key, const float *factors);
 
 // Refuses statistics of another model, and samples that `into` has already. `into` is then unchanged.
 QfStatus qf_stats_merge(QfStats *into, const QfStats *from);
+
+#endif
