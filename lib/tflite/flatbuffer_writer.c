@@ -1,0 +1,161 @@
+// Writes flatbuffers.
+#include "tflite/flatbuffer_writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+void qf_fb_set(QfFbRecord *record, int slot, int64_t value) {
+  record->values[slot] = value;
+  record->present &= ~(1u << slot);
+  record->present |= (uint32_t)(value != record->schema->fields[slot].default_value) << slot;
+}
+
+int64_t qf_fb_get(const QfFbRecord *record, int slot) {
+  return qf_fb_is_set(record, slot) ? record->values[slot] : record->schema->fields[slot].default_value;
+}
+
+static uint8_t *address_of(QfFbWriter *writer, QfFbRef ref) {
+  return writer->block + writer->capacity - (ref - writer->reserved);
+}
+
+// Puts `size` bytes in front of what is there: a copy of `data`, or zeros if it is NULL.
+static QfFbRef prepend(QfFbWriter *writer, const void *data, size_t size) {
+  if (!writer->block || size > writer->capacity - writer->size) {
+    size_t capacity = 2 * writer->capacity + size + 1024;
+    uint8_t *block = qf_alloc(capacity, 1);
+    if (writer->block) memcpy(block + capacity - writer->size, address_of(writer, qf_fb_size(writer)), writer->size);
+    free(writer->block);
+    writer->block = block;
+    writer->capacity = capacity;
+  }
+  writer->size += size;
+  if (data) memcpy(address_of(writer, qf_fb_size(writer)), data, size);
+  return qf_fb_size(writer);
+}
+
+// Pads so that the next `size` bytes start on a multiple of `alignment`.
+static void align_for(QfFbWriter *writer, size_t size, size_t alignment) {
+  prepend(writer, NULL, -(qf_fb_size(writer) + size) & (alignment - 1));
+}
+
+static QfFbRef prepend32(QfFbWriter *writer, uint64_t value) { return prepend(writer, &(uint32_t){(uint32_t)value}, 4); }
+
+static QfFbRef prepend_offset(QfFbWriter *writer, QfFbRef target) {
+  return prepend32(writer, qf_fb_size(writer) + 4 - target);
+}
+
+QfFbRef qf_fb_reserve_bytes(QfFbWriter *writer, uint64_t size) {
+  writer->reserved += size;
+  writer->reserved += (-writer->reserved & (QF_FB_DATA_ALIGNMENT - 1)) + 4;
+  return writer->reserved;
+}
+
+QfFbRef qf_fb_add_vector(QfFbWriter *writer, const void *items, size_t count, size_t item_size) {
+  align_for(writer, count * item_size, item_size == 1 ? QF_FB_DATA_ALIGNMENT : QF_MAX(item_size, 4));
+  prepend(writer, items, count * item_size);
+  return prepend32(writer, count);
+}
+
+QfFbRef qf_fb_add_refs(QfFbWriter *writer, const QfFbRef *refs, size_t count) {
+  align_for(writer, 0, 4);
+  for (size_t i = count; i-- > 0;) prepend_offset(writer, refs[i]);
+  return prepend32(writer, count);
+}
+
+QfFbRef qf_fb_add_string(QfFbWriter *writer, QfBytes string) {
+  align_for(writer, string.size + 1, 4);
+  prepend(writer, NULL, 1);
+  prepend(writer, string.data, string.size);
+  return prepend32(writer, string.size);
+}
+
+// Tables of one layout share a vtable.
+static QfFbRef add_vtable(QfFbWriter *writer, const uint16_t *vtable) {
+  uint64_t hash = XXH3_64bits(vtable, vtable[0]);
+  const QfFbRef *known = qf_map_get(&writer->vtables, hash);
+  if (known && memcmp(address_of(writer, *known), vtable, 2) == 0 &&
+      memcmp(address_of(writer, *known), vtable, vtable[0]) == 0) {
+    return *known;
+  }
+  QfFbRef ref = prepend(writer, vtable, vtable[0]);
+  qf_map_put(&writer->arena, &writer->vtables, hash, qf_arena_copy(&writer->arena, &ref, sizeof ref));
+  return ref;
+}
+
+QfFbRef qf_fb_add_table(QfFbWriter *writer, const QfFbRecord *record) {
+  QfFbRef places[QF_FB_MAX_SLOTS] = {0}, end = 0;
+  int slots = record->present ? 32 - __builtin_clz(record->present) : 0;
+  for (size_t size = 8; size > 0; size /= 2) {  // The widest first, which needs the least padding.
+    for (int slot = 0; slot < slots; slot++) {
+      const QfFbField *field = &record->schema->fields[slot];
+      bool scalar = qf_fb_is_scalar(field);
+      if (!qf_fb_is_set(record, slot) || size != (scalar ? qf_fb_kind_size(field->kind) : 4)) continue;
+      align_for(writer, 0, end ? size : QF_MAX(size, 4));
+      const int64_t *value = &record->values[slot];
+      places[slot] = scalar ? prepend(writer, value, size) : prepend_offset(writer, (QfFbRef)*value);
+      if (!end) end = places[slot];
+    }
+  }
+  align_for(writer, 0, 4);
+  QfFbRef table = prepend32(writer, 0);
+
+  uint16_t vtable[2 + QF_FB_MAX_SLOTS] = {(uint16_t)(4 + 2 * slots), 4};
+  for (int slot = 0; slot < slots; slot++) {
+    if (!places[slot]) continue;
+    const QfFbField *field = &record->schema->fields[slot];
+    vtable[2 + slot] = (uint16_t)(table - places[slot]);
+    vtable[1] = (uint16_t)QF_MAX(vtable[1], vtable[2 + slot] + (field->vector ? 4 : qf_fb_kind_size(field->kind)));
+  }
+  uint32_t distance = (uint32_t)(add_vtable(writer, vtable) - table);
+  memcpy(address_of(writer, table), &distance, sizeof distance);
+  return table;
+}
+
+static QfFbRef copy_vector(QfFbWriter *writer, QfFbVector vector) {
+  QfFbKind kind = vector.field->kind;
+  if (kind == QF_FB_STRING) return qf_fb_add_string(writer, (QfBytes){vector.data, vector.count});
+  if (kind != QF_FB_TABLE) return qf_fb_add_vector(writer, vector.data, vector.count, qf_fb_kind_size(kind));
+  QfFbRef *refs = QF_NEW(&writer->arena, QfFbRef, vector.count);
+  for (size_t i = 0; i < vector.count; i++) refs[i] = qf_fb_copy_table(writer, qf_fb_table_at(vector, i));
+  return qf_fb_add_refs(writer, refs, vector.count);
+}
+
+QfFbRef qf_fb_copy_table(QfFbWriter *writer, QfFbTable table) {
+  if (!table.at) return 0;
+  QfFbRecord record = {.schema = table.schema};
+  for (int slot = 0; slot < table.schema->count; slot++) {
+    const QfFbField *field = &table.schema->fields[slot];
+    if (!qf_fb_has(table, slot)) continue;
+    if (qf_fb_is_scalar(field)) {
+      qf_fb_set(&record, slot, qf_fb_int(table, slot));
+    } else if (field->vector || field->kind == QF_FB_STRING) {
+      qf_fb_set_ref(&record, slot, copy_vector(writer, qf_fb_vector(table, slot)));
+    } else {
+      qf_fb_set_ref(&record, slot, qf_fb_copy_table(writer, qf_fb_table(table, slot)));
+    }
+  }
+  return qf_fb_add_table(writer, &record);
+}
+
+uint8_t *qf_fb_field_address(QfFbWriter *writer, QfFbRef table, int slot) {
+  uint8_t *at = address_of(writer, table);
+  int32_t distance;
+  uint16_t offset;
+  memcpy(&distance, at, sizeof distance);
+  memcpy(&offset, at - distance + 4 + 2 * (size_t)slot, sizeof offset);
+  return at + offset;
+}
+
+QfBytes qf_fb_finish(QfFbWriter *writer, QfFbRef root, const char *identifier) {
+  align_for(writer, identifier ? 8 : 4, QF_FB_DATA_ALIGNMENT);
+  if (identifier) prepend(writer, identifier, 4);
+  QfFbRef start = prepend_offset(writer, root);
+  return (QfBytes){address_of(writer, start), writer->size};
+}
+
+void qf_fb_writer_free(QfFbWriter *writer) {
+  free(writer->block);
+  qf_arena_free(&writer->arena);
+  *writer = (QfFbWriter){0};
+}
