@@ -1,0 +1,80 @@
+// The kernels in plain C: the definition that the vector kernels must match in every bit.
+#include <math.h>
+
+#include "numerics/kernels.h"
+
+static float magnitude(const float *values, size_t count) {
+  float largest = 0;
+  for (size_t i = 0; i < count; i++) largest = qf_larger_magnitude(largest, values[i]);
+  return largest;
+}
+
+static void raise_magnitudes(const float *values, size_t count, float *magnitudes) {
+  for (size_t i = 0; i < count; i++) magnitudes[i] = qf_larger_magnitude(magnitudes[i], values[i]);
+}
+
+static void round_bytes(const float *values, size_t count, QfLevels levels, int8_t *out) {
+  for (size_t i = 0; i < count; i++) out[i] = (int8_t)qf_round(values[i], levels);
+}
+
+static void round_bytes_each(const float *values, const double *scales, size_t count, QfLevels levels, int8_t *out) {
+  for (size_t i = 0; i < count; i++) {
+    levels.scale = scales[i];
+    out[i] = (int8_t)qf_round(values[i], levels);
+  }
+}
+
+static void round_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, int8_t *out) {
+  for (size_t block = 0; block < blocks; block++) {
+    float inverse = 1 / qf_float16_to_float(scales[block]);
+    for (size_t i = 0; i < block_size; i++) *out++ = (int8_t)qf_int4_level(*values++ * inverse);
+  }
+}
+
+static void pack_nibbles(const int8_t *levels, size_t bytes, uint8_t *out) {
+  for (size_t i = 0; i < bytes; i++) out[i] = (uint8_t)((levels[2 * i] & 0xf) | (levels[2 * i + 1] & 0xf) << 4);
+}
+
+static void to_float16(const float *values, size_t count, QfFloat16 *out) {
+  for (size_t i = 0; i < count; i++) out[i] = qf_float16_from_float(values[i]);
+}
+
+static float storable_scale(float scale, bool block_precision) {
+  if (!block_precision) return fmaxf(scale, QF_CHANNEL_SCALE_MIN);
+  scale = fminf(fmaxf(scale, QF_FLOAT16_STEP), QF_BLOCK_SCALE_MAX);
+  scale = (scale + 0.5f) - 0.5f;  // Floats from 0.5 to 1 are QF_FLOAT16_STEP apart.
+  return qf_float_from_bits((qf_float_bits(scale) + 0x8000) & 0xffff0000);  // To bfloat16.
+}
+
+static float best_int4_scale(const float *values, const float *importance, size_t count,
+                             const QfScaleCandidates *candidates) {
+  float lowest = 0, highest = 0;
+  for (size_t i = 0; i < count; i++) {
+    lowest = fminf(lowest, values[i]);
+    highest = fmaxf(highest, values[i]);
+  }
+  float full = qf_int4_full_scale(lowest, highest);
+  float scales[QF_SCALE_CANDIDATES], errors[QF_SCALE_CANDIDATES];
+  for (size_t c = 0; c < QF_SCALE_CANDIDATES; c++) {
+    scales[c] = storable_scale(full * candidates->factors[c], candidates->block_precision);
+    float inverse = 1 / scales[c], sum = 0;
+    for (size_t i = 0; i < count; i++) {
+      float steps = values[i] * inverse, miss = steps - qf_int4_level(steps);
+      sum += importance ? miss * miss * importance[i] : miss * miss;
+    }
+    errors[c] = sum * (scales[c] * scales[c]);
+  }
+  return qf_least_error_scale(scales, errors);
+}
+
+const QfKernels qf_scalar_kernels = {
+    .name = "scalar",
+    .magnitude = magnitude,
+    .raise_magnitudes = raise_magnitudes,
+    .round_bytes = round_bytes,
+    .round_bytes_each = round_bytes_each,
+    .round_blocks = round_blocks,
+    .pack_nibbles = pack_nibbles,
+    .to_float16 = to_float16,
+    .best_int4_scale = best_int4_scale,
+};

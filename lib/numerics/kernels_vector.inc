@@ -1,0 +1,202 @@
+// The vector kernels, written once over the few operations that each instruction set's file defines.
+//
+// The including file provides KERNELS and KERNELS_NAME, the function attribute TARGET, the types Floats and Ints
+// of LANES lanes, and:
+//   at_least(x, bound), at_most(x, bound)   a NaN in x stays a NaN
+//   int4_clamp(x)                           to -8..7; a NaN gives -8
+//   nearest(x)                              to a whole number, ties to even
+//   max_ints(a, b), all_below(a, b)         on signed lanes
+//   store_bytes(out, x[GROUP])              whole numbers within int8
+//   store_float16(out, x), store_nibbles(out, levels)
+// Lanes are never added to each other, so no result depends on their number. Tails go to the scalar kernels.
+
+enum { GROUP = 4, STRIDE = GROUP * LANES };  // Four vectors of floats narrow to one of bytes.
+
+#define INLINE TARGET static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
+
+typedef double Doubles __attribute__((vector_size(LANES * sizeof(double))));
+
+INLINE Floats load(const float *from) {
+  Floats x;
+  memcpy(&x, from, sizeof x);
+  return x;
+}
+
+INLINE void store(float *to, Floats x) { memcpy(to, &x, sizeof x); }
+INLINE Floats splat(float value) { return value - (Floats){0}; }
+INLINE Ints magnitude_bits(Floats x) { return (Ints)x & INT32_MAX; }
+INLINE Floats clamp(Floats x, float low, float high) { return at_most(at_least(x, splat(low)), splat(high)); }
+
+TARGET static float magnitude(const float *values, size_t count) {
+  Ints largest[GROUP] = {0};
+  size_t i = 0;
+  for (; i + STRIDE <= count; i += STRIDE) {
+    UNROLLED for (size_t g = 0; g < GROUP; g++) {
+      largest[g] = max_ints(largest[g], magnitude_bits(load(values + i + g * LANES)));
+    }
+  }
+  Floats lanes = (Floats)max_ints(max_ints(largest[0], largest[1]), max_ints(largest[2], largest[3]));
+  float result = 0;
+  for (size_t lane = 0; lane < LANES; lane++) result = qf_larger_magnitude(result, lanes[lane]);
+  return i == count ? result : qf_larger_magnitude(result, qf_scalar_kernels.magnitude(values + i, count - i));
+}
+
+TARGET static void raise_magnitudes(const float *values, size_t count, float *magnitudes) {
+  size_t i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(magnitudes + i, (Floats)max_ints(magnitude_bits(load(magnitudes + i)), magnitude_bits(load(values + i))));
+  }
+  qf_scalar_kernels.raise_magnitudes(values + i, count - i, magnitudes + i);
+}
+
+// qf_round divides in float64, which is too slow for every weight. A float32 estimate of the quotient, of at most
+// 256 steps where it is not clamped, is off by less than 2^-14 of a step. So it rounds the same way unless it lies
+// about that close to a tie; then, as for a NaN or an infinity, this returns false and the scalar kernel decides.
+INLINE bool round_estimates(Floats steps[GROUP], QfLevels levels, int8_t *out) {
+  Ints farthest = {0};
+  UNROLLED for (size_t g = 0; g < GROUP; g++) {
+    Floats shifted = steps[g] + (float)levels.zero_point, level = nearest(shifted);
+    farthest = max_ints(farthest, magnitude_bits(shifted - level));
+    steps[g] = clamp(level, (float)levels.min, (float)levels.max);
+  }
+  if (!all_below(farthest, (Ints)splat(0.5f - 0x1p-14f))) return false;
+  store_bytes(out, steps);
+  return true;
+}
+
+// Whether the scale and its inverse are normal float32 numbers, as the estimate's bound needs.
+INLINE bool can_estimate(double scale) { return scale > 0x1p-120 && scale < 0x1p120; }
+
+TARGET static void round_bytes(const float *values, size_t count, QfLevels levels, int8_t *out) {
+  size_t i = 0;
+  if (can_estimate(levels.scale)) {
+    float inverse = (float)(1 / levels.scale);
+    for (; i + STRIDE <= count; i += STRIDE) {
+      Floats steps[GROUP];
+      UNROLLED for (size_t g = 0; g < GROUP; g++) steps[g] = load(values + i + g * LANES) * inverse;
+      if (!round_estimates(steps, levels, out + i)) qf_scalar_kernels.round_bytes(values + i, STRIDE, levels, out + i);
+    }
+  }
+  if (i < count) qf_scalar_kernels.round_bytes(values + i, count - i, levels, out + i);
+}
+
+TARGET static void round_bytes_each(const float *values, const double *scales, size_t count, QfLevels levels,
+                                    int8_t *out) {
+  size_t i = 0;
+  for (; i + STRIDE <= count; i += STRIDE) {
+    Floats steps[GROUP];
+    bool normal = true;
+    UNROLLED for (size_t g = 0; g < GROUP; g++) {
+      Doubles wide;
+      memcpy(&wide, scales + i + g * LANES, sizeof wide);
+      Floats scale = __builtin_convertvector(wide, Floats);
+      normal &= all_below((Ints)splat(0x1p-120f), (Ints)scale) & all_below((Ints)scale, (Ints)splat(0x1p120f));
+      steps[g] = load(values + i + g * LANES) / scale;
+    }
+    if (normal && round_estimates(steps, levels, out + i)) continue;
+    qf_scalar_kernels.round_bytes_each(values + i, scales + i, STRIDE, levels, out + i);
+  }
+  qf_scalar_kernels.round_bytes_each(values + i, scales + i, count - i, levels, out + i);
+}
+
+TARGET static void round_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size,
+                                int8_t *out) {
+  // A group may span blocks, but a vector may not.
+  size_t whole = block_size % LANES == 0 ? blocks / GROUP * GROUP : 0;
+  const QfFloat16 *next_scale = scales;
+  size_t left_in_block = 0;
+  float inverse = 0;
+  for (size_t i = 0; i < whole * block_size; i += STRIDE) {
+    Floats levels[GROUP];
+    UNROLLED for (size_t g = 0; g < GROUP; g++) {
+      if (left_in_block == 0) {
+        inverse = 1 / qf_float16_to_float(*next_scale++);
+        left_in_block = block_size;
+      }
+      levels[g] = nearest(int4_clamp(load(values + i + g * LANES) * inverse));
+      left_in_block -= LANES;
+    }
+    store_bytes(out + i, levels);
+  }
+  size_t done = whole * block_size;
+  qf_scalar_kernels.round_blocks(values + done, scales + whole, blocks - whole, block_size, out + done);
+}
+
+TARGET static void pack_nibbles(const int8_t *levels, size_t bytes, uint8_t *out) {
+  size_t i = 0;
+  for (; i + STRIDE <= bytes; i += STRIDE) store_nibbles(out + i, levels + 2 * i);
+  qf_scalar_kernels.pack_nibbles(levels + 2 * i, bytes - i, out + i);
+}
+
+TARGET static void to_float16(const float *values, size_t count, QfFloat16 *out) {
+  size_t i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store_float16(out + i, clamp(load(values + i), -QF_FLOAT16_MAX, QF_FLOAT16_MAX));
+  }
+  qf_scalar_kernels.to_float16(values + i, count - i, out + i);
+}
+
+INLINE float full_scale(const float *values, size_t count) {
+  Floats low = {0}, high = {0};
+  size_t i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    low = at_most(low, load(values + i));
+    high = at_least(high, load(values + i));
+  }
+  Floats lanes = at_least(low / QF_INT4_MIN, high / QF_INT4_MAX);
+  float full = 0;
+  for (size_t lane = 0; lane < LANES; lane++) full = lanes[lane] > full ? lanes[lane] : full;
+  for (; i < count; i++) {
+    float scale = qf_int4_full_scale(values[i], values[i]);
+    full = scale > full ? scale : full;
+  }
+  return full;
+}
+
+INLINE Floats storable_scales(Floats scales, bool block_precision) {
+  if (!block_precision) return at_least(scales, splat(QF_CHANNEL_SCALE_MIN));
+  scales = (clamp(scales, QF_FLOAT16_STEP, QF_BLOCK_SCALE_MAX) + 0.5f) - 0.5f;
+  return (Floats)(((Ints)scales + 0x8000) & ~0xffff);
+}
+
+// Each lane tries one candidate on all the values, in their order.
+INLINE float search(const float *values, const float *importance, size_t count, const QfScaleCandidates *candidates) {
+  enum { VECTORS = QF_SCALE_CANDIDATES / LANES };
+  float full = full_scale(values, count), scales[QF_SCALE_CANDIDATES], errors[QF_SCALE_CANDIDATES];
+  Floats inverses[VECTORS], sums[VECTORS] = {0};
+  UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+    Floats scale = storable_scales(full * load(candidates->factors + v * LANES), candidates->block_precision);
+    store(scales + v * LANES, scale);
+    inverses[v] = 1 / scale;
+  }
+  for (size_t i = 0; i < count; i++) {
+    UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+      Floats steps = values[i] * inverses[v], miss = steps - nearest(int4_clamp(steps));
+      sums[v] += importance ? miss * miss * importance[i] : miss * miss;
+    }
+  }
+  UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+    Floats scale = load(scales + v * LANES);
+    store(errors + v * LANES, sums[v] * (scale * scale));
+  }
+  return qf_least_error_scale(scales, errors);
+}
+
+TARGET static float best_int4_scale(const float *values, const float *importance, size_t count,
+                                    const QfScaleCandidates *candidates) {
+  // Two copies of the loop, so that neither tests for the importance.
+  return importance ? search(values, importance, count, candidates) : search(values, NULL, count, candidates);
+}
+
+const QfKernels KERNELS = {
+    .name = KERNELS_NAME,
+    .magnitude = magnitude,
+    .raise_magnitudes = raise_magnitudes,
+    .round_bytes = round_bytes,
+    .round_bytes_each = round_bytes_each,
+    .round_blocks = round_blocks,
+    .pack_nibbles = pack_nibbles,
+    .to_float16 = to_float16,
+    .best_int4_scale = best_int4_scale,
+};

@@ -1,0 +1,101 @@
+// Walks a tensor's channels or blocks and hands each run of elements to the rounding kernel that suits it.
+#include "numerics/rounding.h"
+
+#include "numerics/kernels.h"
+
+enum { TILE = 4096 };  // Elements rounded before they are packed, so that they stay in the first-level cache.
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+double qf_symmetric_scale(float magnitude, int64_t max_level) {
+  const double least = 5e-7;
+  return (magnitude > least ? magnitude : least) / (double)max_level;
+}
+
+static QfLevels channel_levels(const QfGrid *grid, size_t channel) {
+  return (QfLevels){grid->scales[channel], grid->zero_points ? grid->zero_points[channel] : 0, grid->min, grid->max};
+}
+
+static bool within_int8(QfLevels levels) {
+  return levels.min >= INT8_MIN && levels.max <= INT8_MAX && levels.zero_point >= INT8_MIN &&
+         levels.zero_point <= INT8_MAX;
+}
+
+static void round_run(const QfKernels *kernels, const float *values, size_t count, QfLevels levels, size_t width,
+                      char *out) {
+  if (width == 1 && within_int8(levels)) {
+    kernels->round_bytes(values, count, levels, (int8_t *)out);
+    return;
+  }
+  _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes of an integer come first");
+  for (size_t i = 0; i < count; i++) {
+    int64_t level = qf_round(values[i], levels);
+    memcpy(out + i * width, &level, width);
+  }
+}
+
+// Like qf_round_to_grid, but a sub-byte integer takes a whole byte.
+static void round_unpacked(const QfGrid *grid, const float *values, size_t first, size_t count, char *out) {
+  const QfKernels *kernels = qf_kernels();
+  size_t width = qf_packed_size(1, grid->bits);
+  if (grid->channels == 1) {
+    round_run(kernels, values, count, channel_levels(grid, 0), width, out);
+    return;
+  }
+  bool scale_each = grid->inner == 1 && width == 1 && !grid->zero_points && within_int8(channel_levels(grid, 0));
+  for (size_t done = 0, run; done < count; done += run) {
+    size_t at = first + done, channel = at / grid->inner % grid->channels;
+    QfLevels levels = channel_levels(grid, channel);
+    if (scale_each) {
+      run = smaller(grid->channels - channel, count - done);
+      kernels->round_bytes_each(values + done, grid->scales + channel, run, levels, (int8_t *)out + done);
+    } else {
+      run = smaller(grid->inner - at % grid->inner, count - done);
+      round_run(kernels, values + done, run, levels, width, out + done * width);
+    }
+  }
+}
+
+void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, size_t count, void *out) {
+  if (grid->bits >= 8) {
+    round_unpacked(grid, values, first, count, out);
+    return;
+  }
+  int8_t levels[TILE];
+  for (size_t done = 0; done < count; done += TILE) {
+    size_t run = smaller(TILE, count - done);
+    round_unpacked(grid, values + done, first + done, run, (char *)levels);
+    qf_pack(levels, run, grid->bits, (uint8_t *)out + qf_packed_size(done, grid->bits));
+  }
+}
+
+void qf_round_to_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, uint8_t *out) {
+  const QfKernels *kernels = qf_kernels();
+  int8_t levels[TILE];
+  for (size_t done = 0, count = blocks * block_size, run; done < count; done += run) {
+    // Several whole blocks, or a part of one that is larger than the tile.
+    size_t part = smaller(block_size - done % block_size, TILE);
+    size_t parts = part == block_size ? smaller(TILE, count - done) / part : 1;
+    kernels->round_blocks(values + done, scales + done / block_size, parts, part, levels);
+    run = parts * part;
+    kernels->pack_nibbles(levels, run / 2, out + done / 2);
+  }
+}
+
+void qf_pack(const int8_t *levels, size_t count, unsigned bits, uint8_t *out) {
+  size_t done = bits == 4 ? count / 2 * 2 : 0;
+  qf_kernels()->pack_nibbles(levels, done / 2, out);
+  for (size_t i = done; i < count; i++) {
+    size_t byte = i * bits / 8, shift = i * bits % 8;
+    unsigned field = (uint8_t)levels[i] & ((1u << bits) - 1);
+    out[byte] = (uint8_t)((shift ? out[byte] : 0) | field << shift);
+  }
+}
+
+void qf_unpack(const uint8_t *packed, size_t count, unsigned bits, int8_t *out) {
+  int sign = 1 << (bits - 1);
+  for (size_t i = 0; i < count; i++) {
+    int field = packed[i * bits / 8] >> (i * bits % 8) & (2 * sign - 1);
+    out[i] = (int8_t)((field ^ sign) - sign);
+  }
+}

@@ -1,0 +1,55 @@
+// Rounds real numbers to the integers of a quantized type, by the LiteRT converter's formula, and packs them.
+#ifndef QF_NUMERICS_ROUNDING_H
+#define QF_NUMERICS_ROUNDING_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "numerics/float16.h"
+
+// The integers from `min` to `max`, of which q stands for (q - zero_point) * scale.
+typedef struct {
+  double scale;
+  int64_t zero_point, min, max;
+} QfLevels;
+
+// value / scale + zero_point in float64, ties away from zero, clamped. A NaN counts as 0.
+static inline int64_t qf_round(double value, QfLevels levels) {
+  double steps = value / levels.scale;
+  steps = (__builtin_isnan(steps) ? 0 : steps) + (double)levels.zero_point;
+  if (steps <= (double)levels.min) return levels.min;
+  if (steps >= (double)levels.max) return levels.max;
+  int64_t whole = (int64_t)steps;
+  double fraction = steps - (double)whole;
+  return whole + (fraction >= 0.5) - (fraction <= -0.5);
+}
+
+// The converter's symmetric scale, magnitude / max_level in float64, with the magnitude raised to at least 5e-7.
+double qf_symmetric_scale(float magnitude, int64_t max_level);
+
+// How a row-major tensor is quantized. Element i belongs to channel (i / inner) % channels.
+typedef struct {
+  size_t channels;             // 1 for one scale per tensor.
+  size_t inner;                // The product of the sizes after the quantized axis; ignored with one channel.
+  const double *scales;        // One per channel; borrowed.
+  const int64_t *zero_points;  // One per channel, or NULL for zeros; borrowed.
+  int64_t min, max;
+  unsigned bits;  // 2, 4, 8, 16, 32 or 64.
+} QfGrid;
+
+// The bytes that `count` packed elements take.
+static inline size_t qf_packed_size(size_t count, unsigned bits) { return (count * bits + 7) / 8; }
+
+// Rounds `values`, which are elements `first` to `first + count` of a tensor, and writes them to `out` as a .tflite
+// file stores them: little-endian, and sub-byte integers packed from the low bits. `first` starts a byte.
+void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, size_t count, void *out);
+
+// Rounds whole blocks to the nearest of int4's 16 levels, and packs them. `block_size` is even.
+void qf_round_to_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, uint8_t *out);
+
+// Packs 2-, 4- or 8-bit integers that lie one to a byte; unused bits of the last byte are zero.
+void qf_pack(const int8_t *levels, size_t count, unsigned bits, uint8_t *out);
+// The reverse, for signed integers.
+void qf_unpack(const uint8_t *packed, size_t count, unsigned bits, int8_t *out);
+
+#endif
