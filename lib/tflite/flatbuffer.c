@@ -58,8 +58,7 @@ static int64_t load(const uint8_t *at, QfFbKind kind) {
 
 static const uint8_t *follow(const uint8_t *at) { return at + load32(at); }
 
-// The field's distance from the start of its table, or 0 if it is absent.
-static size_t field_offset(QfFbTable table, int slot) {
+size_t qf_fb_field_offset(QfFbTable table, int slot) {
   if (!table.at) return 0;
   const uint8_t *vtable = table.at - (int32_t)load32(table.at);
   size_t entry = 4 + 2 * (size_t)slot;
@@ -72,23 +71,21 @@ static const QfFbSchema *schema_of(QfFbTable table, int slot) {
   return field->kind == QF_FB_UNION ? field->choices->items[qf_fb_int(table, slot - 1)].table : field->table;
 }
 
-bool qf_fb_has(QfFbTable table, int slot) { return field_offset(table, slot) != 0; }
-
 int64_t qf_fb_int(QfFbTable table, int slot) {
   const QfFbField *field = &table.schema->fields[slot];
-  size_t offset = field_offset(table, slot);
+  size_t offset = qf_fb_field_offset(table, slot);
   return offset ? load(table.at + offset, field->kind) : field->default_value;
 }
 
 QfFbTable qf_fb_table(QfFbTable table, int slot) {
   const QfFbSchema *schema = schema_of(table, slot);
-  size_t offset = field_offset(table, slot);
+  size_t offset = qf_fb_field_offset(table, slot);
   return (QfFbTable){offset && schema ? follow(table.at + offset) : NULL, schema};
 }
 
 QfFbVector qf_fb_vector(QfFbTable table, int slot) {
   QfFbVector vector = {.field = &table.schema->fields[slot]};
-  size_t offset = field_offset(table, slot);
+  size_t offset = qf_fb_field_offset(table, slot);
   if (!offset) return vector;
   const uint8_t *start = follow(table.at + offset);
   vector.data = start + 4;
@@ -176,7 +173,7 @@ static QfStatus verify_table(Verifier *v, uint64_t start, const QfFbSchema *sche
   size_t vtable_size = load16(v->bytes.data + vtable);
   QF_TRY(check_range(v, vtable, vtable_size, schema));
   for (int slot = 0; 6 + 2 * (size_t)slot <= vtable_size; slot++) {
-    size_t offset = field_offset(table, slot);
+    size_t offset = qf_fb_field_offset(table, slot);
     if (!offset) continue;
     if (slot >= schema->count) {
       return qf_error("%s has a field %d, which this version does not know; the file is newer, or damaged",

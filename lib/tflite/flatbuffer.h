@@ -79,7 +79,9 @@ static inline bool qf_fb_is_scalar(const QfFbField *field) { return !field->vect
 int qf_fb_find_slot(const QfFbSchema *schema, const char *name);
 int qf_fb_find_choice(const QfFbChoices *choices, QfBytes name);
 
-bool qf_fb_has(QfFbTable table, int slot);
+// The field's distance from the start of its table, or 0 if it is absent.
+size_t qf_fb_field_offset(QfFbTable table, int slot);
+static inline bool qf_fb_has(QfFbTable table, int slot) { return qf_fb_field_offset(table, slot) != 0; }
 // A float gives its bits.
 int64_t qf_fb_int(QfFbTable table, int slot);
 // Reads a union too.

@@ -112,32 +112,6 @@ QfFbRef qf_fb_add_table(QfFbWriter *writer, const QfFbRecord *record) {
   return table;
 }
 
-static QfFbRef copy_vector(QfFbWriter *writer, QfFbVector vector) {
-  QfFbKind kind = vector.field->kind;
-  if (kind == QF_FB_STRING) return qf_fb_add_string(writer, (QfBytes){vector.data, vector.count});
-  if (kind != QF_FB_TABLE) return qf_fb_add_vector(writer, vector.data, vector.count, qf_fb_kind_size(kind));
-  QfFbRef *refs = QF_NEW(&writer->arena, QfFbRef, vector.count);
-  for (size_t i = 0; i < vector.count; i++) refs[i] = qf_fb_copy_table(writer, qf_fb_table_at(vector, i));
-  return qf_fb_add_refs(writer, refs, vector.count);
-}
-
-QfFbRef qf_fb_copy_table(QfFbWriter *writer, QfFbTable table) {
-  if (!table.at) return 0;
-  QfFbRecord record = {.schema = table.schema};
-  for (int slot = 0; slot < table.schema->count; slot++) {
-    const QfFbField *field = &table.schema->fields[slot];
-    if (!qf_fb_has(table, slot)) continue;
-    if (qf_fb_is_scalar(field)) {
-      qf_fb_set(&record, slot, qf_fb_int(table, slot));
-    } else if (field->vector || field->kind == QF_FB_STRING) {
-      qf_fb_set_ref(&record, slot, copy_vector(writer, qf_fb_vector(table, slot)));
-    } else {
-      qf_fb_set_ref(&record, slot, qf_fb_copy_table(writer, qf_fb_table(table, slot)));
-    }
-  }
-  return qf_fb_add_table(writer, &record);
-}
-
 uint8_t *qf_fb_field_address(QfFbWriter *writer, QfFbRef table, int slot) {
   uint8_t *at = address_of(writer, table);
   int32_t distance;

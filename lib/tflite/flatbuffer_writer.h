@@ -40,8 +40,6 @@ QfFbRef qf_fb_add_vector(QfFbWriter *writer, const void *items, size_t count, si
 QfFbRef qf_fb_add_refs(QfFbWriter *writer, const QfFbRef *refs, size_t count);
 QfFbRef qf_fb_add_string(QfFbWriter *writer, QfBytes string);
 QfFbRef qf_fb_add_table(QfFbWriter *writer, const QfFbRecord *record);
-// Adds a table of another file, with all that it leads to.
-QfFbRef qf_fb_copy_table(QfFbWriter *writer, QfFbTable table);
 // Where a field that was set lies in a table that was added, for a value that is known only later.
 uint8_t *qf_fb_field_address(QfFbWriter *writer, QfFbRef table, int slot);
 
