@@ -1,0 +1,33 @@
+# The two archives: the passes, which use their caller's MLIR, and the commands' work on top of them.
+function(qf_sources out)
+  list(TRANSFORM ARGN APPEND /*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Writes `ITEM(name)` for each descriptor of this type that the sources define, so that a pass or a command is one file.
+function(qf_list_descriptors type output)
+  set(names)
+  foreach(source ${ARGN})
+    file(STRINGS ${source} lines REGEX "^const ${type} qf_[a-z0-9_]+ = ")
+    list(TRANSFORM lines REPLACE "^const ${type} ([a-z0-9_]+) .*" "ITEM(\\1)\n")
+    list(APPEND names ${lines})
+  endforeach()
+  list(SORT names)
+  list(JOIN names "" content)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${output} CONTENT "${content}")
+endfunction()
+
+qf_sources(pass_sources support numerics ir ops stats recipe passes lowering registry)
+qf_list_descriptors(QfPass passes.inc ${pass_sources})
+add_library(QuantfoldPasses STATIC ${pass_sources} ir/bridge.cpp)
+target_compile_options(QuantfoldPasses PRIVATE ${QF_WARNINGS})
+target_include_directories(QuantfoldPasses PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(QuantfoldPasses PUBLIC PkgConfig::CORE Threads::Threads m ${CMAKE_DL_LIBS})
+
+qf_sources(command_sources tflite samples runtime analysis api)
+qf_list_descriptors(QfCommand commands.inc ${command_sources})
+add_library(qf_commands STATIC ${command_sources})
+target_compile_options(qf_commands PRIVATE ${QF_WARNINGS})
+target_include_directories(qf_commands PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(qf_commands PUBLIC QuantfoldPasses PkgConfig::SAMPLES qf_mlir_static)

@@ -1,0 +1,66 @@
+// The few things that MLIR's C API lacks. Each binary compiles the parts that it needs.
+#include "ir/bridge.h"
+
+#include <mlir/CAPI/IR.h>
+#include <mlir/CAPI/Support.h>
+
+#if !defined(QF_BRIDGE_DRIVER) && !defined(QF_BRIDGE_PLUGIN)
+#include <mlir/IR/BuiltinAttributes.h>
+#include <mlir/IR/Diagnostics.h>
+#include <mlir/IR/DialectResourceBlobManager.h>
+
+void qf_bridge_emit_warning(MlirLocation location, const char *message) {
+  mlir::emitWarning(unwrap(location)) << message;
+}
+
+MlirStringRef qf_bridge_resource_data(MlirAttribute resource) {
+  llvm::ArrayRef<char> data = llvm::cast<mlir::DenseResourceElementsAttr>(unwrap(resource)).getData();
+  return mlirStringRefCreate(data.data(), data.size());
+}
+
+MlirAttribute qf_bridge_properties(MlirOperation op) { return wrap(unwrap(op)->getPropertiesAsAttribute()); }
+
+void qf_bridge_set_properties(MlirOperation op, MlirAttribute dictionary) {
+  (void)unwrap(op)->setPropertiesFromAttribute(unwrap(dictionary), nullptr);
+}
+
+#else
+#include <mlir/CAPI/Pass.h>
+#include <mlir/Pass/PassRegistry.h>
+
+void qf_bridge_register_pass(const char *name, const char *help, QfBridgeCreate *create, const void *descriptor) {
+  using OnError = llvm::function_ref<mlir::LogicalResult(const llvm::Twine &)>;
+  auto add = [=](mlir::OpPassManager &manager, llvm::StringRef options, OnError on_error) {
+    auto forward = [](MlirStringRef message, void *user) { (void)(*static_cast<OnError *>(user))(unwrap(message)); };
+    mlir::Pass *pass = unwrap(create(descriptor, wrap(options), forward, &on_error));
+    if (pass) manager.addPass(std::unique_ptr<mlir::Pass>(pass));
+    return mlir::success(pass != nullptr);
+  };
+  mlir::registerPassPipeline(name, help, add, [](auto) {});
+}
+#endif
+
+#ifdef QF_BRIDGE_DRIVER
+#include <mlir/InitAllDialects.h>
+#include <mlir/InitAllExtensions.h>
+#include <mlir/InitAllPasses.h>
+#include <mlir/Tools/mlir-opt/MlirOptMain.h>
+
+int qf_bridge_opt_main(int argc, char **argv) {
+  mlir::DialectRegistry registry;
+  mlir::registerAllDialects(registry);
+  mlir::registerAllExtensions(registry);
+  mlir::registerAllPasses();
+  std::vector<char *> arguments(argv, argv + argc);
+  arguments.insert(arguments.begin() + 1, const_cast<char *>("--allow-unregistered-dialect"));
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc + 1, arguments.data(), "Quantfold's passes on MLIR", registry));
+}
+#endif
+
+#ifdef QF_BRIDGE_PLUGIN
+#include <mlir/Tools/Plugins/PassPlugin.h>
+
+extern "C" __attribute__((visibility("default"))) mlir::PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "Quantfold", QF_VERSION, qf_register_passes};
+}
+#endif

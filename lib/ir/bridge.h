@@ -1,0 +1,34 @@
+// The few things that MLIR's C API lacks, from the one C++ file.
+#ifndef QF_IR_BRIDGE_H
+#define QF_IR_BRIDGE_H
+
+#include <mlir-c/IR.h>
+#include <mlir-c/Pass.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+void qf_bridge_emit_warning(MlirLocation location, const char *message);
+// The bytes of a `dense_resource`. The data is NULL if the resource was elided.
+MlirStringRef qf_bridge_resource_data(MlirAttribute resource);
+// What the op has in `<{...}>`: null, or usually a dictionary.
+MlirAttribute qf_bridge_properties(MlirOperation op);
+// Replaces `<{...}>` of an unregistered op.
+void qf_bridge_set_properties(MlirOperation op, MlirAttribute dictionary);
+
+// Only in the driver and the plugin.
+
+// Makes a pass from its option string. Gives a null pass, after a call of `on_error`, if the options are wrong.
+typedef MlirPass QfBridgeCreate(const void *descriptor, MlirStringRef options, MlirStringCallback on_error, void *user);
+void qf_bridge_register_pass(const char *name, const char *help, QfBridgeCreate *create, const void *descriptor);
+// `mlir-opt` with every upstream dialect and pass, and unregistered dialects allowed. Returns the exit status.
+int qf_bridge_opt_main(int argc, char **argv);
+// Defined by the registry, and called when `mlir-opt` loads the plugin.
+void qf_register_passes(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,102 @@
+// Matching rules against ops.
+#include "recipe/recipe.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <string.h>
+
+#include "ir/constant.h"
+#include "ir/tensors.h"
+
+// Bounds the backtracking of one match; a pattern that needs more does not match.
+#define MATCH_LIMIT "(*LIMIT_MATCH=100000)"
+
+QfChoice qf_default_choice(QfSchemeId scheme) {
+  return (QfChoice){.scheme = scheme, .block_size = QF_DEFAULT_BLOCK_SIZE, .min_elements = QF_DEFAULT_MIN_ELEMENTS};
+}
+
+static QfStatus compile(QfArena *arena, QfRule *rule) {
+  int code = 0;
+  PCRE2_SIZE offset = 0;
+  const char *limited = qf_arena_format(arena, MATCH_LIMIT "%s", rule->pattern);
+  rule->compiled =
+      (struct QfPattern *)pcre2_compile((PCRE2_SPTR)limited, PCRE2_ZERO_TERMINATED, 0, &code, &offset, NULL);
+  if (rule->compiled) return QF_OK;
+  PCRE2_UCHAR cause[160];
+  pcre2_get_error_message(code, cause, sizeof cause);
+  return qf_usage_error("'%s' is not a regular expression: %s", rule->pattern, (const char *)cause);
+}
+
+static uint64_t index_key(int32_t subgraph, int32_t tensor) {
+  return (uint64_t)(uint32_t)subgraph << 32 | (uint32_t)tensor;
+}
+
+QfStatus qf_recipe_add(QfRecipe *recipe, QfRule rule) {
+  QfArena *arena = &recipe->arena;
+  rule.compiled = NULL;
+  if (rule.op) rule.op = qf_arena_copy(arena, rule.op, strlen(rule.op));
+  if (rule.pattern) rule.pattern = qf_arena_copy(arena, rule.pattern, strlen(rule.pattern));
+  if (rule.pattern) QF_TRY(compile(arena, &rule));
+  size_t position = recipe->rules.count;
+  if (rule.by_index && !rule.op && !rule.pattern)
+    qf_map_put(arena, &recipe->by_index, index_key(rule.subgraph, rule.tensor),
+               qf_arena_copy(arena, &position, sizeof position));
+  else
+    QF_PUSH(arena, &recipe->general, position);
+  QF_PUSH(arena, &recipe->rules, rule);
+  return QF_OK;
+}
+
+void qf_recipe_free(QfRecipe *recipe) {
+  QF_EACH (rule, &recipe->rules) pcre2_code_free((pcre2_code *)rule->compiled);
+  qf_arena_free(&recipe->arena);
+  *recipe = (QfRecipe){0};
+}
+
+static bool is_op(const char *wanted, MlirOperation op) {
+  const char *name = qf_op_name(op), *dot = strchr(name, '.');
+  if (!strcasecmp(wanted, name) || (dot && !strcasecmp(wanted, dot + 1))) return true;
+  return !strcmp(wanted, qf_as_string(qf_attr(op, "custom_code"), "")) && *wanted;
+}
+
+static bool names_match(const QfRule *rule, MlirOperation op) {
+  const pcre2_code *code = (const pcre2_code *)rule->compiled;
+  pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+  intptr_t results = mlirOperationGetNumResults(op),
+           operands = rule->pattern_weights ? mlirOperationGetNumOperands(op) : 0;
+  bool found = false;
+  for (intptr_t i = 0; i < results + operands && match && !found; i++) {
+    MlirValue value = i < results ? qf_result(op, i) : qf_operand(op, i - results);
+    if (i >= results && !qf_is_constant_op(qf_producer(value))) continue;
+    found = pcre2_match(code, (PCRE2_SPTR)qf_tensor_name(value), PCRE2_ZERO_TERMINATED, 0, 0, match, NULL) >= 0;
+  }
+  pcre2_match_data_free(match);
+  return found;
+}
+
+bool qf_rule_picks(const QfRule *rule, MlirOperation op, int32_t subgraph) {
+  if (rule->by_index && (rule->subgraph != subgraph || rule->tensor != qf_tensor_index(qf_result(op, 0)))) return false;
+  return (!rule->op || is_op(rule->op, op)) && (!rule->pattern || names_match(rule, op));
+}
+
+QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subgraph) {
+  const size_t *exact = NULL;
+  if (recipe->by_index.count)
+    exact = qf_map_get(&recipe->by_index, index_key(subgraph, qf_tensor_index(qf_result(op, 0))));
+  for (size_t i = recipe->general.count; i-- > 0 && (!exact || recipe->general.items[i] > *exact);) {
+    const QfRule *rule = &recipe->rules.items[recipe->general.items[i]];
+    if (qf_rule_picks(rule, op, subgraph)) return rule->choice;
+  }
+  return exact ? recipe->rules.items[*exact].choice : recipe->fallback;
+}
+
+bool qf_recipe_uses(const QfRecipe *recipe, QfSchemeId scheme) {
+  QF_EACH (rule, &recipe->rules) {
+    if (rule->choice.scheme == scheme) return true;
+  }
+  return recipe->fallback.scheme == scheme;
+}
+
+bool qf_recipe_needs_stats(const QfRecipe *recipe) {
+  return qf_recipe_uses(recipe, QF_SCHEME_INT8) || qf_recipe_uses(recipe, QF_SCHEME_INT16X8);
+}

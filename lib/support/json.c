@@ -1,0 +1,39 @@
+// Helpers on jansson.
+#include "support/json.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "support/mapped_file.h"
+#include "support/text.h"
+
+json_t *qf_json_string(const char *string) {
+  if (!string) return json_null();
+  QfText text = {0};
+  qf_text_add_utf8(&text, string, strlen(string));
+  json_t *value = json_string(qf_text_string(&text));
+  qf_text_free(&text);
+  return value;
+}
+
+json_t *qf_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
+
+QfStatus qf_json_parse(QfBytes bytes, const char *name, json_t **out_value) {
+  *out_value = NULL;
+  if (!bytes.size) return qf_error("%s: the file is empty", name);
+  if (bytes.size >= 2 && (!memcmp(bytes.data, "\xFF\xFE", 2) || !memcmp(bytes.data, "\xFE\xFF", 2)))
+    return qf_error("%s: the file is UTF-16; save it as UTF-8", name);
+  size_t mark = bytes.size >= 3 && !memcmp(bytes.data, "\xEF\xBB\xBF", 3) ? 3 : 0;
+  json_error_t error;
+  *out_value = json_loadb((const char *)bytes.data + mark, bytes.size - mark, JSON_REJECT_DUPLICATES, &error);
+  return *out_value ? QF_OK : qf_error("%s: not valid JSON at line %d: %s", name, error.line, error.text);
+}
+
+QfStatus qf_json_read(const char *path, json_t **out_value) {
+  QfMappedFile file;
+  *out_value = NULL;
+  QF_TRY(qf_mapped_file_open(path, &file));
+  QfStatus status = qf_json_parse(file.bytes, path, out_value);
+  qf_mapped_file_close(&file);
+  return status;
+}

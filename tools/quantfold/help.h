@@ -1,0 +1,10 @@
+// --help, from the commands' descriptors.
+#ifndef QF_TOOLS_HELP_H
+#define QF_TOOLS_HELP_H
+
+#include "api/command.h"
+
+void help_add_overview(QfText *text);
+void help_add_command(QfText *text, const QfCommand *command);
+
+#endif

@@ -1,0 +1,66 @@
+// The `quantfold` command.
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arguments.h"
+#include "help.h"
+#include "terminal.h"
+
+static void add_json(QfText *text, const json_t *json) {
+  size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9), size = json_dumpb(json, NULL, 0, flags);
+  QfArena arena = {0};
+  char *buffer = QF_NEW(&arena, char, size + 1);
+  json_dumpb(json, buffer, size, flags);
+  qf_text_add(text, "%s\n", buffer);
+  qf_arena_free(&arena);
+}
+
+static QfStatus run_command(const QfCommand *command, char **words, QfCommandRun *run) {
+  Arguments arguments;
+  QF_TRY(arguments_parse(&run->arena, command, words, &arguments));
+  if (arguments.help) {
+    help_add_command(&run->text, command);
+    return QF_OK;
+  }
+  run->options = arguments.options;
+  QfStatus status = qf_command_run(command, run);
+  if (arguments.json) qf_text_free(&run->text);
+  if (arguments.json && run->json) add_json(&run->text, run->json);
+  return status;
+}
+
+static QfStatus dispatch(char **words, QfCommandRun *run) {
+  if (!words[0]) return qf_usage_error("give a command");
+  const QfCommand *command = qf_command_find(words[0]);
+  if (command) return run_command(command, words + 1, run);
+  if (!strcmp(words[0], "--version")) {
+    qf_text_add(&run->text, "quantfold " QF_VERSION " (MLIR " QF_MLIR_VERSION ")\n");
+  } else if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
+    command = words[1] ? qf_command_find(words[1]) : NULL;
+    command ? help_add_command(&run->text, command) : help_add_overview(&run->text);
+  } else {
+    return qf_usage_error("there is no command '%s'", words[0]);
+  }
+  return QF_OK;
+}
+
+int main(int argc, char **argv) {
+  signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then a failed write like any other.
+  Terminal terminal;
+  QfConsole console = terminal_open(&terminal);
+  QfCommandRun run = {.console = &console};
+  QfStatus status = dispatch(argv + (argc > 0), &run);
+  terminal_clear_bar(&terminal);
+  if (fputs(qf_text_string(&run.text), stdout) < 0 || fflush(stdout))
+    status = qf_status_first(status, qf_errno_error("standard output: cannot write"));
+  int exit_status = status ? (int)status->kind : 0;
+  if (status) terminal_show_error(&terminal, status->message);
+  if (exit_status == QF_ERROR_USAGE) {
+    bool in_command = argc > 1 && qf_command_find(argv[1]);
+    fprintf(stderr, "Try `quantfold %s%s--help`.\n", in_command ? argv[1] : "", in_command ? " " : "");
+  }
+  qf_status_free(status);
+  qf_command_run_free(&run);
+  return exit_status;
+}

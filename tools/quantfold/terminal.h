@@ -1,0 +1,18 @@
+// Warnings, errors and a progress bar on standard error.
+#ifndef QF_TOOLS_TERMINAL_H
+#define QF_TOOLS_TERMINAL_H
+
+#include "support/console.h"
+
+typedef struct {
+  bool shows_progress;  // Standard error is a terminal.
+  bool has_bar;         // The current line holds one.
+  double drawn_at;      // In seconds.
+} Terminal;
+
+// The console points to `terminal`.
+QfConsole terminal_open(Terminal *terminal);
+void terminal_clear_bar(Terminal *terminal);
+void terminal_show_error(Terminal *terminal, const char *message);
+
+#endif
