@@ -15,7 +15,7 @@ void qf_search_block_scales(const float *values, const float *importance, size_t
                             QfFloat16 *out_scales) {
   // A few values gain more from a grid that happens to pass near them, even a coarser one, than from clipping.
   QfScaleCandidates candidates = spread(1.1875f, 0.703125f, true);
-  const QfKernels *kernels = qf_kernels();
+  const QfKernelTable *kernels = qf_kernels();
   for (size_t block = 0, at = 0; block < blocks; block++, at += block_size) {
     float scale = kernels->best_int4_scale(values + at, importance ? importance + at : NULL, block_size, &candidates);
     out_scales[block] = qf_float16_from_float(scale);

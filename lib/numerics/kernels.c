@@ -1,7 +1,7 @@
 // Chooses the kernels for the CPU at hand.
 #include "numerics/kernels.h"
 
-size_t qf_runnable_kernels(const QfKernels *out_sets[QF_MAX_KERNEL_SETS]) {
+size_t qf_runnable_kernels(const QfKernelTable *out_sets[QF_MAX_KERNEL_SETS]) {
   size_t count = 0;
   out_sets[count++] = &qf_scalar_kernels;
 #if defined(__x86_64__)
@@ -13,7 +13,7 @@ size_t qf_runnable_kernels(const QfKernels *out_sets[QF_MAX_KERNEL_SETS]) {
   return count;
 }
 
-const QfKernels *qf_kernels(void) {
-  const QfKernels *sets[QF_MAX_KERNEL_SETS];
+const QfKernelTable *qf_kernels(void) {
+  const QfKernelTable *sets[QF_MAX_KERNEL_SETS];
   return sets[qf_runnable_kernels(sets) - 1];
 }

@@ -43,18 +43,18 @@ typedef struct {
   // The first candidate with the least sum of importance[i] * error[i]^2 on finite values. `importance` may be NULL.
   float (*best_int4_scale)(const float *values, const float *importance, size_t count,
                            const QfScaleCandidates *candidates);
-} QfKernels;
+} QfKernelTable;
 
-extern const QfKernels qf_scalar_kernels;
-extern const QfKernels qf_avx2_kernels, qf_avx512_kernels;  // Only on x86-64.
-extern const QfKernels qf_neon_kernels;                     // Only on AArch64.
+extern const QfKernelTable qf_scalar_kernels;
+extern const QfKernelTable qf_avx2_kernels, qf_avx512_kernels;  // Only on x86-64.
+extern const QfKernelTable qf_neon_kernels;                     // Only on AArch64.
 
 enum { QF_MAX_KERNEL_SETS = 3 };
 
 // The tables that this CPU can run, from the scalar one to the widest. Returns their number.
-size_t qf_runnable_kernels(const QfKernels *out_sets[QF_MAX_KERNEL_SETS]);
+size_t qf_runnable_kernels(const QfKernelTable *out_sets[QF_MAX_KERNEL_SETS]);
 // The widest of them.
-const QfKernels *qf_kernels(void);
+const QfKernelTable *qf_kernels(void);
 
 static inline uint32_t qf_float_bits(float value) {
   uint32_t bits;
@@ -68,7 +68,7 @@ static inline float qf_float_from_bits(uint32_t bits) {
   return value;
 }
 
-// max(|a|, |b|) in the order of QfKernels.magnitude.
+// max(|a|, |b|) in the order of QfKernelTable.magnitude.
 static inline float qf_larger_magnitude(float a, float b) {
   uint32_t first = qf_float_bits(a) & INT32_MAX, second = qf_float_bits(b) & INT32_MAX;
   return qf_float_from_bits(first > second ? first : second);
@@ -86,7 +86,7 @@ static inline float qf_int4_full_scale(float lowest, float highest) {
   return below > above ? below : above;
 }
 
-// The candidate that QfKernels.best_int4_scale picks, given each one's error.
+// The candidate that QfKernelTable.best_int4_scale picks, given each one's error.
 static inline float qf_least_error_scale(const float *scales, const float *errors) {
   size_t best = 0;
   float least = errors[0];

@@ -67,7 +67,7 @@ static float best_int4_scale(const float *values, const float *importance, size_
   return qf_least_error_scale(scales, errors);
 }
 
-const QfKernels qf_scalar_kernels = {
+const QfKernelTable qf_scalar_kernels = {
     .name = "scalar",
     .magnitude = magnitude,
     .raise_magnitudes = raise_magnitudes,

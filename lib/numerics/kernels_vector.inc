@@ -91,7 +91,7 @@ TARGET static void round_bytes_each(const float *values, const double *scales, s
       Doubles wide;
       memcpy(&wide, scales + i + g * LANES, sizeof wide);
       Floats scale = __builtin_convertvector(wide, Floats);
-      normal &= all_below((Ints)splat(0x1p-120f), (Ints)scale) & all_below((Ints)scale, (Ints)splat(0x1p120f));
+      normal &= all_below((Ints)splat(0x1p-120f), (Ints)scale) && all_below((Ints)scale, (Ints)splat(0x1p120f));
       steps[g] = load(values + i + g * LANES) / scale;
     }
     if (normal && round_estimates(steps, levels, out + i)) continue;
@@ -189,7 +189,7 @@ TARGET static float best_int4_scale(const float *values, const float *importance
   return importance ? search(values, importance, count, candidates) : search(values, NULL, count, candidates);
 }
 
-const QfKernels KERNELS = {
+const QfKernelTable KERNELS = {
     .name = KERNELS_NAME,
     .magnitude = magnitude,
     .raise_magnitudes = raise_magnitudes,

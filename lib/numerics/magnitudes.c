@@ -7,7 +7,7 @@ float qf_magnitude(const float *values, size_t count) { return qf_kernels()->mag
 
 void qf_raise_magnitudes(const float *values, size_t first, size_t count, size_t channels, size_t inner,
                          float *magnitudes) {
-  const QfKernels *kernels = qf_kernels();
+  const QfKernelTable *kernels = qf_kernels();
   for (size_t done = 0, run; done < count; done += run) {
     size_t at = first + done, channel = channels == 1 ? 0 : at / inner % channels;
     bool channels_last = channels > 1 && inner == 1;

@@ -21,7 +21,7 @@ static bool within_int8(QfLevels levels) {
          levels.zero_point <= INT8_MAX;
 }
 
-static void round_run(const QfKernels *kernels, const float *values, size_t count, QfLevels levels, size_t width,
+static void round_run(const QfKernelTable *kernels, const float *values, size_t count, QfLevels levels, size_t width,
                       char *out) {
   if (width == 1 && within_int8(levels)) {
     kernels->round_bytes(values, count, levels, (int8_t *)out);
@@ -36,7 +36,7 @@ static void round_run(const QfKernels *kernels, const float *values, size_t coun
 
 // Like qf_round_to_grid, but a sub-byte integer takes a whole byte.
 static void round_unpacked(const QfGrid *grid, const float *values, size_t first, size_t count, char *out) {
-  const QfKernels *kernels = qf_kernels();
+  const QfKernelTable *kernels = qf_kernels();
   size_t width = qf_packed_size(1, grid->bits);
   if (grid->channels == 1) {
     round_run(kernels, values, count, channel_levels(grid, 0), width, out);
@@ -70,7 +70,7 @@ void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, siz
 }
 
 void qf_round_to_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, uint8_t *out) {
-  const QfKernels *kernels = qf_kernels();
+  const QfKernelTable *kernels = qf_kernels();
   int8_t levels[TILE];
   for (size_t done = 0, count = blocks * block_size, run; done < count; done += run) {
     // Several whole blocks, or a part of one that is larger than the tile.
