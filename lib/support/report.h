@@ -7,6 +7,7 @@
 typedef enum {
   QF_WEIGHT_QUANTIZED,  // With a reason, if it did not get the form that was asked for.
   QF_WEIGHT_FLOAT,
+  QF_WEIGHT_KEPT,  // The input had it quantized already.
   QF_OP_INTEGER,
   QF_OP_FLOAT,  // Under a scheme with integer activations.
   QF_BREACH,    // Of a rule of the runtime.
