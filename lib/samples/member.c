@@ -12,6 +12,7 @@ enum {
   MAX_DEFLATE_RATIO = 1032,  // The format can reach no more.
   PIECE = 1 << 20,
 };
+#define UNUSED __attribute__((unused))
 #define MAX_INFLATED_BYTES (UINT64_C(256) << 30)
 
 // minizip reads the directory through these. It copies data a byte at a time, so we read the members ourselves.
@@ -20,11 +21,11 @@ typedef struct {
   uint64_t position;
 } Cursor;
 
-static void *cursor_open(void *cursor, const void *name, int mode) { return cursor; }
-static int cursor_succeed(void *cursor, void *stream) { return 0; }
-static ZPOS64_T cursor_tell(void *cursor, void *stream) { return ((Cursor *)cursor)->position; }
+static void *cursor_open(void *cursor, UNUSED const void *name, UNUSED int mode) { return cursor; }
+static int cursor_succeed(UNUSED void *cursor, UNUSED void *stream) { return 0; }
+static ZPOS64_T cursor_tell(void *cursor, UNUSED void *stream) { return ((Cursor *)cursor)->position; }
 
-static uLong cursor_read(void *opaque, void *stream, void *out_data, uLong size) {
+static uLong cursor_read(void *opaque, UNUSED void *stream, void *out_data, uLong size) {
   Cursor *cursor = opaque;
   size = QF_MIN(size, cursor->bytes.size - cursor->position);
   memcpy(out_data, cursor->bytes.data + cursor->position, size);
@@ -32,7 +33,7 @@ static uLong cursor_read(void *opaque, void *stream, void *out_data, uLong size)
   return size;
 }
 
-static long cursor_seek(void *opaque, void *stream, ZPOS64_T offset, int origin) {
+static long cursor_seek(void *opaque, UNUSED void *stream, ZPOS64_T offset, int origin) {
   Cursor *cursor = opaque;
   if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += cursor->position;
   if (origin == ZLIB_FILEFUNC_SEEK_END) offset += cursor->bytes.size;

@@ -99,7 +99,7 @@ static void on_png_error(png_structp png, const char *message) {
   fail(png_get_error_ptr(png), qf_error("a damaged PNG file: %s", message));
 }
 
-static void on_png_warning(png_structp png, const char *message) {}
+static void on_png_warning(png_structp png, const char *message) { (void)png, (void)message; }
 
 static void on_png_read(png_structp png, png_bytep out_data, size_t size) {
   Decoder *decoder = png_get_io_ptr(png);
