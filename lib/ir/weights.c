@@ -125,18 +125,20 @@ uint64_t qf_weight_hash(const QfWeight *weight) {
   return hash;
 }
 
-MlirValue qf_replace_weight(MlirOperation op, const QfWeight *weight, void *data) {
-  QfBuilder builder = qf_builder_before(op);
-  MlirValue old = qf_result(op, 0);
-  MlirType type = mlirValueGetType(old);
-  MlirType element =
-      weight->bits == 64 ? mlirIntegerTypeGet(builder.context, 64) : qf_storage_type(qf_tensor_type(type).element);
+MlirAttribute qf_weight_elements(MlirOperation op, const QfWeight *weight, void *data) {
+  MlirType type = mlirValueGetType(qf_result(op, 0));
+  MlirType element = weight->bits == 64 ? mlirIntegerTypeGet(mlirTypeGetContext(type), 64)
+                                        : qf_storage_type(qf_tensor_type(type).element);
   QfArena arena = {0};
-  const char *name = qf_resource_name(&arena, old, "weight");
+  const char *name = qf_resource_name(&arena, qf_result(op, 0), "weight");
   MlirAttribute elements = qf_elements_take(qf_with_element(type, element), data, weight->size, name);
   qf_arena_free(&arena);
+  return elements;
+}
 
-  MlirValue constant = qf_build_constant(&builder, type, elements);
+MlirValue qf_replace_weight(MlirOperation op, MlirAttribute elements) {
+  QfBuilder builder = qf_builder_before(op);
+  MlirValue old = qf_result(op, 0), constant = qf_build_constant(&builder, mlirValueGetType(old), elements);
   for (intptr_t i = 0; i < mlirOperationGetNumDiscardableAttributes(op); i++) {
     MlirNamedAttribute named = mlirOperationGetDiscardableAttribute(op, i);
     MlirStringRef key = mlirIdentifierStr(named.name);
@@ -158,7 +160,7 @@ static QfStatus fold(const QfJob *job, QfArena *arena, MlirOperation op, MlirVal
     free(data);
     return status;
   }
-  MlirValue constant = qf_replace_weight(op, &weight, data);
+  MlirValue constant = qf_replace_weight(op, qf_weight_elements(op, &weight, data));
   if (out_constant) *out_constant = constant;
   return QF_OK;
 }

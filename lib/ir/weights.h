@@ -64,8 +64,9 @@ QfStatus qf_weight_read_floats(const QfJob *job, const QfWeight *weight, float *
 // Replaces a `tfl.quantize` or float16 `tfl.cast` of a constant, marked or not, with a constant that has its `qf.*`
 // attributes. The float constant stays, even if nothing uses it now. `out_constant` may be NULL.
 QfStatus qf_fold_weight(const QfJob *job, MlirOperation op, MlirValue *out_constant);
-// The same with given bytes in place of the rounded ones. Takes over `data`, which comes from `qf_alloc`.
-MlirValue qf_replace_weight(MlirOperation op, const QfWeight *weight, void *data);
+// The two steps of that, for other bytes than the rounded ones. The first takes over `data`, from `qf_alloc`.
+MlirAttribute qf_weight_elements(MlirOperation op, const QfWeight *weight, void *data);
+MlirValue qf_replace_weight(MlirOperation op, MlirAttribute elements);
 
 typedef struct {
   QfConstant constant;  // Of floats.
