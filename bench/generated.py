@@ -1,0 +1,38 @@
+"""Makes models of any length or size, by writing MLIR and exporting it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from processes import output_of
+from settings import Setup
+
+_OPTIONS = '<{fused_activation_function = "NONE", keep_num_dims = false, weights_format = "DEFAULT"}>'
+
+
+def _chain(setup: Setup, name: str, width: int, weights: list[str]) -> Path:
+    """A fully connected op and a tanh for each weight, which is the content of a `dense<...>`."""
+    row, matrix = f"tensor<1x{width}xf32>", f"tensor<{width}x{width}xf32>"
+    lines = [f"func.func @main(%x0: {row}) -> {row} {{", '%none = "tfl.no_value"() <{value}> : () -> none']
+    for i, weight in enumerate(weights):
+        lines += [
+            f'%w{i} = "tfl.pseudo_const"() <{{value = dense<{weight}> : {matrix}}}> : () -> {matrix}',
+            f'%y{i} = "tfl.fully_connected"(%x{i}, %w{i}, %none) {_OPTIONS} : ({row}, {matrix}, none) -> {row}',
+            f'%x{i + 1} = "tfl.tanh"(%y{i}) : ({row}) -> {row}',
+        ]
+    source, model = setup.scratch / f"{name}.mlir", setup.scratch / f"{name}.tflite"
+    source.write_text("\n".join([*lines, f"return %x{len(weights)} : {row}", "}"]))
+    output_of([setup.quantfold, "export", source, "-o", model])
+    return model
+
+
+def many_ops(setup: Setup, ops: int) -> Path:
+    matrices = np.random.default_rng(0).standard_normal((ops // 2, 8, 8), np.float32)
+    return _chain(setup, f"ops{ops}", 8, [f'"0x{matrix.tobytes().hex()}"' for matrix in matrices])
+
+
+def large(setup: Setup, size: float) -> Path:
+    """Each matrix holds one value, its own, so that none is shared; quantizing takes as long for any values."""
+    width = 2048
+    count = max(round(size / (4 * width * width)), 1)
+    return _chain(setup, f"large{count}", width, [f"{0.01 + i * 1e-5:.6f}" for i in range(count)])

@@ -1,0 +1,85 @@
+"""Runs models in LiteRT (XNNPACK, one thread) and scores them against the float model."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from numpy.typing import NDArray
+
+from settings import Workload
+
+Array = NDArray[Any]
+
+
+class Model:
+    def __init__(self, path: Path) -> None:
+        self.runtime = Interpreter(str(path), num_threads=1)
+        inputs = {detail["name"]: detail for detail in self.runtime.get_input_details()}
+        if self.runtime.get_signature_list():
+            inputs = self.runtime.get_signature_runner().get_input_details()
+        self.inputs = inputs
+        self.runtime.allocate_tensors()
+        self.times: list[float] = []
+
+    def run(self, sample: dict[str, Array]) -> Array:
+        """The first output."""
+        self.runtime.reset_all_variables()
+        for name, detail in self.inputs.items():
+            self.runtime.set_tensor(detail["index"], sample[name].astype(detail["dtype"]).reshape(detail["shape"]))
+        start = time.perf_counter()
+        self.runtime.invoke()
+        self.times.append(time.perf_counter() - start)
+        return np.asarray(self.runtime.get_tensor(self.runtime.get_output_details()[0]["index"]))
+
+
+@dataclass(frozen=True)
+class Score:
+    samples: int
+    sqnr: float  # In dB; infinite if the outputs are the float model's.
+    time_ratio: float  # To the float model.
+    perplexity: float | None
+
+
+def _loss(logits: Array, tokens: Array) -> float:
+    rows = logits.reshape(len(tokens), -1)
+    shifted = rows - rows.max(axis=1, keepdims=True)
+    return float(np.mean(np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(tokens)), tokens]))
+
+
+def _next_tokens(workload: Workload) -> Array | None:
+    """A language model's labels have a token for each position; other models' have one number for each sample."""
+    path = workload.file("labels.npy")
+    labels = np.load(path) if path.exists() else None
+    return labels if labels is not None and labels.ndim == 2 else None
+
+
+def score(workload: Workload, paths: Sequence[Path], samples: int, seconds: float = np.inf) -> list[Score]:
+    """The float model's score, then each path's. The models take turns on each sample, so that their times compare."""
+    models = [Model(path) for path in (workload.model, *paths)]
+    with np.load(workload.file("eval.npz")) as archive:
+        arrays = {name: values[:samples] for name, values in archive.items()}
+    tokens = _next_tokens(workload)
+    signal, noise, losses, count = 0.0, np.zeros(len(models)), np.zeros(len(models)), 0
+    for count, row in enumerate(zip(*arrays.values(), strict=True), 1):
+        outputs = [model.run(dict(zip(arrays, row, strict=True))) for model in models]
+        signal += np.square(outputs[0]).sum(dtype=np.float64)
+        noise += [np.square(output - outputs[0]).sum(dtype=np.float64) for output in outputs]
+        if tokens is not None:
+            losses += [_loss(output, tokens[count - 1]) for output in outputs]
+        if sum(models[0].times) > seconds:
+            break
+    # Whatever else the machine does can only add time, so the fastest runs tell the most.
+    times = [float(np.quantile(model.times, 0.1)) for model in models]
+    return [
+        Score(
+            count,
+            float(10 * np.log10(signal / noise[i])) if noise[i] else np.inf,
+            times[i] / times[0],
+            None if tokens is None else float(np.exp(losses[i] / count)),
+        )
+        for i in range(len(models))
+    ]
