@@ -21,7 +21,7 @@ typedef struct {
   const QfMappedFile *file;  // What the module was imported from, whose pages are then released. May be NULL.
   const QfProbe *probes;
   size_t probe_count;
-  QfKernels kernels;
+  QfBackend backend;
 } QfProgramSource;
 
 // Constant, so threads may share it.

@@ -5,7 +5,8 @@
 #include "samples/array.h"
 #include "support/memory.h"
 
-typedef enum { QF_KERNELS_XNNPACK, QF_KERNELS_OPTIMIZED, QF_KERNELS_REFERENCE } QfKernels;
+// The kernels that LiteRT uses.
+typedef enum { QF_BACKEND_XNNPACK, QF_BACKEND_OPTIMIZED, QF_BACKEND_REFERENCE } QfBackend;
 
 // One thread uses a worker at a time, and LiteRT runs on one thread in it: results cannot depend on a thread count.
 typedef struct QfWorker QfWorker;
@@ -14,9 +15,12 @@ typedef struct QfWorker QfWorker;
 QfStatus qf_worker_start(const char *python, QfWorker **out_worker);
 // Takes NULL.
 void qf_worker_stop(QfWorker *worker);
+// False once a request has found it dead.
+bool qf_worker_is_alive(const QfWorker *worker);
 
 // Loads the .tflite in a file that the caller keeps. A worker holds any number of models, each known by a number.
-QfStatus qf_worker_load(QfWorker *worker, int descriptor, QfKernels kernels, int *out_model);
+// Unless `strict`, a model that XNNPACK refuses runs without it.
+QfStatus qf_worker_load(QfWorker *worker, int descriptor, QfBackend backend, bool strict, int *out_model);
 void qf_worker_unload(QfWorker *worker, int model);
 // Clears the variable tensors.
 QfStatus qf_worker_reset(QfWorker *worker, int model);
@@ -45,7 +49,7 @@ typedef struct {
   QfBytes bytes;  // As a bundle stores it.
 } QfTokenizer;
 
-// Gives int32 ids, which are valid until the next request.
-QfStatus qf_worker_tokenize(QfWorker *worker, QfTokenizer tokenizer, QfBytes text, QfArray *out_tokens);
+// Gives int32 ids, which are valid until the next request, and the id with which every text starts, or -1.
+QfStatus qf_worker_tokenize(QfWorker *worker, QfTokenizer tokenizer, QfBytes text, int32_t *out_start, QfArray *out_tokens);
 
 #endif

@@ -8,6 +8,8 @@
 
 #include "support/status.h"
 
+enum { QF_MAX_SHARDS = 10000 };
+
 // Samples index, index + count, index + 2 * count and so on.
 typedef struct {
   uint32_t index, count;

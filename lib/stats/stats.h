@@ -19,6 +19,9 @@ typedef enum {
   QF_PART_COUNT,
 } QfPart;
 
+// As in the file.
+extern const char *const qf_part_names[QF_PART_COUNT];
+
 // Every float32 op result and function argument that ran has statistics, and so has a variable tensor, as it was
 // after each run. A resource variable has those of the tensors that are read from it and assigned to it.
 typedef struct {

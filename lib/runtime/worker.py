@@ -1,0 +1,190 @@
+"""Runs models in LiteRT for the parent process; link.h describes the messages."""
+
+import mmap
+import os
+import re
+import select
+import socket
+import struct
+import sys
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+Array = np.ndarray[Any, Any]
+Reply = tuple[int, Iterable[Array]]
+
+SOCKET, MEMORY = 3, 4
+MESSAGE = struct.Struct("5q")
+ARRAY_HEADER = struct.Struct("24q")
+BATCH_BYTES = 2 << 20  # Outputs go over in batches that stay in the cache.
+DTYPES = [np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")]
+DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
+BACKENDS = [OpResolverType.AUTO, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, OpResolverType.BUILTIN_REF]
+MISSING_OP = re.compile(r"unresolved custom op: (\S+?)\.(?:\s|$)|\((Flex\w+)\) failed")
+SENTENCEPIECE = 1
+
+
+class Model:
+    def __init__(self, descriptor: int, backend: int, strict: bool) -> None:
+        self.owner = Interpreter(f"/proc/self/fd/{descriptor}", experimental_op_resolver_type=BACKENDS[backend])
+        self.core = self.owner._interpreter  # Only this reaches subgraphs that have no signature.
+        root = schema.Model.GetRootAs(mmap.mmap(descriptor, 0, prot=mmap.PROT_READ))
+        self.graphs = [root.Subgraphs(i) for i in range(root.SubgraphsLength())]
+        self.inputs = [[graph.Inputs(i) for i in range(graph.InputsLength())] for graph in self.graphs]
+        self.outputs = [[graph.Outputs(i) for i in range(graph.OutputsLength())] for graph in self.graphs]
+        self.shapes: dict[int, list[tuple[int, ...]]] = {}
+        self.variables: list[tuple[int, int]] | None = None
+        self.check_delegate = strict
+
+    def view(self, tensor: int, graph: int) -> Array:
+        with suppress(ValueError):  # LiteRT gives no view of an empty tensor, or of a type that NumPy lacks.
+            if (dtype := np.dtype(self.core.TensorType(tensor, graph))) in DTYPE_NUMBERS:
+                shape = self.core.TensorSize(tensor, graph)
+                return np.asarray(self.core.tensor(self.core, tensor, graph)) if 0 not in shape else np.empty(shape, dtype)
+        return np.empty(0, np.float32)
+
+    def reset(self) -> None:
+        if self.variables is None:
+            tensors = ((g, i) for g, graph in enumerate(self.graphs) for i in range(graph.TensorsLength()))
+            self.variables = [(i, g) for g, i in tensors if self.graphs[g].Tensors(i).IsVariable()]
+        for variable in self.variables:
+            self.view(*variable)[...] = self.core.TensorQuantization(*variable)[1]
+
+    def invoke(self, graph: int, wanted: Array, *inputs: Array) -> Reply:
+        shapes = [value.shape for value in inputs]
+        if self.shapes.get(graph) != shapes:
+            for tensor, shape in zip(self.inputs[graph], shapes, strict=True):
+                self.core.ResizeInputTensor(tensor, np.array(shape, np.int32), False, graph)
+            self.shapes[graph] = shapes
+        if self.check_delegate:
+            self.core.AllocateTensors()  # Only this form reports that XNNPACK refuses the model.
+            self.check_delegate = False
+        self.core.AllocateTensors(graph)
+        for tensor, value in zip(self.inputs[graph], inputs, strict=True):
+            self.core.SetTensor(tensor, value, graph)
+        start = time.perf_counter_ns()
+        self.core.Invoke(graph)
+        return time.perf_counter_ns() - start, (self.view(self.outputs[graph][i], graph) for i in wanted.tolist())
+
+
+def tokenize(kind: int, tokenizer: bytes, text: str) -> tuple[int, list[int]]:
+    """The token that starts every text, or -1, and the text's own."""
+    if kind == SENTENCEPIECE:
+        from sentencepiece import SentencePieceProcessor
+
+        pieces = SentencePieceProcessor(model_proto=tokenizer)
+        return pieces.bos_id(), pieces.encode(text)
+    from tokenizers import Tokenizer
+
+    splitter = Tokenizer.from_str(zlib.decompress(tokenizer[8:]).decode())  # After the unpacked size.
+    splitter.no_truncation()
+    splitter.no_padding()
+    marked = splitter.encode("a")
+    return marked.ids[0] if marked.special_tokens_mask[0] else -1, splitter.encode(text, add_special_tokens=False).ids
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return f"the bundle's tokenizer needs a library; install it with '{sys.executable} -m pip install {error.name}'"
+    if missing := MISSING_OP.search(str(error)):
+        return (
+            f"LiteRT has no kernel for the op '{missing[1] or missing[2]}', so the model cannot run on samples; "
+            "the schemes dynamic-int8, weight-int8, float16 and int4 need none"
+        )
+    return f"LiteRT failed: {' '.join(str(error).split()) or type(error).__name__}"
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.socket = socket.socket(fileno=SOCKET)
+        self.memory = mmap.mmap(MEMORY, 0)
+        self.models: dict[int, Model] = {}
+        self.numbers = count()
+        self.descriptors: list[int] = []
+        self.unsent: Iterator[Array] = iter(())
+
+    def load(self, backend: int, strict: int) -> Reply:
+        number = next(self.numbers)
+        self.models[number] = Model(self.descriptors[0], backend, bool(strict))
+        return number, ()
+
+    def unload(self, model: int, _: int) -> Reply:
+        del self.models[model]
+        return 0, ()
+
+    def reset(self, model: int, _: int) -> Reply:
+        self.models[model].reset()
+        return 0, ()
+
+    def invoke(self, model: int, graph: int, *arrays: Array) -> Reply:
+        return self.models[model].invoke(graph, *arrays)
+
+    def more(self, _: int, __: int) -> Reply:
+        return 0, self.unsent
+
+    def tokenize(self, kind: int, _: int, tokenizer: Array, text: Array) -> Reply:
+        start, tokens = tokenize(kind, tokenizer.tobytes(), text.tobytes().decode("utf-8-sig", "ignore"))
+        return start, [np.array(tokens, np.int32)]
+
+    def reserve(self, size: int) -> None:
+        if size > len(self.memory):
+            os.ftruncate(MEMORY, max(size, os.fstat(MEMORY).st_size))
+            self.memory = mmap.mmap(MEMORY, 0)
+
+    def read(self, arrays: int) -> Iterator[Array]:
+        offset = 0
+        for _ in range(arrays):
+            dtype, rank, *sizes = ARRAY_HEADER.unpack_from(self.memory, offset)
+            array: Array = np.ndarray(sizes[:rank], DTYPES[dtype], self.memory, offset + ARRAY_HEADER.size)
+            offset += ARRAY_HEADER.size + array.nbytes + -array.nbytes % 64
+            yield array
+
+    def write(self, arrays: Iterator[Array]) -> int:
+        offset = written = 0
+        while offset < BATCH_BYTES and (array := next(arrays, None)) is not None:
+            start = offset + ARRAY_HEADER.size
+            self.reserve(end := start + array.nbytes + -array.nbytes % 64)
+            struct.pack_into(f"{2 + array.ndim}q", self.memory, offset, DTYPE_NUMBERS[array.dtype], array.ndim, *array.shape)
+            np.ndarray(array.shape, array.dtype, self.memory, start)[...] = array
+            offset, written = end, written + 1
+        return written
+
+    def serve(self) -> None:
+        handlers: list[Callable[..., Reply]] = [self.load, self.unload, self.reset, self.invoke, self.more, self.tokenize]
+        while True:
+            message, self.descriptors, _, _ = socket.recv_fds(self.socket, MESSAGE.size, 1)
+            if not message:
+                return
+            request, first, second, arrays, size = MESSAGE.unpack(message)
+            try:
+                self.reserve(size)
+                value, results = handlers[request](first, second, *self.read(arrays))
+                self.unsent = iter(results)
+                failed, written = 0, self.write(self.unsent)
+            except Exception as error:
+                text = np.frombuffer(explain(error).encode(errors="replace"), np.uint8)
+                failed, value, written = 1, 0, self.write(iter([text]))
+            for descriptor in self.descriptors:
+                os.close(descriptor)
+            self.socket.send(MESSAGE.pack(failed, value, 0, written, len(self.memory)))
+
+
+def end_with_parent() -> None:
+    """A model may loop for ever, and must not outlive a parent that was killed."""
+    watch = select.poll()
+    watch.register(SOCKET, 0)
+    watch.poll()
+    os._exit(0)
+
+
+threading.Thread(target=end_with_parent, daemon=True).start()
+Worker().serve()

@@ -1,0 +1,88 @@
+// The accumulator's inner loops on AVX2.
+#include "stats/scan.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#include "support/status.h"
+
+#define AVX2 __attribute__((target("avx2,fma,popcnt")))
+
+// For each mask of eight lanes, the numbers of the lanes that are set, one a byte.
+#define LANE(mask, i) ((uint64_t)((mask) >> (i) & 1) * (i) << 8 * __builtin_popcount((mask) & ((1 << (i)) - 1)))
+#define LANES_1(m) (LANE(m, 1) | LANE(m, 2) | LANE(m, 3) | LANE(m, 4) | LANE(m, 5) | LANE(m, 6) | LANE(m, 7))
+#define LANES_4(m) LANES_1(m), LANES_1((m) + 1), LANES_1((m) + 2), LANES_1((m) + 3)
+#define LANES_16(m) LANES_4(m), LANES_4((m) + 4), LANES_4((m) + 8), LANES_4((m) + 12)
+#define LANES_64(m) LANES_16(m), LANES_16((m) + 16), LANES_16((m) + 32), LANES_16((m) + 48)
+static const uint64_t set_lanes[256] = {LANES_64(0), LANES_64(64), LANES_64(128), LANES_64(192)};
+
+enum { BATCH = 1024 };
+
+// Zeros are squeezed out first: after a ReLU they are half of all values, and each would wait for the last's count.
+AVX2 static size_t list_bins(const float *values, size_t count, uint32_t *out_bins) {
+  size_t listed = 0;
+  for (size_t i = 0; i < count; i += 8) {
+    __m256 value = _mm256_loadu_ps(values + i);
+    unsigned mask = (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(value, _mm256_setzero_ps(), _CMP_NEQ_UQ));
+    __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&set_lanes[mask]));
+    __m256i bins = _mm256_srli_epi32(_mm256_castps_si256(value), QF_BIN_SHIFT);
+    _mm256_storeu_si256((__m256i *)(out_bins + listed), _mm256_permutevar8x32_epi32(bins, lanes));
+    listed += (size_t)__builtin_popcount(mask);
+  }
+  return listed;
+}
+
+AVX2 static void count_bins(const float *values, size_t count, uint32_t *bins) {
+  size_t whole = count / 8 * 8;
+  for (size_t first = 0; first < whole; first += BATCH) {
+    uint32_t list[BATCH];
+    size_t listed = list_bins(values + first, QF_MIN(whole - first, BATCH), list);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < listed; i++) bins[list[i]]++;
+  }
+  qf_scalar_scan.count_bins(values + whole, count - whole, bins);
+}
+
+// The square of a float is exact as a double, so the fused multiply-add rounds as the scalar twin does.
+AVX2 static void add_16_columns(const float *values, size_t rows, size_t stride, QfColumns columns) {
+  __m256 min[2], max[2];
+  __m256d sum[4], squares[4];
+  for (size_t i = 0; i < 2; i++) {
+    min[i] = _mm256_loadu_ps(columns.min + 8 * i);
+    max[i] = _mm256_loadu_ps(columns.max + 8 * i);
+  }
+  for (size_t i = 0; i < 4; i++) {
+    sum[i] = _mm256_loadu_pd(columns.sum + 4 * i);
+    squares[i] = _mm256_loadu_pd(columns.sum_of_squares + 4 * i);
+  }
+  for (size_t row = 0; row < rows; row++) {
+    const float *next = values + row * stride;
+    for (size_t i = 0; i < 2; i++) {
+      __m256 value = _mm256_loadu_ps(next + 8 * i);
+      min[i] = _mm256_min_ps(value, min[i]);
+      max[i] = _mm256_max_ps(value, max[i]);
+    }
+    for (size_t i = 0; i < 4; i++) {
+      __m256d value = _mm256_cvtps_pd(_mm_loadu_ps(next + 4 * i));
+      sum[i] = _mm256_add_pd(sum[i], value);
+      squares[i] = _mm256_fmadd_pd(value, value, squares[i]);
+    }
+  }
+  for (size_t i = 0; i < 2; i++) {
+    _mm256_storeu_ps(columns.min + 8 * i, min[i]);
+    _mm256_storeu_ps(columns.max + 8 * i, max[i]);
+  }
+  for (size_t i = 0; i < 4; i++) {
+    _mm256_storeu_pd(columns.sum + 4 * i, sum[i]);
+    _mm256_storeu_pd(columns.sum_of_squares + 4 * i, squares[i]);
+  }
+}
+
+AVX2 static void add_rows(const float *values, size_t rows, size_t width, size_t stride, QfColumns columns) {
+  size_t first = 0;
+  for (; first + 16 <= width; first += 16) add_16_columns(values + first, rows, stride, qf_columns_from(columns, first));
+  if (first < width) qf_scalar_scan.add_rows(values + first, rows, width - first, stride, qf_columns_from(columns, first));
+}
+
+const QfScanKernels qf_avx2_scan = {count_bins, add_rows};
+#endif

@@ -1,0 +1,118 @@
+// The statistics of a model's tensors, with the samples that they cover.
+#include "stats/stats.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "support/map.h"
+
+typedef struct {
+  QfTensorKey key;
+  QfAccumulator *accumulator;
+} Entry;
+
+struct QfStats {
+  QfFingerprint model;
+  QfCoverage coverage;
+  const QfStats *base;
+  QfArena arena;
+  QF_VEC(Entry *) entries;
+  QfMap by_key;
+};
+
+const char *const qf_part_names[QF_PART_COUNT] = {"tensor", "input_gate", "forget_gate", "cell_gate", "output_gate", "hidden", "cell"};
+
+QfFingerprint qf_fingerprint(const void *bytes, size_t size) {
+  XXH128_hash_t hash = XXH3_128bits(bytes, size);
+  QfFingerprint fingerprint;
+  snprintf(fingerprint.text, sizeof fingerprint.text, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+  return fingerprint;
+}
+
+QfStats *qf_stats_create(QfFingerprint model) {
+  QfStats *stats = qf_alloc(1, sizeof *stats);
+  stats->model = model;
+  return stats;
+}
+
+void qf_stats_destroy(QfStats *stats) {
+  if (!stats) return;
+  QF_EACH(entry, &stats->entries) qf_accumulator_destroy((*entry)->accumulator);
+  qf_coverage_release(&stats->coverage);
+  qf_arena_free(&stats->arena);
+  free(stats);
+}
+
+QfFingerprint qf_stats_model(const QfStats *stats) { return stats->model; }
+
+const QfCoverage *qf_stats_coverage(const QfStats *stats) {
+  return stats->base ? qf_stats_coverage(stats->base) : &stats->coverage;
+}
+
+void qf_stats_set_coverage(QfStats *stats, QfCoverage coverage) {
+  qf_coverage_release(&stats->coverage);
+  stats->coverage = coverage;
+}
+
+// Ordered as the keys are.
+static uint64_t key_number(QfTensorKey key) {
+  return ((uint64_t)(uint32_t)key.subgraph << 32 | (uint32_t)key.index) * QF_PART_COUNT + key.part;
+}
+
+const QfAccumulator *qf_stats_find(const QfStats *stats, QfTensorKey key) {
+  const Entry *entry = qf_map_get(&stats->by_key, key_number(key));
+  if (entry) return entry->accumulator;
+  return stats->base ? qf_stats_find(stats->base, key) : NULL;
+}
+
+static Entry *entry_of(QfStats *stats, QfTensorKey key) {
+  Entry *entry = qf_map_get(&stats->by_key, key_number(key));
+  if (entry) return entry;
+  entry = QF_NEW(&stats->arena, Entry, 1);
+  *entry = (Entry){key, qf_accumulator_create()};
+  qf_map_put(&stats->arena, &stats->by_key, key_number(key), entry);
+  QF_PUSH(&stats->arena, &stats->entries, entry);
+  return entry;
+}
+
+QfAccumulator *qf_stats_accumulator(QfStats *stats, QfTensorKey key) { return entry_of(stats, key)->accumulator; }
+
+static int compare_keys(const void *left, const void *right) {
+  uint64_t a = key_number(*(const QfTensorKey *)left), b = key_number(*(const QfTensorKey *)right);
+  return (a > b) - (a < b);
+}
+
+QfTensorKey *qf_stats_keys(const QfStats *stats, size_t *out_count) {
+  QfTensorKey *keys = qf_alloc(stats->entries.count + 1, sizeof *keys);
+  for (size_t i = 0; i < stats->entries.count; i++) keys[i] = stats->entries.items[i]->key;
+  qsort(keys, stats->entries.count, sizeof *keys, compare_keys);
+  *out_count = stats->entries.count;
+  return keys;
+}
+
+QfStats *qf_stats_overlay(const QfStats *base) {
+  QfStats *stats = qf_stats_create(base->model);
+  stats->base = base;
+  return stats;
+}
+
+void qf_stats_rescale(QfStats *stats, QfTensorKey key, const float *factors) {
+  const QfAccumulator *old = qf_stats_find(stats, key);
+  if (!old) return;
+  QfAccumulator *rescaled = qf_accumulator_rescaled(old, factors);
+  Entry *entry = entry_of(stats, key);
+  qf_accumulator_destroy(entry->accumulator);
+  entry->accumulator = rescaled;
+}
+
+QfStatus qf_stats_merge(QfStats *into, const QfStats *from) {
+  if (strcmp(into->model.text, from->model.text) != 0) {
+    return qf_error("these are statistics of another model (fingerprint %s, not %s)", from->model.text, into->model.text);
+  }
+  QF_TRY(qf_coverage_merge(&into->coverage, &from->coverage));
+  QF_EACH(entry, &from->entries) qf_accumulator_merge(qf_stats_accumulator(into, (*entry)->key), (*entry)->accumulator);
+  return QF_OK;
+}
