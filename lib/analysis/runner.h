@@ -56,6 +56,8 @@ typedef struct {
   // Called for every sample in turn, under a lock. NULL takes all.
   bool (*wants)(void *context, size_t position, uint64_t hash);
   size_t wanted;  // How many samples that takes, if it is known: the loop ends after them.
+  size_t expected;  // Or a guess, for the progress bar alone.
+  size_t stride;  // Reads only every so-manyth sample. 0 counts as 1.
   // Called on several threads at once.
   QfStatus (*visit)(void *context, const QfSampleVisit *visit);
   void *context;

@@ -1,0 +1,31 @@
+// A new function that is filled with copies of some ops of another, and takes what they lack as arguments.
+#ifndef QF_ANALYSIS_PIECE_H
+#define QF_ANALYSIS_PIECE_H
+
+#include "ir/builder.h"
+#include "support/map.h"
+
+typedef struct {
+  QfArena *arena;
+  MlirOperation function;
+  QfBuilder builder;
+  QfMap copies;      // From an original value to its copy.
+  QfValues borrowed;  // The original values that became arguments, in order.
+  QfValues defined;   // The original values that were copied, in order.
+  QfValues results;
+} QfPiece;
+
+// Whether the op gives the same at any time, so that each piece that needs it can have a copy of its own: constants,
+// what merely unpacks them, and handles.
+bool qf_is_repeatable(MlirOperation op);
+
+QfPiece qf_piece_begin(QfArena *arena, MlirLocation location);
+// An argument that stands for no original value.
+MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type);
+// What stands for an original value: its copy, a new copy if it is repeatable, or a new argument.
+MlirValue qf_piece_value(QfPiece *piece, MlirValue original);
+void qf_piece_copy_op(QfPiece *piece, MlirOperation op);
+// Returns `results`, and gives the function to the module.
+void qf_piece_end(QfPiece *piece, MlirModule module, const char *name);
+
+#endif
