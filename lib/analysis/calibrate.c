@@ -48,7 +48,8 @@ static void probe_value(Calibrator *calibrator, size_t function, MlirValue value
   for (QfPart part = QF_PART_TENSOR; part < QF_PART_COUNT; part++) {
     if (!qf_probe_has_part(value, part)) continue;
     QF_PUSH(&calibrator->arena, &calibrator->probes, (QfProbe){value, part});
-    QF_PUSH(&calibrator->arena, &calibrator->targets, (Target){{(int32_t)function, qf_tensor_index(value), part}, is_input});
+    QF_PUSH(&calibrator->arena, &calibrator->targets,
+            (Target){{(int32_t)function, qf_tensor_index(value), part}, is_input});
   }
 }
 
@@ -57,8 +58,9 @@ static void choose_probes(Calibrator *calibrator, MlirModule module) {
   for (size_t f = 0; f < functions.count; f++) {
     MlirBlock body = qf_op_block(functions.items[f], 0);
     bool is_entry = !f || qf_has_attr(functions.items[f], "tf_saved_model.exported_names");
-    for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++) probe_value(calibrator, f, mlirBlockGetArgument(body, i), is_entry);
-    QF_EACH_OP(op, body) {
+    for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++)
+      probe_value(calibrator, f, mlirBlockGetArgument(body, i), is_entry);
+    QF_EACH_OP (op, body) {
       if (!mlirOperationGetNumOperands(op) && !qf_has_attr(op, QF_VARIABLE)) continue;
       for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) probe_value(calibrator, f, qf_result(op, i), false);
     }
@@ -77,7 +79,8 @@ static QfStatus observe(void *context, size_t probe, const QfArray *array) {
   if (array->type != QF_DTYPE_FLOAT32 || !count) return QF_OK;
   QfAccumulator *accumulator = qf_stats_accumulator(lane->stats, target->key);
   uint64_t faults = fault_count(accumulator, target);
-  qf_accumulator_add(accumulator, array->data, count, array->dims.rank ? (size_t)array->dims.sizes[array->dims.rank - 1] : 1);
+  qf_accumulator_add(accumulator, array->data, count,
+                     array->dims.rank ? (size_t)array->dims.sizes[array->dims.rank - 1] : 1);
   if (lane->sample_is_faulty || fault_count(accumulator, target) == faults) return QF_OK;
   lane->sample_is_faulty = true;
   if (!lane->faulty_samples++) {
@@ -116,23 +119,31 @@ static void warn_of_faults(const Calibrator *calibrator, const QfRunner *runner)
   if (!first) return;
   QfText others = {0};
   if (samples > 1) qf_text_add(&others, " (%zu samples have such values)", samples);
-  qf_warn(qf_runner_console(runner), "%s: tensor '%s' has NaN or infinite values, which are left out of the ranges%s", first->sample,
-          qf_tensor_name(calibrator->probes.items[first->probe].value), qf_text_string(&others));
+  qf_warn(qf_runner_console(runner), "%s: tensor '%s' has NaN or infinite values, which are left out of the ranges%s",
+          first->sample, qf_tensor_name(calibrator->probes.items[first->probe].value), qf_text_string(&others));
   qf_text_free(&others);
 }
 
 static QfStatus measure(Calibrator *calibrator, QfRunner *runner, const QfCalibration *calibration) {
   QfProgram *program;
-  QfProgramSource source = {calibration->name, calibration->module, calibration->file, calibrator->probes.items, calibrator->probes.count, QF_BACKEND_XNNPACK};
+  QfProgramSource source = {calibration->name,        calibration->module,      calibration->file,
+                            calibrator->probes.items, calibrator->probes.count, QF_BACKEND_XNNPACK};
   QF_TRY(qf_program_create(&source, &program));
   size_t shards = calibrator->shard.shard.count;
   QfStatus status = qf_runner_for_each(runner, &(QfSampleLoop){
-      .label = "calibrating", .programs = (const QfProgram *[]){program}, .program_count = 1, .wants = is_in_shard,
-      .expected = (qf_runner_sample_count(runner) + shards - 1) / shards, .visit = visit, .context = calibrator, .decode_stride = DECODE_STRIDE,
-  });
+                                                   .label = "calibrating",
+                                                   .programs = (const QfProgram *[]){program},
+                                                   .program_count = 1,
+                                                   .wants = is_in_shard,
+                                                   .expected = (qf_runner_sample_count(runner) + shards - 1) / shards,
+                                                   .visit = visit,
+                                                   .context = calibrator,
+                                                   .decode_stride = DECODE_STRIDE,
+                                               });
   qf_program_destroy(program);
   QF_TRY(status);
-  for (size_t i = 1; i < qf_runner_lanes(runner); i++) QF_TRY(qf_stats_merge(calibrator->lanes[0].stats, calibrator->lanes[i].stats));
+  for (size_t i = 1; i < qf_runner_lanes(runner); i++)
+    QF_TRY(qf_stats_merge(calibrator->lanes[0].stats, calibrator->lanes[i].stats));
   qf_stats_set_coverage(calibrator->lanes[0].stats, qf_coverage_of_shard(calibrator->samples, calibrator->shard));
   warn_of_faults(calibrator, runner);
   return QF_OK;
@@ -142,7 +153,8 @@ QfStatus qf_calibrate(QfRunner *runner, const QfCalibration *calibration, QfStat
   Calibrator calibrator = {.shard.shard = calibration->shard.count ? calibration->shard : (QfShard){0, 1}};
   size_t lanes = qf_runner_lanes(runner);
   calibrator.lanes = QF_NEW(&calibrator.arena, Lane, lanes);
-  for (size_t i = 0; i < lanes; i++) calibrator.lanes[i] = (Lane){.calibrator = &calibrator, .stats = qf_stats_create(calibration->fingerprint)};
+  for (size_t i = 0; i < lanes; i++)
+    calibrator.lanes[i] = (Lane){.calibrator = &calibrator, .stats = qf_stats_create(calibration->fingerprint)};
   choose_probes(&calibrator, calibration->module);
   QfStatus status = measure(&calibrator, runner, calibration);
   *out_stats = status ? NULL : calibrator.lanes[0].stats;

@@ -6,7 +6,8 @@
 
 QfCallGraph qf_call_graph(QfArena *arena, MlirModule module) {
   QfCallGraph graph = {.functions = qf_functions(arena, mlirModuleGetOperation(module))};
-  QF_EACH(function, &graph.functions) qf_map_put(arena, &graph.by_name, QF_KEY(qf_attr(*function, "sym_name")), function);
+  QF_EACH (function, &graph.functions)
+    qf_map_put(arena, &graph.by_name, QF_KEY(qf_attr(*function, "sym_name")), function);
   return graph;
 }
 
@@ -38,7 +39,8 @@ static void reach(Search *search, size_t function) {
 static void follow_symbols(Search *search, MlirAttribute attribute) {
   size_t function;
   if (!attribute.ptr) return;
-  if (mlirAttributeIsAFlatSymbolRef(attribute) && function_named(search->graph, attribute, &function)) reach(search, function);
+  if (mlirAttributeIsAFlatSymbolRef(attribute) && function_named(search->graph, attribute, &function))
+    reach(search, function);
   for (intptr_t i = 0; i < qf_item_count(attribute); i++) follow_symbols(search, qf_item(attribute, i));
   for (intptr_t i = 0; mlirAttributeIsADictionary(attribute) && i < mlirDictionaryAttrGetNumElements(attribute); i++) {
     follow_symbols(search, mlirDictionaryAttrGetElement(attribute, i).attribute);
@@ -48,7 +50,7 @@ static void follow_symbols(Search *search, MlirAttribute attribute) {
 static void follow_ops(Search *search, MlirOperation root) {
   QfArena scratch = {0};
   QfOps ops = qf_ops_within(&scratch, root);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     size_t function;
     if (search->initializers && qf_callee(search->graph, *op, QF_INITIALIZER, &function)) reach(search, function);
     follow_symbols(search, qf_bridge_properties(*op));
@@ -59,9 +61,11 @@ static void follow_ops(Search *search, MlirOperation root) {
   qf_arena_free(&scratch);
 }
 
-QfFunctionNumbers qf_functions_reached(QfArena *arena, const QfCallGraph *graph, MlirOperation root, bool initializers) {
+QfFunctionNumbers qf_functions_reached(QfArena *arena, const QfCallGraph *graph, MlirOperation root,
+                                       bool initializers) {
   Search search = {.arena = arena, .graph = graph, .initializers = initializers};
   follow_ops(&search, root);
-  for (size_t i = 0; i < search.reached.count; i++) follow_ops(&search, graph->functions.items[search.reached.items[i]]);
+  for (size_t i = 0; i < search.reached.count; i++)
+    follow_ops(&search, graph->functions.items[search.reached.items[i]]);
   return search.reached;
 }

@@ -9,13 +9,15 @@
 #include "ir/tensors.h"
 
 QfPort qf_port_of_type(MlirType type) {
-  static const char kinds[] = {[QF_ELEMENT_FLOAT] = 'f', [QF_ELEMENT_INT] = 'i', [QF_ELEMENT_UINT] = 'u', [QF_ELEMENT_BOOL] = 'b'};
+  static const char kinds[] = {
+      [QF_ELEMENT_FLOAT] = 'f', [QF_ELEMENT_INT] = 'i', [QF_ELEMENT_UINT] = 'u', [QF_ELEMENT_BOOL] = 'b'};
   QfTensorType tensor = qf_tensor_type(type);
   QfPort port = {.dims.rank = QF_MAX(tensor.rank, 0)};
   memcpy(port.dims.sizes, tensor.shape, (size_t)port.dims.rank * sizeof(int64_t));
   for (QfDtype dtype = 0; dtype < QF_DTYPE_COUNT; dtype++) {
     const QfDtypeTraits *traits = qf_dtype(dtype);
-    if (traits->kind != kinds[tensor.kind] || (dtype != QF_DTYPE_BOOL && (int)traits->size * 8 != tensor.bits)) continue;
+    if (traits->kind != kinds[tensor.kind] || (dtype != QF_DTYPE_BOOL && (int)traits->size * 8 != tensor.bits))
+      continue;
     port.is_supported = true;
     port.type = dtype;
   }
@@ -52,12 +54,13 @@ static QfEntry read_entry(QfArena *arena, MlirOperation function, size_t number,
   for (intptr_t i = 0; i < output_count; i++) {
     outputs[i] = read_port(arena, mlirOperationGetOperand(end, i), qf_item(qf_attr(function, "res_attrs"), i));
   }
-  return (QfEntry){qf_arena_format(arena, "%s", name), number, inputs, outputs, (size_t)input_count, (size_t)output_count};
+  return (QfEntry){
+      qf_arena_format(arena, "%s", name), number, inputs, outputs, (size_t)input_count, (size_t)output_count};
 }
 
 static bool writes_state(QfArena *arena, MlirOperation function) {
   QfOps ops = qf_ops_within(arena, function);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     if (qf_has_attr(*op, QF_VARIABLE) || qf_op_is(*op, "tfl.assign_variable")) return true;
   }
   return false;
@@ -66,7 +69,7 @@ static bool writes_state(QfArena *arena, MlirOperation function) {
 static bool has_state(QfArena *arena, const QfCallGraph *graph, size_t function) {
   QfFunctionNumbers reached = qf_functions_reached(arena, graph, graph->functions.items[function], false);
   QF_PUSH(arena, &reached, function);
-  QF_EACH(number, &reached) {
+  QF_EACH (number, &reached) {
     if (writes_state(arena, graph->functions.items[*number])) return true;
   }
   return false;

@@ -28,22 +28,36 @@ struct QfLanguageModel {
 
 static const QfPort *find_port(const QfPort *ports, size_t count, const char *name) {
   for (size_t i = 0; i < count; i++) {
-    if (!strcmp(ports[i].name, name)) return ports[i].is_supported && qf_dims_count(&ports[i].dims) != SIZE_MAX ? &ports[i] : NULL;
+    if (!strcmp(ports[i].name, name))
+      return ports[i].is_supported && qf_dims_count(&ports[i].dims) != SIZE_MAX ? &ports[i] : NULL;
   }
   return NULL;
 }
 
-static const QfPort *find_input(const QfEntry *entry, const char *name) { return find_port(entry->inputs, entry->input_count, name); }
+static const QfPort *find_input(const QfEntry *entry, const char *name) {
+  return find_port(entry->inputs, entry->input_count, name);
+}
 
-static const QfPort *find_output(const QfEntry *entry, const char *name) { return find_port(entry->outputs, entry->output_count, name); }
+static const QfPort *find_output(const QfEntry *entry, const char *name) {
+  return find_port(entry->outputs, entry->output_count, name);
+}
 
-static size_t mask_width(const QfPort *mask) { return mask->dims.rank ? (size_t)mask->dims.sizes[mask->dims.rank - 1] : 1; }
+static size_t mask_width(const QfPort *mask) {
+  return mask->dims.rank ? (size_t)mask->dims.sizes[mask->dims.rank - 1] : 1;
+}
 
-static bool read_token_entry(QfArena *arena, const QfLanguageModel *model, const QfInterface *interface, size_t number, TokenEntry *out) {
+static bool read_token_entry(QfArena *arena, const QfLanguageModel *model, const QfInterface *interface, size_t number,
+                             TokenEntry *out) {
   const QfEntry *entry = &interface->entries[number];
-  *out = (TokenEntry){number, entry, find_input(entry, "tokens"), find_input(entry, "input_pos"), find_input(entry, "mask"),
-                      0, QF_NEW(arena, CachePorts, model->caches.count)};
-  if (!out->tokens || !out->positions || out->tokens->type != QF_DTYPE_INT32 || out->positions->type != QF_DTYPE_INT32) return false;
+  *out = (TokenEntry){number,
+                      entry,
+                      find_input(entry, "tokens"),
+                      find_input(entry, "input_pos"),
+                      find_input(entry, "mask"),
+                      0,
+                      QF_NEW(arena, CachePorts, model->caches.count)};
+  if (!out->tokens || !out->positions || out->tokens->type != QF_DTYPE_INT32 || out->positions->type != QF_DTYPE_INT32)
+    return false;
   out->length = qf_dims_count(&out->tokens->dims);
   if (!out->length || qf_dims_count(&out->positions->dims) != out->length) return false;
   if (out->mask && ((out->mask->type != QF_DTYPE_FLOAT32 && out->mask->type != QF_DTYPE_BOOL) ||
@@ -51,7 +65,8 @@ static bool read_token_entry(QfArena *arena, const QfLanguageModel *model, const
     return false;
   }
   for (size_t i = 0; i < model->caches.count; i++) {
-    const QfPort *cache = model->caches.items[i], *input = find_input(entry, cache->name), *output = find_output(entry, cache->name);
+    const QfPort *cache = model->caches.items[i], *input = find_input(entry, cache->name),
+                 *output = find_output(entry, cache->name);
     if (!input || !output) return false;
     out->caches[i] = (CachePorts){(size_t)(input - entry->inputs), (size_t)(output - entry->outputs)};
   }
@@ -79,7 +94,7 @@ const QfLanguageModel *qf_language_model_find(QfArena *arena, const QfInterface 
 
 size_t qf_language_model_shortest_prefill(const QfLanguageModel *model) {
   size_t shortest = model->prefills.count ? SIZE_MAX : 1;
-  QF_EACH(prefill, &model->prefills) shortest = QF_MIN(shortest, prefill->length);
+  QF_EACH (prefill, &model->prefills) shortest = QF_MIN(shortest, prefill->length);
   return shortest;
 }
 
@@ -88,18 +103,22 @@ static QfStatus check_ids(const QfLanguageModel *model, const int32_t *tokens, s
   const QfPort *logits = find_output(model->decode.entry, "logits");
   size_t vocabulary = logits ? qf_dims_count(&logits->dims) : INT32_MAX;
   for (size_t i = 0; i < count; i++) {
-    if (tokens[i] < 0 || (size_t)tokens[i] >= vocabulary) return qf_error("token id %d is not among the model's %zu", tokens[i], vocabulary);
+    if (tokens[i] < 0 || (size_t)tokens[i] >= vocabulary)
+      return qf_error("token id %d is not among the model's %zu", tokens[i], vocabulary);
   }
   return QF_OK;
 }
 
-QfStatus qf_window_begin(QfArena *arena, const QfLanguageModel *model, const QfArray *tokens, size_t stride, QfWindow *out_window) {
-  size_t count = qf_dims_count(&tokens->dims), capacity = model->decode.mask ? mask_width(model->decode.mask) : SIZE_MAX;
+QfStatus qf_window_begin(QfArena *arena, const QfLanguageModel *model, const QfArray *tokens, size_t stride,
+                         QfWindow *out_window) {
+  size_t count = qf_dims_count(&tokens->dims),
+         capacity = model->decode.mask ? mask_width(model->decode.mask) : SIZE_MAX;
   if (count > capacity) return qf_error("a window has %zu tokens, but the model's cache holds %zu", count, capacity);
   if (count < 2) return qf_error("a window needs at least two tokens");
   QF_TRY(check_ids(model, tokens->data, count));
   stride = QF_MIN(QF_MAX(stride, 1), count - 1);
-  *out_window = (QfWindow){model, tokens->data, count, stride, 0, stride - 1, QF_NEW(arena, QfArray, model->caches.count)};
+  *out_window =
+      (QfWindow){model, tokens->data, count, stride, 0, stride - 1, QF_NEW(arena, QfArray, model->caches.count)};
   for (size_t i = 0; i < model->caches.count; i++) {
     out_window->caches[i] = qf_array_zeros(arena, model->caches.items[i]->type, model->caches.items[i]->dims);
   }
@@ -109,7 +128,7 @@ QfStatus qf_window_begin(QfArena *arena, const QfLanguageModel *model, const QfA
 // Padding would be measured like real tokens, so what no prefill fits goes through decode.
 static const TokenEntry *longest_fit(const QfLanguageModel *model, size_t tokens) {
   const TokenEntry *best = &model->decode;
-  QF_EACH(prefill, &model->prefills) {
+  QF_EACH (prefill, &model->prefills) {
     if (prefill->length <= tokens && prefill->length > best->length) best = prefill;
   }
   return best;
@@ -136,11 +155,13 @@ static void fill_mask(void *mask, const TokenEntry *feed, size_t first) {
 bool qf_window_next(QfWindow *window, QfArena *arena, QfWindowRun *out_run) {
   bool filling = window->filled < window->count;
   if (!filling && window->scored + 1 >= window->count) return false;
-  const TokenEntry *feed = filling ? longest_fit(window->model, window->count - window->filled) : &window->model->decode;
+  const TokenEntry *feed =
+      filling ? longest_fit(window->model, window->count - window->filled) : &window->model->decode;
   size_t first = filling ? window->filled : window->scored;
   *(filling ? &window->filled : &window->scored) += filling ? feed->length : window->stride;
-  *out_run = (QfWindowRun){feed->number, QF_NEW(arena, QfArray, feed->entry->input_count), QF_NEW(arena, bool, feed->entry->output_count),
-                           filling ? -1 : window->tokens[first + 1], feed};
+  *out_run =
+      (QfWindowRun){feed->number, QF_NEW(arena, QfArray, feed->entry->input_count),
+                    QF_NEW(arena, bool, feed->entry->output_count), filling ? -1 : window->tokens[first + 1], feed};
   memcpy(add_input(arena, out_run, feed->tokens), window->tokens + first, feed->length * sizeof(int32_t));
   int32_t *positions = add_input(arena, out_run, feed->positions);
   for (size_t i = 0; i < feed->length; i++) positions[i] = (int32_t)(first + i);
@@ -156,7 +177,8 @@ QfStatus qf_window_take_outputs(QfWindow *window, const QfWindowRun *run, QfArra
   for (size_t i = 0; run->next_token < 0 && i < window->model->caches.count; i++) {
     QfArray *cache = &window->caches[i], *output = &outputs[run->feed->caches[i].output];
     if (qf_array_size(output) != qf_array_size(cache)) {
-      return qf_error("the model returns cache '%s' in another size than it takes", window->model->caches.items[i]->name);
+      return qf_error("the model returns cache '%s' in another size than it takes",
+                      window->model->caches.items[i]->name);
     }
     memmove((void *)cache->data, output->data, qf_array_size(cache));
     output->dims = (QfDims){.rank = 1};

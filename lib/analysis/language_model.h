@@ -33,7 +33,8 @@ typedef struct {
 } QfWindowRun;
 
 // The caches go to the arena. The tokens must outlive the window.
-QfStatus qf_window_begin(QfArena *arena, const QfLanguageModel *model, const QfArray *tokens, size_t stride, QfWindow *out_window);
+QfStatus qf_window_begin(QfArena *arena, const QfLanguageModel *model, const QfArray *tokens, size_t stride,
+                         QfWindow *out_window);
 // False after the last run. What the run holds goes to the arena.
 bool qf_window_next(QfWindow *window, QfArena *arena, QfWindowRun *out_run);
 // Keeps the caches among a run's outputs, and leaves arrays of no elements in their place.

@@ -7,7 +7,16 @@
 
 enum { INPUT_GATE, FORGET_GATE, CELL_GATE, OUTPUT_GATE };
 // Operands. Those of a gate are the first of four, in the order above.
-enum { INPUT_WEIGHTS = 1, RECURRENT_WEIGHTS = 5, BIAS = 12, PROJECTION = 16, PROJECTION_BIAS, OUTPUT_STATE, CELL_STATE, NORM };
+enum {
+  INPUT_WEIGHTS = 1,
+  RECURRENT_WEIGHTS = 5,
+  BIAS = 12,
+  PROJECTION = 16,
+  PROJECTION_BIAS,
+  OUTPUT_STATE,
+  CELL_STATE,
+  NORM
+};
 static const int peepholes[] = {[INPUT_GATE] = 9, [FORGET_GATE] = 10, [CELL_GATE] = -1, [OUTPUT_GATE] = 11};
 
 static const float norm_epsilon = 1e-8f;
@@ -15,7 +24,11 @@ static const float norm_epsilon = 1e-8f;
 static const struct {
   const char *name, *op;
 } activations[] = {
-    {"NONE", ""}, {"TANH", "tfl.tanh"}, {"RELU", "tfl.relu"}, {"RELU6", "tfl.relu6"}, {"RELU_N1_TO_1", "tfl.relu_n1_to_1"},
+    {"NONE", ""},
+    {"TANH", "tfl.tanh"},
+    {"RELU", "tfl.relu"},
+    {"RELU6", "tfl.relu6"},
+    {"RELU_N1_TO_1", "tfl.relu_n1_to_1"},
 };
 
 // "" for none; NULL if it is unknown.
@@ -30,7 +43,8 @@ static const char *activation_op(MlirOperation op) {
 bool qf_lstm_is_parameter(size_t operand) { return operand && operand != OUTPUT_STATE && operand != CELL_STATE; }
 
 static bool has_gate(MlirOperation op, int gate) {
-  return qf_operand(op, INPUT_WEIGHTS + gate).ptr && qf_operand(op, RECURRENT_WEIGHTS + gate).ptr && qf_operand(op, BIAS + gate).ptr;
+  return qf_operand(op, INPUT_WEIGHTS + gate).ptr && qf_operand(op, RECURRENT_WEIGHTS + gate).ptr &&
+         qf_operand(op, BIAS + gate).ptr;
 }
 
 bool qf_lstm_describe(MlirOperation op, QfScan *out_scan) {
@@ -39,7 +53,8 @@ bool qf_lstm_describe(MlirOperation op, QfScan *out_scan) {
   for (int i = 0; i < QF_LSTM_OPERANDS; i++) {
     if (qf_operand(op, i).ptr && !qf_is_f32(qf_operand(op, i))) return false;
   }
-  if (!has_gate(op, FORGET_GATE) || !has_gate(op, CELL_GATE) || !has_gate(op, OUTPUT_GATE) || !activation_op(op)) return false;
+  if (!has_gate(op, FORGET_GATE) || !has_gate(op, CELL_GATE) || !has_gate(op, OUTPUT_GATE) || !activation_op(op))
+    return false;
   QfTensorType input = qf_type_of(qf_operand(op, 0)), weights = qf_type_of(qf_operand(op, INPUT_WEIGHTS + OUTPUT_GATE));
   QfTensorType projection = qf_type_of(qf_operand(op, PROJECTION));
   if (input.rank < 2 || input.rank > 3 || weights.rank != 2 || weights.count <= 0) return false;
@@ -52,7 +67,8 @@ bool qf_lstm_describe(MlirOperation op, QfScan *out_scan) {
 bool qf_probe_has_part(MlirValue value, QfPart part) {
   MlirOperation op = qf_producer(value);
   QfScan scan;
-  return part == QF_PART_TENSOR || (qf_lstm_describe(op, &scan) && (part != QF_PART_INPUT_GATE || has_gate(op, INPUT_GATE)));
+  return part == QF_PART_TENSOR ||
+         (qf_lstm_describe(op, &scan) && (part != QF_PART_INPUT_GATE || has_gate(op, INPUT_GATE)));
 }
 
 static MlirType rows_of(const QfBuilder *b, int64_t width) {
@@ -67,12 +83,15 @@ static MlirValue scalar(const QfBuilder *b, MlirType element, const void *four_b
 static MlirValue number(const QfBuilder *b, float value) { return scalar(b, mlirF32TypeGet(b->context), &value); }
 
 static MlirValue unary(const QfBuilder *b, const char *name, MlirValue x) {
-  return *name ? qf_build_value(b, (QfOpSpec){.name = name, .operands = QF_VALUES(x), .results = QF_TYPES(mlirValueGetType(x))}) : x;
+  return *name ? qf_build_value(
+                     b, (QfOpSpec){.name = name, .operands = QF_VALUES(x), .results = QF_TYPES(mlirValueGetType(x))})
+               : x;
 }
 
 // The result has the type of `x`.
 static MlirValue binary(const QfBuilder *b, const char *name, MlirValue x, MlirValue y) {
-  return qf_build_value(b, (QfOpSpec){.name = name, .operands = QF_VALUES(x, y), .results = QF_TYPES(mlirValueGetType(x))});
+  return qf_build_value(
+      b, (QfOpSpec){.name = name, .operands = QF_VALUES(x, y), .results = QF_TYPES(mlirValueGetType(x))});
 }
 
 static MlirValue add(const QfBuilder *b, MlirValue x, MlirValue y) { return y.ptr ? binary(b, "tfl.add", x, y) : x; }
@@ -83,19 +102,24 @@ static MlirValue sub(const QfBuilder *b, MlirValue x, MlirValue y) { return bina
 static MlirValue transform(const QfBuilder *b, MlirValue x, MlirValue weights) {
   QfTensorType type = qf_type_of(weights);
   if (type.rank != 2) return mul(b, x, weights);
-  return qf_build_value(b, (QfOpSpec){.name = "tfl.fully_connected", .operands = QF_VALUES(x, weights, qf_build_no_value(b)),
+  return qf_build_value(b, (QfOpSpec){.name = "tfl.fully_connected",
+                                      .operands = QF_VALUES(x, weights, qf_build_no_value(b)),
                                       .results = QF_TYPES(rows_of(b, type.shape[0]))});
 }
 
 static MlirValue row_means(const QfBuilder *b, MlirValue x) {
   MlirValue axis = scalar(b, mlirIntegerTypeGet(b->context, 32), &(int32_t){1});
-  return qf_build_value(b, (QfOpSpec){.name = "tfl.mean", .operands = QF_VALUES(x, axis), .results = QF_TYPES(rows_of(b, 1)),
-                                      .attributes = QF_ATTRS(qf_named("keep_dims", mlirBoolAttrGet(b->context, true)))});
+  return qf_build_value(b,
+                        (QfOpSpec){.name = "tfl.mean",
+                                   .operands = QF_VALUES(x, axis),
+                                   .results = QF_TYPES(rows_of(b, 1)),
+                                   .attributes = QF_ATTRS(qf_named("keep_dims", mlirBoolAttrGet(b->context, true)))});
 }
 
 static MlirValue normalize(const QfBuilder *b, MlirValue x) {
   MlirValue centred = sub(b, x, row_means(b, x));
-  return mul(b, centred, unary(b, "tfl.rsqrt", add(b, row_means(b, mul(b, centred, centred)), number(b, norm_epsilon))));
+  return mul(b, centred,
+             unary(b, "tfl.rsqrt", add(b, row_means(b, mul(b, centred, centred)), number(b, norm_epsilon))));
 }
 
 static MlirValue clip(const QfBuilder *b, MlirValue x, MlirAttribute limit_attribute) {
@@ -103,12 +127,14 @@ static MlirValue clip(const QfBuilder *b, MlirValue x, MlirAttribute limit_attri
   return limit > 0 ? binary(b, "tfl.maximum", binary(b, "tfl.minimum", x, number(b, limit)), number(b, -limit)) : x;
 }
 
-static MlirValue build_gate(const QfBuilder *b, const QfLstmStep *step, int gate, const char *activation, MlirValue *parts) {
+static MlirValue build_gate(const QfBuilder *b, const QfLstmStep *step, int gate, const char *activation,
+                            MlirValue *parts) {
   const MlirValue *operands = step->operands;
   MlirValue norm = operands[NORM + gate], bias = operands[BIAS + gate];
   MlirValue sum = transform(b, step->input, operands[INPUT_WEIGHTS + gate]);
   sum = add(b, sum, transform(b, step->output_state, operands[RECURRENT_WEIGHTS + gate]));
-  if (peepholes[gate] >= 0 && operands[peepholes[gate]].ptr) sum = add(b, sum, mul(b, step->cell_state, operands[peepholes[gate]]));
+  if (peepholes[gate] >= 0 && operands[peepholes[gate]].ptr)
+    sum = add(b, sum, mul(b, step->cell_state, operands[peepholes[gate]]));
   if (!norm.ptr) sum = add(b, sum, bias);
   parts[QF_PART_INPUT_GATE + gate] = sum;
   return unary(b, activation, norm.ptr ? add(b, mul(b, normalize(b, sum), norm), bias) : sum);
@@ -122,7 +148,8 @@ void qf_lstm_build_step(const QfBuilder *b, MlirOperation op, QfLstmStep *step, 
   MlirValue admitted = has_gate(op, INPUT_GATE) ? mul(b, update, build_gate(b, step, INPUT_GATE, logistic, out_parts))
                                                 : sub(b, update, mul(b, update, forget));
   step->cell_state = clip(b, add(b, mul(b, step->cell_state, forget), admitted), qf_attr(op, "cell_clip"));
-  MlirValue hidden = mul(b, build_gate(b, step, OUTPUT_GATE, logistic, out_parts), unary(b, activation, step->cell_state));
+  MlirValue hidden =
+      mul(b, build_gate(b, step, OUTPUT_GATE, logistic, out_parts), unary(b, activation, step->cell_state));
   step->output_state = hidden;
   if (step->operands[PROJECTION].ptr) {
     MlirValue projected = add(b, transform(b, hidden, step->operands[PROJECTION]), step->operands[PROJECTION_BIAS]);

@@ -19,6 +19,7 @@ typedef struct {
 } QfLstmStep;
 
 // Replaces the step's two states, and gives the parts that the op has.
-void qf_lstm_build_step(const QfBuilder *builder, MlirOperation op, QfLstmStep *step, MlirValue out_parts[QF_PART_COUNT]);
+void qf_lstm_build_step(const QfBuilder *builder, MlirOperation op, QfLstmStep *step,
+                        MlirValue out_parts[QF_PART_COUNT]);
 
 #endif

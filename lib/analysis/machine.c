@@ -27,7 +27,8 @@ QfArray qf_array_zeros(QfArena *arena, QfDtype type, QfDims dims) {
 static QfStatus observe(const Frame *frame, size_t slot, const QfArray *array) {
   const QfObserver *observer = frame->machine->observer;
   if (!observer) return QF_OK;
-  QF_EACH(probe, &frame->routine->slots.items[slot].probes) QF_TRY(observer->observe(observer->context, *probe, array));
+  QF_EACH (probe, &frame->routine->slots.items[slot].probes)
+    QF_TRY(observer->observe(observer->context, *probe, array));
   return QF_OK;
 }
 
@@ -50,7 +51,8 @@ static QfInvocation invocation_of(Frame *frame, const QfArray *inputs, size_t le
   for (size_t i = 0; i < leading + step->outputs.count; i++) {
     if (i < leading || is_needed(frame, step->outputs.items[i - leading])) outputs[count++] = (int32_t)i;
   }
-  return (QfInvocation){frame->machine->model, step->subgraph, inputs, leading + step->inputs.count, outputs, count, sink, frame};
+  return (QfInvocation){
+      frame->machine->model, step->subgraph, inputs, leading + step->inputs.count, outputs, count, sink, frame};
 }
 
 static QfStatus run_invoke(Frame *frame, QfArray *inputs) {
@@ -71,10 +73,12 @@ static QfStatus run_scan(Frame *frame, QfArray *inputs) {
   QfMachine *machine = frame->machine;
   const QfScan *scan = &frame->step->scan;
   const QfDims *dims = &inputs[0].dims;
-  if (inputs[0].type != QF_DTYPE_FLOAT32 || dims->rank < 2 || dims->rank > 3) return qf_error("an LSTM's input has no usable shape");
+  if (inputs[0].type != QF_DTYPE_FLOAT32 || dims->rank < 2 || dims->rank > 3)
+    return qf_error("an LSTM's input has no usable shape");
   int64_t width = dims->sizes[dims->rank - 1], time = dims->rank == 2 ? 1 : dims->sizes[!scan->time_major];
   int64_t batch = dims->sizes[dims->rank == 3 && scan->time_major];
-  QfArray *states = machine->scan_states[scan->number], *arguments = QF_NEW(frame->arena, QfArray, SCAN_STATES + frame->step->inputs.count);
+  QfArray *states = machine->scan_states[scan->number],
+          *arguments = QF_NEW(frame->arena, QfArray, SCAN_STATES + frame->step->inputs.count);
   arguments[0] = qf_array_zeros(frame->arena, QF_DTYPE_FLOAT32, (QfDims){2, {batch, width}});
   for (size_t i = 0; i < SCAN_STATES; i++) {
     if (!states[i].data || states[i].dims.sizes[0] != batch) {
@@ -87,7 +91,8 @@ static QfStatus run_scan(Frame *frame, QfArray *inputs) {
   for (int64_t t = 0; t < time; t++) {
     for (int64_t b = 0; b < batch; b++) {
       int64_t row = scan->time_major ? t * batch + b : b * time + t;
-      memcpy((float *)arguments[0].data + b * width, (const float *)inputs[0].data + row * width, (size_t)width * sizeof(float));
+      memcpy((float *)arguments[0].data + b * width, (const float *)inputs[0].data + row * width,
+             (size_t)width * sizeof(float));
     }
     QF_TRY(qf_worker_invoke(machine->worker, &invocation, &machine->seconds));
   }
@@ -114,10 +119,13 @@ static QfStatus call(Frame *frame, const QfRoutine *routine, const QfArray *argu
   return status;
 }
 
-static QfStatus run_call(Frame *frame, QfArray *inputs) { return call(frame, frame->step->routines[0], inputs, frame->step->inputs.count); }
+static QfStatus run_call(Frame *frame, QfArray *inputs) {
+  return call(frame, frame->step->routines[0], inputs, frame->step->inputs.count);
+}
 
 static QfStatus read_condition(const QfArray *array, bool *out_holds) {
-  if (array->type != QF_DTYPE_BOOL || qf_dims_count(&array->dims) != 1) return qf_error("a condition is not one boolean");
+  if (array->type != QF_DTYPE_BOOL || qf_dims_count(&array->dims) != 1)
+    return qf_error("a condition is not one boolean");
   *out_holds = *(const uint8_t *)array->data;
   return QF_OK;
 }
@@ -159,7 +167,8 @@ static QfStatus run_while(Frame *frame, QfArray *carried) {
 }
 
 static QfStatus (*const step_runners[])(Frame *frame, QfArray *inputs) = {
-    [QF_STEP_INVOKE] = run_invoke, [QF_STEP_CALL] = run_call, [QF_STEP_IF] = run_if, [QF_STEP_WHILE] = run_while, [QF_STEP_SCAN] = run_scan,
+    [QF_STEP_INVOKE] = run_invoke, [QF_STEP_CALL] = run_call, [QF_STEP_IF] = run_if,
+    [QF_STEP_WHILE] = run_while,   [QF_STEP_SCAN] = run_scan,
 };
 
 QfStatus qf_machine_run(QfMachine *machine, const QfRoutine *routine, const QfArray *arguments, const bool *unwanted,
@@ -168,12 +177,13 @@ QfStatus qf_machine_run(QfMachine *machine, const QfRoutine *routine, const QfAr
   Frame frame = {machine, routine, arena, QF_NEW(arena, QfArray, slots), QF_NEW(arena, bool, slots), NULL};
   machine->has_run = true;
   for (size_t i = 0; i < slots; i++) frame.kept[i] = routine->slots.items[i].is_read;
-  for (size_t i = 0; i < routine->results.count; i++) frame.kept[routine->results.items[i]] |= !unwanted || !unwanted[i];
+  for (size_t i = 0; i < routine->results.count; i++)
+    frame.kept[routine->results.items[i]] |= !unwanted || !unwanted[i];
   for (size_t i = 0; i < routine->argument_count; i++) {
     frame.values[i] = arguments[i];
     QF_TRY(observe(&frame, i, &arguments[i]));
   }
-  QF_EACH(step, &routine->steps) {
+  QF_EACH (step, &routine->steps) {
     QfArray *inputs = QF_NEW(arena, QfArray, step->inputs.count);
     for (size_t i = 0; i < step->inputs.count; i++) inputs[i] = frame.values[step->inputs.items[i]];
     frame.step = step;
@@ -191,8 +201,9 @@ QfStatus qf_machine_reset(QfMachine *machine, bool model_has_state) {
   machine->scan_states = qf_arena_alloc(&machine->state, machine->plan->scan_count, sizeof *machine->scan_states);
   if (!model_has_state || !machine->has_run) return QF_OK;
   QF_TRY(qf_worker_reset(machine->worker, machine->model));
-  QF_EACH(subgraph, &machine->plan->initializers) {
-    QF_TRY(qf_worker_invoke(machine->worker, &(QfInvocation){.model = machine->model, .subgraph = *subgraph}, &machine->seconds));
+  QF_EACH (subgraph, &machine->plan->initializers) {
+    QF_TRY(qf_worker_invoke(machine->worker, &(QfInvocation){.model = machine->model, .subgraph = *subgraph},
+                            &machine->seconds));
   }
   return QF_OK;
 }

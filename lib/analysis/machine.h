@@ -27,6 +27,8 @@ QfStatus qf_machine_run(QfMachine *machine, const QfRoutine *routine, const QfAr
 QfArray qf_array_copy(QfArena *arena, const QfArray *array);
 // In the arena, and so the caller's to change.
 QfArray qf_array_zeros(QfArena *arena, QfDtype type, QfDims dims);
-static inline size_t qf_array_size(const QfArray *array) { return qf_dims_count(&array->dims) * qf_dtype(array->type)->size; }
+static inline size_t qf_array_size(const QfArray *array) {
+  return qf_dims_count(&array->dims) * qf_dtype(array->type)->size;
+}
 
 #endif

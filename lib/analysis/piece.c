@@ -9,9 +9,11 @@ enum { MAX_UNPACKINGS = 3 };
 
 bool qf_is_repeatable(MlirOperation op) {
   for (int i = 0; i < MAX_UNPACKINGS; i++) {
-    if (qf_has_attr(op, QF_FOLD) || qf_op_is(op, "tfl.dequantize") || qf_op_is(op, "tfl.densify")) op = qf_producer(qf_operand(op, 0));
+    if (qf_has_attr(op, QF_FOLD) || qf_op_is(op, "tfl.dequantize") || qf_op_is(op, "tfl.densify"))
+      op = qf_producer(qf_operand(op, 0));
   }
-  return op.ptr && !mlirOperationGetNumOperands(op) && mlirOperationGetNumResults(op) == 1 && !qf_op_is(op, "tfl.custom");
+  return op.ptr && !mlirOperationGetNumOperands(op) && mlirOperationGetNumResults(op) == 1 &&
+         !qf_op_is(op, "tfl.custom");
 }
 
 QfPiece qf_piece_begin(QfArena *arena, MlirLocation location) {
@@ -19,7 +21,8 @@ QfPiece qf_piece_begin(QfArena *arena, MlirLocation location) {
   MlirRegion region = mlirRegionCreate();
   mlirOperationStateAddOwnedRegions(&state, 1, &region);
   MlirOperation function = mlirOperationCreate(&state);
-  return (QfPiece){.arena = arena, .function = function, .builder = qf_builder_at_end(qf_add_block(function, 0, NULL, 0), location)};
+  return (QfPiece){
+      .arena = arena, .function = function, .builder = qf_builder_at_end(qf_add_block(function, 0, NULL, 0), location)};
 }
 
 MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type) {
@@ -31,7 +34,8 @@ MlirValue qf_piece_value(QfPiece *piece, MlirValue original) {
     if (qf_is_repeatable(qf_producer(original))) {
       qf_piece_copy_op(piece, qf_producer(original));
     } else {
-      qf_map_put(piece->arena, &piece->copies, QF_KEY(original), qf_piece_add_argument(piece, mlirValueGetType(original)).ptr);
+      qf_map_put(piece->arena, &piece->copies, QF_KEY(original),
+                 qf_piece_add_argument(piece, mlirValueGetType(original)).ptr);
       QF_PUSH(piece->arena, &piece->borrowed, original);
     }
   }
@@ -51,12 +55,14 @@ void qf_piece_copy_op(QfPiece *piece, MlirOperation op) {
 }
 
 void qf_piece_end(QfPiece *piece, MlirModule module, const char *name) {
-  qf_build(&piece->builder, (QfOpSpec){.name = "func.return", .operands = {piece->results.items, piece->results.count}});
+  qf_build(&piece->builder,
+           (QfOpSpec){.name = "func.return", .operands = {piece->results.items, piece->results.count}});
   qf_set_attr(piece->function, "sym_name", qf_string_attr(piece->builder.context, name));
   qf_function_update_type(piece->function);
   mlirBlockAppendOwnedOperation(mlirModuleGetBody(module), piece->function);
   // LiteRT first prepares every subgraph with the sizes that the file gives for dynamic ones.
-  QF_EACH(original, &piece->borrowed) {
-    if (qf_type_of(*original).count < 0) qf_tensor_set_info(qf_piece_value(piece, *original), qf_tensor_info(*original));
+  QF_EACH (original, &piece->borrowed) {
+    if (qf_type_of(*original).count < 0)
+      qf_tensor_set_info(qf_piece_value(piece, *original), qf_tensor_info(*original));
   }
 }

@@ -9,7 +9,7 @@ typedef struct {
   QfArena *arena;
   MlirOperation function;
   QfBuilder builder;
-  QfMap copies;      // From an original value to its copy.
+  QfMap copies;       // From an original value to its copy.
   QfValues borrowed;  // The original values that became arguments, in order.
   QfValues defined;   // The original values that were copied, in order.
   QfValues results;

@@ -31,8 +31,8 @@ typedef struct {
   QfArena *arena;  // Of the plan.
   QfArena scratch;
   const QfCallGraph *graph;
-  QfMap probes;   // From a value to its ValueProbes.
-  bool *probed;   // By function: it holds a probe itself.
+  QfMap probes;          // From a value to its ValueProbes.
+  bool *probed;          // By function: it holds a probe itself.
   QfRoutine **routines;  // By function.
   MlirModule pieces;
   size_t piece_count, scan_count;
@@ -45,7 +45,9 @@ typedef struct {
   QfMap slots;  // From a value to one more than its slot.
 } Cutter;
 
-static const ValueProbes *probes_of(const Planner *planner, MlirValue value) { return qf_map_get(&planner->probes, QF_KEY(value)); }
+static const ValueProbes *probes_of(const Planner *planner, MlirValue value) {
+  return qf_map_get(&planner->probes, QF_KEY(value));
+}
 
 static bool has_probe(const Planner *planner, MlirValue value, QfPart part) {
   return probes_of(planner, value) && probes_of(planner, value)->parts[part].probes.count;
@@ -53,7 +55,8 @@ static bool has_probe(const Planner *planner, MlirValue value, QfPart part) {
 
 static size_t add_slot(Cutter *cutter, MlirValue value, QfPart part) {
   Planner *planner = cutter->planner;
-  QF_PUSH(planner->arena, &cutter->routine->slots, has_probe(planner, value, part) ? probes_of(planner, value)->parts[part] : (QfSlot){0});
+  QF_PUSH(planner->arena, &cutter->routine->slots,
+          has_probe(planner, value, part) ? probes_of(planner, value)->parts[part] : (QfSlot){0});
   size_t slot = cutter->routine->slots.count - 1;
   if (part == QF_PART_TENSOR) qf_map_put(&planner->scratch, &cutter->slots, QF_KEY(value), (void *)(slot + 1));
   return slot;
@@ -61,7 +64,9 @@ static size_t add_slot(Cutter *cutter, MlirValue value, QfPart part) {
 
 static bool has_slot(const Cutter *cutter, MlirValue value) { return qf_map_get(&cutter->slots, QF_KEY(value)); }
 
-static size_t slot_of(const Cutter *cutter, MlirValue value) { return (size_t)qf_map_get(&cutter->slots, QF_KEY(value)) - 1; }
+static size_t slot_of(const Cutter *cutter, MlirValue value) {
+  return (size_t)qf_map_get(&cutter->slots, QF_KEY(value)) - 1;
+}
 
 static void add_input(Cutter *cutter, QfStep *step, MlirValue value) {
   cutter->routine->slots.items[slot_of(cutter, value)].is_read = true;
@@ -70,7 +75,7 @@ static void add_input(Cutter *cutter, QfStep *step, MlirValue value) {
 
 static void end_piece(Cutter *cutter, QfPiece *piece, QfStep step) {
   Planner *planner = cutter->planner;
-  QF_EACH(value, &piece->borrowed) add_input(cutter, &step, *value);
+  QF_EACH (value, &piece->borrowed) add_input(cutter, &step, *value);
   step.subgraph = planner->piece_count++;
   qf_piece_end(piece, planner->pieces, qf_arena_format(&planner->scratch, "qf.piece.%zu", step.subgraph));
   QF_PUSH(planner->arena, &cutter->routine->steps, step);
@@ -78,7 +83,8 @@ static void end_piece(Cutter *cutter, QfPiece *piece, QfStep step) {
 
 static bool is_scanned(const Planner *planner, MlirOperation op) {
   bool scanned = false;
-  for (QfPart part = QF_PART_TENSOR + 1; part < QF_PART_COUNT; part++) scanned |= has_probe(planner, qf_result(op, 0), part);
+  for (QfPart part = QF_PART_TENSOR + 1; part < QF_PART_COUNT; part++)
+    scanned |= has_probe(planner, qf_result(op, 0), part);
   return scanned;
 }
 
@@ -95,7 +101,8 @@ static void add_scan(Cutter *cutter, MlirOperation op) {
     *arguments[i] = qf_piece_add_argument(&piece, qf_tensor_type_get(2, shape, input.element));
   }
   for (intptr_t i = 0; i < QF_LSTM_OPERANDS; i++) {
-    if (qf_lstm_is_parameter((size_t)i) && qf_operand(op, i).ptr) lstm.operands[i] = qf_piece_value(&piece, qf_operand(op, i));
+    if (qf_lstm_is_parameter((size_t)i) && qf_operand(op, i).ptr)
+      lstm.operands[i] = qf_piece_value(&piece, qf_operand(op, i));
   }
   qf_lstm_build_step(&piece.builder, op, &lstm, parts);
   QF_PUSH(piece.arena, &piece.results, lstm.output_state);
@@ -118,7 +125,7 @@ static void add_output(Cutter *cutter, QfPiece *piece, QfStep *step, MlirValue v
 
 // Whether something that is no part of the piece reads the value. The scan of an LSTM is not.
 static bool is_read_outside(const Planner *planner, MlirValue value, const QfMap *members) {
-  QF_EACH_USE(use, value) {
+  QF_EACH_USE (use, value) {
     MlirOperation user = mlirOpOperandGetOwner(use);
     if (!qf_map_get(members, QF_KEY(user)) || is_scanned(planner, user)) return true;
   }
@@ -137,11 +144,13 @@ static void add_stretch(Cutter *cutter, MlirOperation first, MlirOperation end) 
     if (!qf_is_repeatable(op)) qf_piece_copy_op(&piece, op);
     if (is_scanned(planner, op)) QF_PUSH(piece.arena, &scanned, op);
   }
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(end); i++) add_output(cutter, &piece, &step, mlirOperationGetOperand(end, i));
-  QF_EACH(op, &scanned) add_output(cutter, &piece, &step, qf_operand(*op, 0));
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(end); i++)
+    add_output(cutter, &piece, &step, mlirOperationGetOperand(end, i));
+  QF_EACH (op, &scanned) add_output(cutter, &piece, &step, qf_operand(*op, 0));
   for (size_t i = 0; i < piece.defined.count; i++) {
     MlirValue value = piece.defined.items[i];
-    if (has_probe(planner, value, QF_PART_TENSOR) || (!qf_is_repeatable(qf_producer(value)) && is_read_outside(planner, value, &members))) {
+    if (has_probe(planner, value, QF_PART_TENSOR) ||
+        (!qf_is_repeatable(qf_producer(value)) && is_read_outside(planner, value, &members))) {
       add_output(cutter, &piece, &step, value);
     }
   }
@@ -150,13 +159,14 @@ static void add_stretch(Cutter *cutter, MlirOperation first, MlirOperation end) 
   } else {
     mlirOperationDestroy(piece.function);
   }
-  QF_EACH(op, &scanned) add_scan(cutter, *op);
+  QF_EACH (op, &scanned) add_scan(cutter, *op);
 }
 
 static bool leads_to_probe(Planner *planner, size_t function) {
   if (planner->probed[function]) return true;
-  QfFunctionNumbers reached = qf_functions_reached(&planner->scratch, planner->graph, planner->graph->functions.items[function], false);
-  QF_EACH(number, &reached) {
+  QfFunctionNumbers reached =
+      qf_functions_reached(&planner->scratch, planner->graph, planner->graph->functions.items[function], false);
+  QF_EACH (number, &reached) {
     if (planner->probed[*number]) return true;
   }
   return false;
@@ -186,14 +196,15 @@ static bool is_portable(MlirValue value) {
 
 static bool has_portable_values(MlirOperation op) {
   bool portable = true;
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) portable &= is_portable(mlirOperationGetOperand(op, i));
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
+    portable &= is_portable(mlirOperationGetOperand(op, i));
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) portable &= is_portable(qf_result(op, i));
   return portable;
 }
 
 static size_t use_count(MlirValue value) {
   size_t count = 0;
-  QF_EACH_USE(use, value) count++;
+  QF_EACH_USE (use, value) count++;
   return count;
 }
 
@@ -201,11 +212,13 @@ static size_t use_count(MlirValue value) {
 static void track_pinned_uses(Planner *planner, MlirOperation op, QfMap *pinned, size_t *uses) {
   if (qf_is_repeatable(op)) return;
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
-    if (!is_portable(qf_result(op, i)) && qf_map_add(&planner->scratch, pinned, QF_KEY(qf_result(op, i)))) *uses += use_count(qf_result(op, i));
+    if (!is_portable(qf_result(op, i)) && qf_map_add(&planner->scratch, pinned, QF_KEY(qf_result(op, i))))
+      *uses += use_count(qf_result(op, i));
   }
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     MlirValue value = mlirOperationGetOperand(op, i);
-    if (qf_has_attr(qf_producer(value), QF_VARIABLE) && qf_map_add(&planner->scratch, pinned, QF_KEY(value))) *uses += use_count(value);
+    if (qf_has_attr(qf_producer(value), QF_VARIABLE) && qf_map_add(&planner->scratch, pinned, QF_KEY(value)))
+      *uses += use_count(value);
     if (qf_map_get(pinned, QF_KEY(value))) --*uses;
   }
 }
@@ -216,8 +229,10 @@ static void add_control(Cutter *cutter, MlirOperation op, Control control) {
   QfArena *arena = cutter->planner->arena;
   QfStep step = {.kind = control.kind};
   for (size_t i = 0; i < control.callee_count; i++) step.routines[i] = routine_of(cutter->planner, control.callees[i]);
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) add_input(cutter, &step, mlirOperationGetOperand(op, i));
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) QF_PUSH(arena, &step.outputs, add_slot(cutter, qf_result(op, i), QF_PART_TENSOR));
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
+    add_input(cutter, &step, mlirOperationGetOperand(op, i));
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
+    QF_PUSH(arena, &step.outputs, add_slot(cutter, qf_result(op, i), QF_PART_TENSOR));
   QF_PUSH(arena, &cutter->routine->steps, step);
 }
 
@@ -228,11 +243,12 @@ static const QfRoutine *routine_of(Planner *planner, size_t function) {
   Cutter cutter = {.planner = planner, .routine = routine};
   MlirBlock body = qf_op_block(planner->graph->functions.items[function], 0);
   routine->argument_count = (size_t)mlirBlockGetNumArguments(body);
-  for (size_t i = 0; i < routine->argument_count; i++) add_slot(&cutter, mlirBlockGetArgument(body, (intptr_t)i), QF_PART_TENSOR);
+  for (size_t i = 0; i < routine->argument_count; i++)
+    add_slot(&cutter, mlirBlockGetArgument(body, (intptr_t)i), QF_PART_TENSOR);
   MlirOperation first = qf_first_op(body), end = mlirBlockGetTerminator(body);
   QfMap pinned = {0};
   size_t pinned_uses = 0;
-  QF_EACH_OP(op, body) {
+  QF_EACH_OP (op, body) {
     Control control;
     if (!pinned_uses && hides_probe(planner, op, &control) && has_portable_values(op)) {
       add_stretch(&cutter, first, op);
@@ -253,7 +269,9 @@ static void index_probes(Planner *planner, const QfProgramSource *source) {
     QfProbe probe = source->probes[i];
     if (!qf_probe_has_part(probe.value, probe.part)) continue;
     ValueProbes *probes = qf_map_get(&planner->probes, QF_KEY(probe.value));
-    if (!probes) qf_map_put(&planner->scratch, &planner->probes, QF_KEY(probe.value), probes = QF_NEW(&planner->scratch, ValueProbes, 1));
+    if (!probes)
+      qf_map_put(&planner->scratch, &planner->probes, QF_KEY(probe.value),
+                 probes = QF_NEW(&planner->scratch, ValueProbes, 1));
     QF_PUSH(planner->arena, &probes->parts[probe.part].probes, i);
     MlirOperation owner = qf_producer(probe.value);
     if (!owner.ptr) owner = mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(probe.value));
@@ -264,8 +282,8 @@ static void index_probes(Planner *planner, const QfProgramSource *source) {
 
 static QfFunctionNumbers find_initializers(QfArena *arena, const QfCallGraph *graph) {
   QfFunctionNumbers initializers = {0};
-  QF_EACH(function, &graph->functions) {
-    QF_EACH_OP(op, qf_op_block(*function, 0)) {
+  QF_EACH (function, &graph->functions) {
+    QF_EACH_OP (op, qf_op_block(*function, 0)) {
       size_t number;
       if (qf_callee(graph, op, QF_INITIALIZER, &number)) QF_PUSH(arena, &initializers, number);
     }
@@ -281,15 +299,18 @@ QfPlan qf_plan_with_probes(QfArena *arena, const QfCallGraph *graph, const QfInt
   planner.routines = QF_NEW(&planner.scratch, QfRoutine *, graph->functions.count);
   index_probes(&planner, source);
   QfPlan plan = {.entries = QF_NEW(arena, const QfRoutine *, interface->entry_count)};
-  for (size_t i = 0; i < interface->entry_count; i++) plan.entries[i] = routine_of(&planner, interface->entries[i].function);
+  for (size_t i = 0; i < interface->entry_count; i++)
+    plan.entries[i] = routine_of(&planner, interface->entries[i].function);
   plan.scan_count = planner.scan_count;
 
   // What the pieces still call goes along as it is.
   QfFunctionNumbers initializers = find_initializers(&planner.scratch, graph);
-  QfFunctionNumbers called = qf_functions_reached(&planner.scratch, graph, mlirModuleGetOperation(planner.pieces), true);
+  QfFunctionNumbers called =
+      qf_functions_reached(&planner.scratch, graph, mlirModuleGetOperation(planner.pieces), true);
   for (size_t i = 0; i < called.count; i++) {
-    mlirBlockAppendOwnedOperation(mlirModuleGetBody(planner.pieces), mlirOperationClone(graph->functions.items[called.items[i]]));
-    QF_EACH(initializer, &initializers) {
+    mlirBlockAppendOwnedOperation(mlirModuleGetBody(planner.pieces),
+                                  mlirOperationClone(graph->functions.items[called.items[i]]));
+    QF_EACH (initializer, &initializers) {
       if (*initializer == called.items[i]) QF_PUSH(arena, &plan.initializers, planner.piece_count + i);
     }
   }

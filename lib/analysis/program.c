@@ -53,7 +53,9 @@ QfStatus qf_program_of_file(const QfProgramSource *source, int descriptor, QfPro
   return qf_status_within(status, "%s", source->name);
 }
 
-QfStatus qf_program_create(const QfProgramSource *source, QfProgram **out_program) { return qf_program_of_file(source, -1, out_program); }
+QfStatus qf_program_create(const QfProgramSource *source, QfProgram **out_program) {
+  return qf_program_of_file(source, -1, out_program);
+}
 
 void qf_program_destroy(QfProgram *program) {
   if (!program) return;

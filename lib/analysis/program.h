@@ -16,8 +16,8 @@ typedef struct {
 bool qf_probe_has_part(MlirValue value, QfPart part);
 
 typedef struct {
-  const char *name;  // For messages.
-  MlirModule module;  // Left as it is, and not needed once the program is made. Deferred weights are fine.
+  const char *name;          // For messages.
+  MlirModule module;         // Left as it is, and not needed once the program is made. Deferred weights are fine.
   const QfMappedFile *file;  // What the module was imported from, whose pages are then released. May be NULL.
   const QfProbe *probes;
   size_t probe_count;

@@ -15,11 +15,15 @@ static const uint64_t memory_for_workers = 1500000000;
 enum { EARLY_WORKERS = 2 };
 
 const QfOption qf_runner_options[] = {
-    QF_INT_OPTION(QfRunnerOptions, steps, "steps", 8, "Runs of each sample on a model with state", .min = 1, .max = 1000000),
+    QF_INT_OPTION(QfRunnerOptions, steps, "steps", 8, "Runs of each sample on a model with state", .min = 1,
+                  .max = 1000000),
     QF_OPTION_GROUP_OF(QfRunnerOptions, images, qf_image_options),
-    QF_INT_OPTION(QfRunnerOptions, windows, "windows", 32, "Windows to take from a language model's text", .min = 1, .max = 100000),
-    QF_INT_OPTION(QfRunnerOptions, window_tokens, "window-tokens", 128, "Tokens in each of them", .min = 2, .max = 100000),
-    QF_STRING_OPTION(QfRunnerOptions, python, "python", NULL, "The Python that has ai-edge-litert", .metavar = "PROGRAM"),
+    QF_INT_OPTION(QfRunnerOptions, windows, "windows", 32, "Windows to take from a language model's text", .min = 1,
+                  .max = 100000),
+    QF_INT_OPTION(QfRunnerOptions, window_tokens, "window-tokens", 128, "Tokens in each of them", .min = 2,
+                  .max = 100000),
+    QF_STRING_OPTION(QfRunnerOptions, python, "python", NULL, "The Python that has ai-edge-litert",
+                     .metavar = "PROGRAM"),
     {0},
 };
 
@@ -48,7 +52,8 @@ static QfStatus check_input_types(const QfInterface *interface) {
     for (size_t j = 0; j < interface->entries[i].input_count; j++) {
       const QfPort *input = &interface->entries[i].inputs[j];
       if (input->is_supported) continue;
-      return qf_error("input '%s' is not an array of real numbers or booleans, so no samples can be given for it", input->name);
+      return qf_error("input '%s' is not an array of real numbers or booleans, so no samples can be given for it",
+                      input->name);
     }
   }
   return QF_OK;
@@ -70,7 +75,8 @@ static QfStatus open_samples(QfRunner *runner, const QfRunnerSetup *setup) {
 }
 
 static QfStatus set_up(QfRunner *runner, const QfRunnerSetup *setup) {
-  QF_TRY(qf_status_within(qf_interface_read(&runner->arena, setup->module, &runner->interface), "%s", setup->model_name));
+  QF_TRY(
+      qf_status_within(qf_interface_read(&runner->arena, setup->module, &runner->interface), "%s", setup->model_name));
   QF_TRY(qf_status_within(check_input_types(&runner->interface), "%s", setup->model_name));
   for (size_t lane = 0; lane < QF_MIN(runner->lanes, EARLY_WORKERS); lane++) QF_TRY(start_worker(runner, lane));
   QF_TRY(open_samples(runner, setup));
@@ -81,8 +87,12 @@ static QfStatus set_up(QfRunner *runner, const QfRunnerSetup *setup) {
 QfStatus qf_runner_open(const QfRunnerSetup *setup, QfRunner **out_runner) {
   QfRunner *runner = qf_alloc(1, sizeof *runner);
   const QfRunnerOptions *options = setup->options;
-  *runner = (QfRunner){.console = setup->console, .steps = (size_t)options->steps, .is_rewound = true, .lanes = QF_MAX(setup->threads, 1)};
-  runner->python = options->python ? qf_arena_format(&runner->arena, "%s", options->python) : qf_find_python(&runner->arena);
+  *runner = (QfRunner){.console = setup->console,
+                       .steps = (size_t)options->steps,
+                       .is_rewound = true,
+                       .lanes = QF_MAX(setup->threads, 1)};
+  runner->python =
+      options->python ? qf_arena_format(&runner->arena, "%s", options->python) : qf_find_python(&runner->arena);
   runner->workers = QF_NEW(&runner->arena, QfWorker *, runner->lanes);
   QfStatus status = set_up(runner, setup);
   if (status) qf_runner_close(runner);
@@ -101,6 +111,8 @@ void qf_runner_close(QfRunner *runner) {
 size_t qf_runner_lanes(const QfRunner *runner) { return runner->lanes; }
 
 size_t qf_runner_sample_count(const QfRunner *runner) { return runner->source->count; }
+
+const QfModelInputs *qf_runner_inputs(const QfRunner *runner) { return runner->inputs; }
 
 const QfConsole *qf_runner_console(const QfRunner *runner) { return runner->console; }
 
@@ -152,7 +164,8 @@ static QfStatus visit_sample(const Sweep *sweep, const QfSampleVisit *visit, QfS
   for (size_t i = 0; i < loop->program_count; i++) {
     if (!sessions[i]) {
       QF_TRY(start_worker(runner, visit->lane));
-      QF_TRY(qf_session_open(runner->workers[visit->lane], loop->programs[i], (QfPace){runner->steps, loop->decode_stride}, &sessions[i]));
+      QF_TRY(qf_session_open(runner->workers[visit->lane], loop->programs[i],
+                             (QfPace){runner->steps, loop->decode_stride}, &sessions[i]));
     }
     QF_TRY(qf_session_begin(sessions[i], runner->inputs, visit->sample));
   }
@@ -199,7 +212,8 @@ QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop) {
   if (!runner->is_rewound) QF_TRY(runner->source->rewind(runner->source));
   runner->is_rewound = false;
   size_t total = loop->wanted ? loop->wanted : loop->expected ? loop->expected : runner->source->count;
-  Sweep sweep = {.runner = runner, .loop = loop, .total = total, .caller = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
+  Sweep sweep = {
+      .runner = runner, .loop = loop, .total = total, .caller = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
   size_t lanes = lanes_for(&sweep);
   QfThreads *threads = qf_threads_create(lanes);
   QfStatus status = qf_parallel_for(threads, lanes, run_lane, &sweep);

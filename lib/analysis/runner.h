@@ -39,6 +39,8 @@ void qf_runner_close(QfRunner *runner);
 size_t qf_runner_lanes(const QfRunner *runner);
 // 0 if it is not known.
 size_t qf_runner_sample_count(const QfRunner *runner);
+// What the samples were read for.
+const QfModelInputs *qf_runner_inputs(const QfRunner *runner);
 const QfConsole *qf_runner_console(const QfRunner *runner);
 
 typedef struct {
@@ -55,9 +57,9 @@ typedef struct {
   size_t program_count;
   // Called for every sample in turn, under a lock. NULL takes all.
   bool (*wants)(void *context, size_t position, uint64_t hash);
-  size_t wanted;  // How many samples that takes, if it is known: the loop ends after them.
+  size_t wanted;    // How many samples that takes, if it is known: the loop ends after them.
   size_t expected;  // Or a guess, for the progress bar alone.
-  size_t stride;  // Reads only every so-manyth sample. 0 counts as 1.
+  size_t stride;    // Reads only every so-manyth sample. 0 counts as 1.
   // Called on several threads at once.
   QfStatus (*visit)(void *context, const QfSampleVisit *visit);
   void *context;

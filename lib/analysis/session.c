@@ -29,7 +29,8 @@ QfStatus qf_session_open(QfWorker *worker, const QfProgram *program, QfPace pace
   QfMachine machine = {.worker = worker, .plan = &program->plan};
   bool has_file = !program->output || qf_output_size(program->output);
   if (has_file) {
-    QfStatus status = qf_worker_load(worker, program->descriptor, program->backend, !program->has_probes, &machine.model);
+    QfStatus status =
+        qf_worker_load(worker, program->descriptor, program->backend, !program->has_probes, &machine.model);
     QF_TRY(qf_status_within(status, "%s", program->name));
   }
   *out_session = qf_alloc(1, sizeof(QfSession));
@@ -56,7 +57,9 @@ static QfStatus match_inputs(QfSession *session, const QfModelInputs *inputs) {
   const QfSignatureSpec *signature = &inputs->signatures[session->sample->signature];
   size_t *number = &session->entry;
   for (*number = 0; *number < interface->entry_count; ++*number) {
-    if ((interface->entry_count == 1 && inputs->signature_count == 1) || !strcmp(interface->entries[*number].name, signature->name)) break;
+    if ((interface->entry_count == 1 && inputs->signature_count == 1) ||
+        !strcmp(interface->entries[*number].name, signature->name))
+      break;
   }
   if (*number == interface->entry_count) return qf_error("the model has no signature '%s'", signature->name);
   const QfEntry *entry = &interface->entries[*number];
@@ -79,11 +82,13 @@ static QfStatus begin(QfSession *session, const QfModelInputs *inputs) {
   const QfSample *sample = session->sample;
   const QfSignatureSpec *signature = &inputs->signatures[sample->signature];
   bool has_state = false;
-  for (size_t i = 0; i < program->interface.entry_count; i++) has_state |= program->interface.inputs.signatures[i].stateful;
+  for (size_t i = 0; i < program->interface.entry_count; i++)
+    has_state |= program->interface.inputs.signatures[i].stateful;
   QF_TRY(qf_machine_reset(&session->machine, has_state));
   if (signature->input_count == 1 && !signature->inputs[0].name) {
     if (!program->language_model) return qf_error("the model has no decode signature that takes tokens");
-    return qf_window_begin(&session->sample_arena, program->language_model, sample->inputs, session->pace.decode_stride, &session->window);
+    return qf_window_begin(&session->sample_arena, program->language_model, sample->inputs, session->pace.decode_stride,
+                           &session->window);
   }
   QF_TRY(match_inputs(session, inputs));
   session->steps = sample->is_sequence ? sample->steps : signature->stateful ? QF_MAX(session->pace.steps, 1) : 1;
@@ -115,15 +120,19 @@ static QfStatus encode(QfArena *arena, const QfPort *port, QfArray array, QfArra
   if (array.type == port->type) return QF_OK;
   *out_array = qf_array_zeros(arena, port->type, array.dims);
   double misfit;
-  if (qf_dtype_convert(array.type, array.data, port->type, (void *)out_array->data, qf_dims_count(&array.dims), &misfit)) return QF_OK;
+  if (qf_dtype_convert(array.type, array.data, port->type, (void *)out_array->data, qf_dims_count(&array.dims),
+                       &misfit))
+    return QF_OK;
   return qf_error("input '%s' is %s, which cannot hold %g", port->name, qf_dtype(port->type)->name, misfit);
 }
 
-static QfStatus run_entry(QfSession *session, size_t number, const QfArray *inputs, const bool *unwanted, QfArray **out_outputs) {
+static QfStatus run_entry(QfSession *session, size_t number, const QfArray *inputs, const bool *unwanted,
+                          QfArray **out_outputs) {
   const QfEntry *entry = &session->program->interface.entries[number];
   QfArray *outputs = *out_outputs = QF_NEW(&session->run_arena, QfArray, entry->output_count);
   session->machine.seconds = 0;
-  QF_TRY(qf_machine_run(&session->machine, session->program->plan.entries[number], inputs, unwanted, &session->run_arena, outputs));
+  QF_TRY(qf_machine_run(&session->machine, session->program->plan.entries[number], inputs, unwanted,
+                        &session->run_arena, outputs));
   session->run = (QfRun){entry, outputs, session->machine.seconds, -1};
   return QF_OK;
 }
@@ -131,9 +140,11 @@ static QfStatus run_entry(QfSession *session, size_t number, const QfArray *inpu
 static QfStatus run_step(QfSession *session) {
   if (session->step == session->steps) return QF_OK;
   const QfEntry *entry = &session->program->interface.entries[session->entry];
-  const QfArray *arrays = session->sample->inputs + (session->sample->is_sequence ? session->step : 0) * entry->input_count;
+  const QfArray *arrays =
+      session->sample->inputs + (session->sample->is_sequence ? session->step : 0) * entry->input_count;
   QfArray *inputs = QF_NEW(&session->run_arena, QfArray, entry->input_count), *outputs;
-  for (size_t i = 0; i < entry->input_count; i++) QF_TRY(encode(&session->run_arena, &entry->inputs[i], arrays[session->sources[i]], &inputs[i]));
+  for (size_t i = 0; i < entry->input_count; i++)
+    QF_TRY(encode(&session->run_arena, &entry->inputs[i], arrays[session->sources[i]], &inputs[i]));
   session->step++;
   return run_entry(session, session->entry, inputs, NULL, &outputs);
 }

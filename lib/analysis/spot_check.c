@@ -75,13 +75,15 @@ static QfSpotCheck worst_output(const Check *check, size_t samples) {
         total.noise += powers_of(check, sample, e)[i].noise;
       }
       double sqnr = total.noise > 0 ? 10 * log10(total.signal / total.noise) : INFINITY;
-      if (sqnr < result.sqnr || !*result.output) result = (QfSpotCheck){result.samples, fmin(sqnr, result.sqnr), entry->outputs[i].name};
+      if (sqnr < result.sqnr || !*result.output)
+        result = (QfSpotCheck){result.samples, fmin(sqnr, result.sqnr), entry->outputs[i].name};
     }
   }
   return result;
 }
 
-QfStatus qf_spot_check(QfRunner *runner, const QfProgram *original, const QfProgram *quantized, QfSpotCheck *out_check) {
+QfStatus qf_spot_check(QfRunner *runner, const QfProgram *original, const QfProgram *quantized,
+                       QfSpotCheck *out_check) {
   Check check = {.interface = &original->interface};
   size_t entries = check.interface->entry_count, available = qf_runner_sample_count(runner);
   size_t samples = original->footprint < SMALL_MODEL_BYTES ? SMALL_MODEL_SAMPLES : SAMPLES;
@@ -92,9 +94,15 @@ QfStatus qf_spot_check(QfRunner *runner, const QfProgram *original, const QfProg
   check.powers = qf_alloc(samples * entries * check.widest + 1, sizeof(Power));
   check.visited = qf_alloc(samples, sizeof(bool));
   QfStatus status = qf_runner_for_each(runner, &(QfSampleLoop){
-      .label = "checking", .programs = (const QfProgram *[]){original, quantized}, .program_count = 2, .wanted = samples,
-      .stride = check.stride, .visit = visit, .context = &check, .decode_stride = DECODE_STRIDE,
-  });
+                                                   .label = "checking",
+                                                   .programs = (const QfProgram *[]){original, quantized},
+                                                   .program_count = 2,
+                                                   .wanted = samples,
+                                                   .stride = check.stride,
+                                                   .visit = visit,
+                                                   .context = &check,
+                                                   .decode_stride = DECODE_STRIDE,
+                                               });
   *out_check = worst_output(&check, samples);
   free(check.powers);
   free(check.visited);

@@ -40,14 +40,19 @@ static void close_windows(QfSampleSource *source) {
 }
 
 // Each window begins with `start`, unless that is negative. Windows never overlap, so a short text gives fewer.
-static QfStatus spread_windows(const QfTokenData *data, const int32_t *ids, size_t id_count, int32_t start, QfSampleSource **out_source) {
-  if (id_count < 2) return qf_error("%s: there are %zu tokens, which is too few to run the model on", data->path, id_count);
-  size_t lead = start >= 0, length = QF_MIN(data->window_tokens - lead, id_count), count = QF_MIN(data->windows, id_count / length);
+static QfStatus spread_windows(const QfTokenData *data, const int32_t *ids, size_t id_count, int32_t start,
+                               QfSampleSource **out_source) {
+  if (id_count < 2)
+    return qf_error("%s: there are %zu tokens, which is too few to run the model on", data->path, id_count);
+  size_t lead = start >= 0, length = QF_MIN(data->window_tokens - lead, id_count),
+         count = QF_MIN(data->windows, id_count / length);
   Windows *windows = qf_alloc(1, sizeof *windows);
   QfArena *arena = &windows->arena;
-  windows->source = (QfSampleSource){next_window, rewind_windows, close_windows, qf_arena_format(arena, "%s", data->path), NULL, count};
+  windows->source = (QfSampleSource){
+      next_window, rewind_windows, close_windows, qf_arena_format(arena, "%s", data->path), NULL, count};
   if (count < data->windows) {
-    windows->source.notice = qf_arena_format(arena, "%s: %zu tokens fill only %zu of the %zu windows", data->path, id_count, count, data->windows);
+    windows->source.notice = qf_arena_format(arena, "%s: %zu tokens fill only %zu of the %zu windows", data->path,
+                                             id_count, count, data->windows);
   }
   windows->samples = QF_NEW(arena, QfSample, count);
   for (size_t i = 0; i < count; i++) {
@@ -56,7 +61,8 @@ static QfStatus spread_windows(const QfTokenData *data, const int32_t *ids, size
     memcpy(tokens + lead, ids + i * (id_count / count), length * sizeof *tokens);
     QfArray *array = QF_NEW(arena, QfArray, 1);
     *array = (QfArray){QF_DTYPE_INT32, {2, {1, (int64_t)(lead + length)}}, tokens};
-    windows->samples[i] = (QfSample){.name = qf_arena_format(arena, "%s, window %zu", data->path, i), .steps = 1, .inputs = array};
+    windows->samples[i] =
+        (QfSample){.name = qf_arena_format(arena, "%s, window %zu", data->path, i), .steps = 1, .inputs = array};
   }
   *out_source = &windows->source;
   return QF_OK;
@@ -65,7 +71,7 @@ static QfStatus spread_windows(const QfTokenData *data, const int32_t *ids, size
 static QfBytes thin_out(QfArena *arena, const QfTokenData *data, QfBytes text) {
   size_t length = QF_MAX(MIN_EXCERPT_BYTES, data->windows * data->window_tokens * BYTES_PER_TOKEN / EXCERPTS);
   if (text.size <= EXCERPTS * length) return text;
-  uint8_t *excerpts = QF_NEW(arena, uint8_t, EXCERPTS * length);
+  uint8_t *excerpts = QF_NEW(arena, uint8_t, EXCERPTS *length);
   for (size_t i = 0; i < EXCERPTS; i++) memcpy(excerpts + i * length, text.data + i * (text.size / EXCERPTS), length);
   return (QfBytes){excerpts, EXCERPTS * length};
 }
@@ -75,7 +81,8 @@ static QfStatus split_text(const QfTokenData *data, QfBytes text, QfSampleSource
     return qf_error("%s: not UTF-8 text; a language model takes a text file, or token ids as .npz or .npy", data->path);
   }
   if (data->tokenizer.kind == QF_TOKENIZER_NONE) {
-    return qf_error("%s: the model comes with no tokenizer to split a text; give token ids as .npz or .npy", data->path);
+    return qf_error("%s: the model comes with no tokenizer to split a text; give token ids as .npz or .npy",
+                    data->path);
   }
   int32_t start;
   QfArray ids;
@@ -99,7 +106,8 @@ static QfStatus open_id_list(const QfTokenData *data, QfSampleSource *ids, QfSam
   QF_VEC(int32_t) list = {0};
   const QfSample *sample;
   QfStatus status;
-  while (!(status = ids->next(ids, 0, &sample)) && sample) QF_PUSH(&arena, &list, *(const int32_t *)sample->inputs[0].data);
+  while (!(status = ids->next(ids, 0, &sample)) && sample)
+    QF_PUSH(&arena, &list, *(const int32_t *)sample->inputs[0].data);
   ids->close(ids);
   if (!status) status = spread_windows(data, list.items, list.count, -1, out_source);
   qf_arena_free(&arena);

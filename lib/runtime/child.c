@@ -54,7 +54,8 @@ QfStatus qf_child_start(const char *python, int socket, int memory, QfChild *out
   int error = spawn(out_child, socket, memory);
   if (!error) return QF_OK;
   return qf_error("cannot start %s (%s); running a model needs a Python with 'pip install " LITERT_REQUIREMENT
-                  "', which --python can name", python, strerror(error));
+                  "', which --python can name",
+                  python, strerror(error));
 }
 
 // Returns the wait status. A child that has begun to exit keeps its own.
@@ -84,13 +85,16 @@ QfStatus qf_child_death(QfChild *child) {
   const char *words = last_words(child, buffer, sizeof buffer), *colon = *words ? ": " : "";
   if (signal == SIGINT) return qf_interrupted_error();
   if (strstr(words, "ModuleNotFoundError") || strstr(words, "ImportError")) {
-    return qf_error("running a model needs LiteRT, which %s lacks (%s); install it with '%s -m pip install " LITERT_REQUIREMENT
-                    "', or name another Python with --python", child->python, words, child->python);
+    return qf_error(
+        "running a model needs LiteRT, which %s lacks (%s); install it with '%s -m pip install " LITERT_REQUIREMENT
+        "', or name another Python with --python",
+        child->python, words, child->python);
   }
-  if (signal == SIGKILL && !*words) return qf_error("LiteRT's process (%s) was killed, perhaps for lack of memory", child->python);
+  if (signal == SIGKILL && !*words)
+    return qf_error("LiteRT's process (%s) was killed, perhaps for lack of memory", child->python);
   if (signal && signal != SIGKILL) return qf_error("LiteRT crashed (%s)%s%s", strsignal(signal), colon, words);
-  return qf_error("LiteRT's process ended early%s%s; %s must be a Python with 'pip install " LITERT_REQUIREMENT "'", colon, words,
-                  child->python);
+  return qf_error("LiteRT's process ended early%s%s; %s must be a Python with 'pip install " LITERT_REQUIREMENT "'",
+                  colon, words, child->python);
 }
 
 void qf_child_stop(QfChild *child) {

@@ -35,7 +35,8 @@ static QfStatus reserve(QfLink *link, size_t size) {
 QfStatus qf_link_open(const char *python, QfLink *out_link) {
   *out_link = (QfLink){.socket = -1, .memory = memfd_create("quantfold-tensors", MFD_CLOEXEC)};
   int ends[2];
-  if (out_link->memory < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) return qf_errno_error("cannot start LiteRT");
+  if (out_link->memory < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+    return qf_errno_error("cannot start LiteRT");
   out_link->socket = ends[0];
   QfStatus status = reserve(out_link, FIRST_SIZE);
   if (!status) status = qf_child_start(python, ends[1], out_link->memory, &out_link->child);
@@ -74,7 +75,8 @@ QfStatus qf_link_take(QfLink *link, QfArray *out_array) {
   size_t start = link->offset + sizeof header;
   if (!link->left || start > link->size) return garbled();
   memcpy(&header, link->bytes + link->offset, sizeof header);
-  if (header.type < 0 || header.type >= QF_DTYPE_COUNT || header.rank < 0 || header.rank > QF_DIMS_MAX) return garbled();
+  if (header.type < 0 || header.type >= QF_DTYPE_COUNT || header.rank < 0 || header.rank > QF_DIMS_MAX)
+    return garbled();
   *out_array = (QfArray){.type = (QfDtype)header.type, .dims.rank = (int)header.rank, .data = link->bytes + start};
   memcpy(out_array->dims.sizes, header.sizes, (size_t)header.rank * sizeof(int64_t));
   size_t count = qf_dims_count(&out_array->dims), element_size = qf_dtype(out_array->type)->size;
@@ -91,7 +93,8 @@ static bool send_message(int socket, Message message, const int *descriptor) {
   } control = {.space = {0}};
   struct msghdr packet = {.msg_iov = &(struct iovec){&message, sizeof message}, .msg_iovlen = 1};
   if (descriptor) {
-    control.header = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    control.header =
+        (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(&control.header), descriptor, sizeof(int));
     packet.msg_control = &control;
     packet.msg_controllen = sizeof control;

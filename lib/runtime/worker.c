@@ -49,7 +49,8 @@ QfStatus qf_worker_invoke(QfWorker *worker, const QfInvocation *invocation, doub
   QF_TRY(put_vector(link, QF_DTYPE_INT32, invocation->outputs, invocation->output_count));
   for (size_t i = 0; i < invocation->input_count; i++) QF_TRY(qf_link_put(link, &invocation->inputs[i]));
   int64_t nanoseconds;
-  QF_TRY(qf_link_call(link, (QfRequest){QF_REQUEST_INVOKE, invocation->model, (int64_t)invocation->subgraph, NULL}, &nanoseconds));
+  QF_TRY(qf_link_call(link, (QfRequest){QF_REQUEST_INVOKE, invocation->model, (int64_t)invocation->subgraph, NULL},
+                      &nanoseconds));
   *seconds += (double)nanoseconds / 1e9;
   for (size_t i = 0; i < invocation->output_count; i++) {
     if (!link->left) QF_TRY(qf_link_call(link, (QfRequest){.kind = QF_REQUEST_MORE}, NULL));
@@ -60,7 +61,8 @@ QfStatus qf_worker_invoke(QfWorker *worker, const QfInvocation *invocation, doub
   return QF_OK;
 }
 
-QfStatus qf_worker_tokenize(QfWorker *worker, QfTokenizer tokenizer, QfBytes text, int32_t *out_start, QfArray *out_tokens) {
+QfStatus qf_worker_tokenize(QfWorker *worker, QfTokenizer tokenizer, QfBytes text, int32_t *out_start,
+                            QfArray *out_tokens) {
   QfLink *link = &worker->link;
   QF_TRY(put_vector(link, QF_DTYPE_UINT8, tokenizer.bytes.data, tokenizer.bytes.size));
   QF_TRY(put_vector(link, QF_DTYPE_UINT8, text.data, text.size));

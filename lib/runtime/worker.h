@@ -50,6 +50,7 @@ typedef struct {
 } QfTokenizer;
 
 // Gives int32 ids, which are valid until the next request, and the id with which every text starts, or -1.
-QfStatus qf_worker_tokenize(QfWorker *worker, QfTokenizer tokenizer, QfBytes text, int32_t *out_start, QfArray *out_tokens);
+QfStatus qf_worker_tokenize(QfWorker *worker, QfTokenizer tokenizer, QfBytes text, int32_t *out_start,
+                            QfArray *out_tokens);
 
 #endif

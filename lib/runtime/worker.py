@@ -49,7 +49,9 @@ class Model:
         with suppress(ValueError):  # LiteRT gives no view of an empty tensor, or of a type that NumPy lacks.
             if (dtype := np.dtype(self.core.TensorType(tensor, graph))) in DTYPE_NUMBERS:
                 shape = self.core.TensorSize(tensor, graph)
-                return np.asarray(self.core.tensor(self.core, tensor, graph)) if 0 not in shape else np.empty(shape, dtype)
+                return (
+                    np.asarray(self.core.tensor(self.core, tensor, graph)) if 0 not in shape else np.empty(shape, dtype)
+                )
         return np.empty(0, np.float32)
 
     def reset(self) -> None:
@@ -153,13 +155,22 @@ class Worker:
         while offset < BATCH_BYTES and (array := next(arrays, None)) is not None:
             start = offset + ARRAY_HEADER.size
             self.reserve(end := start + array.nbytes + -array.nbytes % 64)
-            struct.pack_into(f"{2 + array.ndim}q", self.memory, offset, DTYPE_NUMBERS[array.dtype], array.ndim, *array.shape)
+            struct.pack_into(
+                f"{2 + array.ndim}q", self.memory, offset, DTYPE_NUMBERS[array.dtype], array.ndim, *array.shape
+            )
             np.ndarray(array.shape, array.dtype, self.memory, start)[...] = array
             offset, written = end, written + 1
         return written
 
     def serve(self) -> None:
-        handlers: list[Callable[..., Reply]] = [self.load, self.unload, self.reset, self.invoke, self.more, self.tokenize]
+        handlers: list[Callable[..., Reply]] = [
+            self.load,
+            self.unload,
+            self.reset,
+            self.invoke,
+            self.more,
+            self.tokenize,
+        ]
         while True:
             message, self.descriptors, _, _ = socket.recv_fds(self.socket, MESSAGE.size, 1)
             if not message:

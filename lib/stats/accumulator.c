@@ -42,7 +42,9 @@ void qf_accumulator_destroy(QfAccumulator *accumulator) {
 }
 
 // Adding zero turns -0 into 0: of two equal bounds, the one that came first would otherwise stay.
-static QfRange unite(QfRange a, QfRange b) { return (QfRange){QF_MIN(a.min, b.min) + 0.0f, QF_MAX(a.max, b.max) + 0.0f}; }
+static QfRange unite(QfRange a, QfRange b) {
+  return (QfRange){QF_MIN(a.min, b.min) + 0.0f, QF_MAX(a.max, b.max) + 0.0f};
+}
 
 static QfRange zero_if_empty(QfRange range) { return range.min <= range.max ? range : (QfRange){0, 0}; }
 
@@ -137,14 +139,16 @@ void qf_accumulator_add(QfAccumulator *accumulator, const float *values, size_t 
   float *bounds = qf_alloc(2 * width, sizeof(float));
   QfColumns columns = {bounds, bounds + width, sums, sums + width};
   clear_columns(columns, width);
-  if (count >= FEW_VALUES && count <= UINT32_MAX && scan_finite(values, count, width, columns, &accumulator->histogram)) {
+  if (count >= FEW_VALUES && count <= UINT32_MAX &&
+      scan_finite(values, count, width, columns, &accumulator->histogram)) {
     accumulator->counts.finite += count;
   } else {
     clear_columns(columns, width);
     scan_any(values, count, width, columns, accumulator);
   }
   QfRange range = accumulator->range;
-  for (size_t i = 0; i < width; i++) range = (QfRange){QF_MIN(range.min, columns.min[i]), QF_MAX(range.max, columns.max[i])};
+  for (size_t i = 0; i < width; i++)
+    range = (QfRange){QF_MIN(range.min, columns.min[i]), QF_MAX(range.max, columns.max[i])};
   accumulator->range = unite(accumulator->range, range);
   if (by_channel) {
     add_columns(&accumulator->channels, columns, width);
@@ -158,7 +162,8 @@ void qf_accumulator_merge(QfAccumulator *into, const QfAccumulator *from) {
   if (is_empty(from)) return;
   if (continue_channels(into, from->channels.count)) {
     QfChannels *channels = &into->channels;
-    for (size_t i = 0; i < channels->count; i++) channels->ranges[i] = unite(channels->ranges[i], from->channels.ranges[i]);
+    for (size_t i = 0; i < channels->count; i++)
+      channels->ranges[i] = unite(channels->ranges[i], from->channels.ranges[i]);
     qf_exact_sums_merge(&channels->sums, &from->channels.sums);
     qf_exact_sums_merge(&channels->sums_of_squares, &from->channels.sums_of_squares);
     channels->rows += from->channels.rows;

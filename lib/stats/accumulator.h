@@ -48,8 +48,8 @@ typedef struct {
 // The bins that hold values, in ascending order. The caller frees them.
 QfBin *qf_accumulator_bins(const QfAccumulator *accumulator, size_t *out_count);
 
-// What would have been measured with each channel multiplied by its finite factor. No histogram follows from that, so the
-// result has no bins and every choice of range gives its whole range. The caller destroys it.
+// What would have been measured with each channel multiplied by its finite factor. No histogram follows from that, so
+// the result has no bins and every choice of range gives its whole range. The caller destroys it.
 QfAccumulator *qf_accumulator_rescaled(const QfAccumulator *accumulator, const float *factors);
 
 #endif

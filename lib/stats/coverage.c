@@ -64,7 +64,8 @@ QfStatus qf_coverage_check_disjoint(const QfCoverage *a, const QfCoverage *b) {
     for (size_t j = 0; j < b->shard_count; j++) {
       QfShard first = a->shards[i].shard, second = b->shards[j].shard;
       if (a->shards[i].data_digest != b->shards[j].data_digest || !overlap(first, second)) continue;
-      return qf_error("shards %u/%u and %u/%u of the same data overlap", first.index, first.count, second.index, second.count);
+      return qf_error("shards %u/%u and %u/%u of the same data overlap", first.index, first.count, second.index,
+                      second.count);
     }
   }
   return QF_OK;

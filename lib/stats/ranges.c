@@ -46,7 +46,7 @@ static Bins bins_within(const QfAccumulator *accumulator, QfRange within) {
 
 // The value below which `rank` values lie, if they are spread evenly within each bin.
 static float value_at(Bins bins, double rank) {
-  QF_EACH(bin, &bins) {
+  QF_EACH (bin, &bins) {
     double share = rank / (double)bin->count;
     if (share <= 1) return (float)(bin->range.min + share * ((double)bin->range.max - bin->range.min));
     rank -= (double)bin->count;
@@ -57,7 +57,7 @@ static float value_at(Bins bins, double rank) {
 QfRange qf_range_percentile(const QfAccumulator *accumulator, QfRange within, double percentile) {
   Bins bins = bins_within(accumulator, within);
   double total = 0;
-  QF_EACH(bin, &bins) total += (double)bin->count;
+  QF_EACH (bin, &bins) total += (double)bin->count;
   double cut = total * fmin(fmax(100 - percentile, 0), 50) / 100;
   QfRange range = bins.count ? (QfRange){value_at(bins, cut), value_at(bins, total - cut)} : within;
   free(bins.items);
@@ -128,9 +128,11 @@ QfRange qf_range_least_squares(const QfAccumulator *accumulator, QfRange within,
   Search search = {qf_alloc(bins.count + 1, sizeof(Moments)), bins.count, ldexp(1, bits) - 1, symmetric};
   for (size_t i = 0; i < bins.count; i++) {
     Moments *below = &search.below[i];
-    double centre = ((double)bins.items[i].range.min + bins.items[i].range.max) / 2, count = (double)bins.items[i].count;
+    double centre = ((double)bins.items[i].range.min + bins.items[i].range.max) / 2,
+           count = (double)bins.items[i].count;
     below->centre = centre;
-    below[1] = (Moments){0, below->count + count, below->sum + count * centre, below->sum_of_squares + count * centre * centre};
+    below[1] = (Moments){0, below->count + count, below->sum + count * centre,
+                         below->sum_of_squares + count * centre * centre};
   }
   float low = fminf(within.min, 0), high = fmaxf(within.max, 0), reach = fmaxf(-low, high);
   QfRange best = symmetric ? (QfRange){-reach, reach} : (QfRange){low, high};

@@ -56,7 +56,8 @@ static QfStatus read_coverage(const json_t *object, QfCoverage *coverage) {
   if (!json_is_array(shards) || json_array_size(shards) > QF_MAX_SHARDS) return bad("shards");
   coverage->shard_count = json_array_size(shards);
   coverage->shards = qf_alloc(coverage->shard_count + 1, sizeof(QfCoveredShard));
-  for (size_t i = 0; i < coverage->shard_count; i++) QF_TRY(read_shard(json_array_get(shards, i), &coverage->shards[i]));
+  for (size_t i = 0; i < coverage->shard_count; i++)
+    QF_TRY(read_shard(json_array_get(shards, i), &coverage->shards[i]));
   return QF_OK;
 }
 
@@ -70,7 +71,8 @@ static bool read_float(const json_t *value, float *out_value) {
 static QfStatus read_range(const json_t *min, const json_t *max, QfRange *out_range) {
   *out_range = QF_EMPTY_RANGE;
   if (json_is_null(min) && json_is_null(max)) return QF_OK;
-  if (read_float(min, &out_range->min) && read_float(max, &out_range->max) && out_range->min <= out_range->max) return QF_OK;
+  if (read_float(min, &out_range->min) && read_float(max, &out_range->max) && out_range->min <= out_range->max)
+    return QF_OK;
   return qf_error("'min' and 'max' are no range of float32 numbers");
 }
 
@@ -98,7 +100,9 @@ static QfStatus read_histogram(const json_t *rows, QfAccumulator *accumulator) {
 static QfStatus read_sums(const json_t *channels, const char *key, QfExactSums *sums) {
   const json_t *object = json_object_get(channels, key);
   const json_t *top = json_object_get(object, "top"), *digits = json_object_get(object, "digits");
-  if (!is_integer_in(top, QF_SUM_LOWEST_TOP, QF_SUM_HIGHEST_TOP) || json_array_size(digits) != QF_SUM_DIGITS * sums->count) return bad(key);
+  if (!is_integer_in(top, QF_SUM_LOWEST_TOP, QF_SUM_HIGHEST_TOP) ||
+      json_array_size(digits) != QF_SUM_DIGITS * sums->count)
+    return bad(key);
   sums->top = (int)json_integer_value(top);
   for (size_t i = 0; i < json_array_size(digits); i++) {
     if (!json_is_integer(json_array_get(digits, i))) return bad(key);
@@ -114,7 +118,8 @@ static QfStatus read_channels(const json_t *object, QfChannels *channels) {
   *channels = qf_channels(json_array_size(min));
   QF_TRY(read_count(object, "rows", max_count, &channels->rows));
   if (!channels->rows) return bad("rows");
-  for (size_t i = 0; i < channels->count; i++) QF_TRY(read_range(json_array_get(min, i), json_array_get(max, i), &channels->ranges[i]));
+  for (size_t i = 0; i < channels->count; i++)
+    QF_TRY(read_range(json_array_get(min, i), json_array_get(max, i), &channels->ranges[i]));
   QF_TRY(read_sums(object, "sum", &channels->sums));
   QF_TRY(read_sums(object, "sum_of_squares", &channels->sums_of_squares));
   for (size_t i = 0; i < QF_SUM_DIGITS * channels->count; i++) {
@@ -173,11 +178,13 @@ static QfStatus read_contents(const json_t *root, QfStats *stats) {
 
 static QfStatus read_root(const json_t *root, QfStats **out_stats) {
   const char *format = json_string_value(json_object_get(root, "format")), *model;
-  if (!format || strcmp(format, QF_STATS_FORMAT) != 0) return qf_error("not a statistics file; 'quantfold calibrate' writes one");
+  if (!format || strcmp(format, QF_STATS_FORMAT) != 0)
+    return qf_error("not a statistics file; 'quantfold calibrate' writes one");
   uint64_t version;
   QF_TRY(read_count(root, "version", INT32_MAX, &version));
   if (version != QF_STATS_VERSION) {
-    return qf_error("the statistics have format version %d, but this quantfold reads version %d", (int)version, QF_STATS_VERSION);
+    return qf_error("the statistics have format version %d, but this quantfold reads version %d", (int)version,
+                    QF_STATS_VERSION);
   }
   QfFingerprint fingerprint;
   QF_TRY(read_hexadecimal(root, "model", sizeof fingerprint.text - 1, &model));
@@ -210,5 +217,7 @@ QfStatus qf_stats_load_for(const char *path, QfFingerprint model, QfStats **out_
   if (!strcmp(qf_stats_model(*out_stats).text, model.text)) return QF_OK;
   qf_stats_destroy(*out_stats);
   *out_stats = NULL;
-  return qf_error("%s: these are statistics of another model (the fingerprint differs); run 'quantfold calibrate' on this one", path);
+  return qf_error(
+      "%s: these are statistics of another model (the fingerprint differs); run 'quantfold calibrate' on this one",
+      path);
 }

@@ -80,8 +80,10 @@ AVX2 static void add_16_columns(const float *values, size_t rows, size_t stride,
 
 AVX2 static void add_rows(const float *values, size_t rows, size_t width, size_t stride, QfColumns columns) {
   size_t first = 0;
-  for (; first + 16 <= width; first += 16) add_16_columns(values + first, rows, stride, qf_columns_from(columns, first));
-  if (first < width) qf_scalar_scan.add_rows(values + first, rows, width - first, stride, qf_columns_from(columns, first));
+  for (; first + 16 <= width; first += 16)
+    add_16_columns(values + first, rows, stride, qf_columns_from(columns, first));
+  if (first < width)
+    qf_scalar_scan.add_rows(values + first, rows, width - first, stride, qf_columns_from(columns, first));
 }
 
 const QfScanKernels qf_avx2_scan = {count_bins, add_rows};

@@ -23,7 +23,8 @@ struct QfStats {
   QfMap by_key;
 };
 
-const char *const qf_part_names[QF_PART_COUNT] = {"tensor", "input_gate", "forget_gate", "cell_gate", "output_gate", "hidden", "cell"};
+const char *const qf_part_names[QF_PART_COUNT] = {"tensor",      "input_gate", "forget_gate", "cell_gate",
+                                                  "output_gate", "hidden",     "cell"};
 
 QfFingerprint qf_fingerprint(const void *bytes, size_t size) {
   XXH128_hash_t hash = XXH3_128bits(bytes, size);
@@ -40,7 +41,7 @@ QfStats *qf_stats_create(QfFingerprint model) {
 
 void qf_stats_destroy(QfStats *stats) {
   if (!stats) return;
-  QF_EACH(entry, &stats->entries) qf_accumulator_destroy((*entry)->accumulator);
+  QF_EACH (entry, &stats->entries) qf_accumulator_destroy((*entry)->accumulator);
   qf_coverage_release(&stats->coverage);
   qf_arena_free(&stats->arena);
   free(stats);
@@ -110,9 +111,11 @@ void qf_stats_rescale(QfStats *stats, QfTensorKey key, const float *factors) {
 
 QfStatus qf_stats_merge(QfStats *into, const QfStats *from) {
   if (strcmp(into->model.text, from->model.text) != 0) {
-    return qf_error("these are statistics of another model (fingerprint %s, not %s)", from->model.text, into->model.text);
+    return qf_error("these are statistics of another model (fingerprint %s, not %s)", from->model.text,
+                    into->model.text);
   }
   QF_TRY(qf_coverage_merge(&into->coverage, &from->coverage));
-  QF_EACH(entry, &from->entries) qf_accumulator_merge(qf_stats_accumulator(into, (*entry)->key), (*entry)->accumulator);
+  QF_EACH (entry, &from->entries)
+    qf_accumulator_merge(qf_stats_accumulator(into, (*entry)->key), (*entry)->accumulator);
   return QF_OK;
 }

@@ -16,10 +16,12 @@ static json_t *coverage_json(const QfCoverage *coverage) {
   json_t *shards = json_array();
   for (size_t i = 0; i < coverage->shard_count; i++) {
     QfCoveredShard shard = coverage->shards[i];
-    json_array_append_new(shards, json_pack("{s:o, s:o, s:o}", "shard", json_sprintf("%u/%u", shard.shard.index, shard.shard.count),
-                                            "digest", digest_json(shard.digest), "data_digest", digest_json(shard.data_digest)));
+    json_array_append_new(
+        shards, json_pack("{s:o, s:o, s:o}", "shard", json_sprintf("%u/%u", shard.shard.index, shard.shard.count),
+                          "digest", digest_json(shard.digest), "data_digest", digest_json(shard.data_digest)));
   }
-  return json_pack("{s:I, s:o, s:o}", "samples", (json_int_t)coverage->samples, "digest", digest_json(coverage->digest), "shards", shards);
+  return json_pack("{s:I, s:o, s:o}", "samples", (json_int_t)coverage->samples, "digest", digest_json(coverage->digest),
+                   "shards", shards);
 }
 
 static json_t *histogram_json(const QfHistogram *histogram) {
@@ -53,12 +55,13 @@ static json_t *channels_json(const QfChannels *channels) {
 
 static json_t *tensor_json(QfTensorKey key, const QfAccumulator *accumulator) {
   QfValueCounts counts = accumulator->counts;
-  return json_pack("{s:i, s:i, s:s*, s:o, s:o, s:I, s:I, s:I, s:I, s:o, s:o}", "subgraph", key.subgraph, "index", key.index,
-                   "part", key.part ? qf_part_names[key.part] : NULL,
-                   "min", qf_json_number(accumulator->range.min), "max", qf_json_number(accumulator->range.max),
-                   "finite", (json_int_t)counts.finite, "nan", (json_int_t)counts.nan,
-                   "positive_infinity", (json_int_t)counts.positive_infinity, "negative_infinity", (json_int_t)counts.negative_infinity,
-                   "histogram", histogram_json(&accumulator->histogram), "channels", channels_json(&accumulator->channels));
+  return json_pack("{s:i, s:i, s:s*, s:o, s:o, s:I, s:I, s:I, s:I, s:o, s:o}", "subgraph", key.subgraph, "index",
+                   key.index, "part", key.part ? qf_part_names[key.part] : NULL, "min",
+                   qf_json_number(accumulator->range.min), "max", qf_json_number(accumulator->range.max), "finite",
+                   (json_int_t)counts.finite, "nan", (json_int_t)counts.nan, "positive_infinity",
+                   (json_int_t)counts.positive_infinity, "negative_infinity", (json_int_t)counts.negative_infinity,
+                   "histogram", histogram_json(&accumulator->histogram), "channels",
+                   channels_json(&accumulator->channels));
 }
 
 static int append(const char *bytes, size_t size, void *text) {
@@ -80,8 +83,8 @@ static QfStatus flush(QfText *text, QfOutput *output) {
 
 QfStatus qf_stats_write(const QfStats *stats, QfOutput *output) {
   QfText text = {0};
-  qf_text_add(&text, "{\"format\":\"%s\",\"version\":%d,\"model\":\"%s\",\n\"coverage\":", QF_STATS_FORMAT, QF_STATS_VERSION,
-              qf_stats_model(stats).text);
+  qf_text_add(&text, "{\"format\":\"%s\",\"version\":%d,\"model\":\"%s\",\n\"coverage\":", QF_STATS_FORMAT,
+              QF_STATS_VERSION, qf_stats_model(stats).text);
   add_json(&text, coverage_json(qf_stats_coverage(stats)));
   qf_text_add(&text, ",\n\"tensors\":[");
   size_t count;
