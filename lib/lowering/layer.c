@@ -1,0 +1,106 @@
+// Reads a layer's operands, sums its products, and turns the sums into stored integers.
+#include "lowering/layer.h"
+
+#include <string.h>
+
+#include "lowering/arithmetic.h"
+
+static QfStatus check_weights(const QfLayer *layer, int channel_axis) {
+  const QfFormat *weights = &layer->weights.format, *input = &layer->input.format;
+  QF_TRY(qf_check_quantized(weights, "the weight operand"));
+  if (weights->is_signed != input->is_signed || weights->bits > input->bits)
+    return qf_error("the types of the input and the weights do not go together");
+  if (weights->channels == 1) return QF_OK;
+  if (weights->axis != channel_axis) return qf_error("the weights' scales do not run along the output channels");
+  for (int64_t i = 0; i < weights->channels; i++)
+    if (weights->zero_points[i] || !weights->is_signed) return qf_error("weights with a scale for each channel must be symmetric");
+  return QF_OK;
+}
+
+static QfStatus read_bias(QfLowering *l, QfLayerOperands operands, QfLayer *layer) {
+  layer->sum_bits = 32;
+  if (!qf_operand(l->op, operands.bias).ptr) {
+    bool asks_for_32 = !strcmp(qf_as_string(qf_attr(l->op, "qf.quantized_bias_type"), ""), "INT32");
+    if (l->format.bits == 16 && !asks_for_32) layer->sum_bits = 64;
+    return QF_OK;
+  }
+  QF_TRY(qf_read_operand(l, operands.bias, QF_ANY_RANK, &layer->bias));
+  layer->sum_bits = layer->bias.format.bits;
+  if (!layer->bias.format.is_signed || !(layer->sum_bits == 32 || (layer->sum_bits == 64 && l->format.bits == 16)))
+    return qf_error("the bias must be int32, or int64 for an int16 input");
+  QfExtents flat = {1, {qf_extent_product(l->b, &layer->bias.shape, layer->bias.shape.rank)}};
+  if (!qf_extents_agree(flat.axes[0], layer->weights.shape.axes[operands.channel_axis]))
+    return qf_error("the bias does not have one element for each output channel");
+  layer->bias.value = qf_reshape(l->b, layer->bias.value, &flat);
+  return QF_OK;
+}
+
+// Flipping the top bit takes 128 off a uint8, and so off its zero point.
+static void shift_to_signed(const QfBuilder *b, QfOperand *operand) {
+  if (operand->format.is_signed) return;
+  QfLoop loop = qf_loop_begin(b, &operand->shape);
+  operand->value = qf_loop_end(&loop, qf_arith_by(&loop.body, "xori", qf_loop_read(&loop, operand->value), INT8_MIN));
+  operand->format.zero_point += INT8_MIN;
+}
+
+QfStatus qf_read_layer(QfLowering *l, QfLayerOperands operands, QfLayer *out_layer) {
+  *out_layer = (QfLayer){0};
+  QF_TRY(qf_read_activation(l, operands.input, operands.input_rank, &out_layer->input));
+  QF_TRY(qf_read_operand(l, operands.weights, operands.weights_rank, &out_layer->weights));
+  QF_TRY(check_weights(out_layer, operands.channel_axis));
+  QF_TRY(read_bias(l, operands, out_layer));
+  shift_to_signed(l->b, &out_layer->input);
+  shift_to_signed(l->b, &out_layer->weights);
+  return qf_read_fused_bounds(l, &out_layer->bounds);
+}
+
+MlirValue qf_contract(const QfBuilder *b, const QfLayer *layer, QfContraction contraction, const QfExtents *shape) {
+  QfNamedLinalgOp op = {.name = contraction.plain,
+                        .inputs = {layer->input.value, layer->weights.value},
+                        .input_count = 2,
+                        .initial = qf_filled(b, shape, layer->sum_bits, 0),
+                        .strides = contraction.strides,
+                        .dilations = contraction.dilations};
+  if (layer->input.format.zero_point || layer->weights.format.zero_point) {
+    op.name = contraction.with_zero_points;
+    op.inputs[op.input_count++] = qf_int(b, qf_integer_type(b, 32), layer->input.format.zero_point);
+    op.inputs[op.input_count++] = qf_int(b, qf_integer_type(b, 32), layer->weights.format.zero_point);
+  }
+  return qf_named_linalg(b, &op);
+}
+
+static const double *real_multipliers(QfLowering *l, const QfLayer *layer, QfRescaling rescaling) {
+  const QfFormat *weights = &layer->weights.format;
+  double *reals = QF_NEW(l->arena, double, (size_t)weights->channels);
+  for (int64_t i = 0; i < weights->channels; i++) {
+    double product = layer->input.format.scale * weights->scales[i];
+    reals[i] = (rescaling == QF_RESCALE_FIXED_FROM_FLOAT32 ? (float)product : product) / l->format.scale;
+  }
+  return reals;
+}
+
+static MlirValue rescale_in_float64(QfLoop *loop, MlirValue sum, const double *reals, int64_t count) {
+  const QfBuilder *b = &loop->body;
+  MlirType f64 = mlirF64TypeGet(b->context);
+  MlirValue multiplier = qf_loop_floats(loop, f64, reals, count, loop->shape.rank - 1);
+  return qf_round_float(b, qf_arith(b, "mulf", qf_convert(b, "sitofp", sum, f64), multiplier), QF_TIES_AWAY);
+}
+
+static MlirValue rescale_in_fixed_point(QfArena *arena, QfLoop *loop, MlirValue sum, const double *reals, int64_t count) {
+  QfMultiplier *multipliers = QF_NEW(arena, QfMultiplier, (size_t)count);
+  for (int64_t i = 0; i < count; i++)
+    multipliers[i] = (qf_integer_bits(sum) == 64 ? qf_short_rounding : qf_double_rounding)(qf_q31_of(reals[i]));
+  return qf_multiply_channels(loop, qf_resize(&loop->body, sum, true, 64), multipliers, count);
+}
+
+void qf_finish_layer(QfLowering *l, const QfLayer *layer, MlirValue sums, QfRescaling rescaling) {
+  const double *reals = real_multipliers(l, layer, rescaling);
+  int64_t count = layer->weights.format.channels;
+  QfExtents shape = qf_extents_of(l->b, sums);
+  QfLoop loop = qf_loop_begin(l->b, &shape);
+  MlirValue sum = qf_loop_read(&loop, sums);
+  if (layer->bias.value.ptr) sum = qf_arith(&loop.body, "addi", sum, qf_loop_read(&loop, layer->bias.value));
+  MlirValue steps = rescaling == QF_RESCALE_FLOAT64 ? rescale_in_float64(&loop, sum, reals, count)
+                                                    : rescale_in_fixed_point(l->arena, &loop, sum, reals, count);
+  l->result = qf_loop_end(&loop, qf_store(&loop.body, steps, layer->bounds, &l->format));
+}

@@ -1,0 +1,40 @@
+// What convolutions and matrix products share: a sum of products in one named op, then bias, rescaling and clamping.
+#ifndef QF_LOWERING_LAYER_H
+#define QF_LOWERING_LAYER_H
+
+#include "lowering/lowering.h"
+
+// uint8 operands are shifted to int8 when they are read, since linalg's named ops sign-extend.
+typedef struct {
+  QfOperand input, weights, bias;
+  int sum_bits;
+  QfBounds bounds;
+} QfLayer;
+
+// Which operand is which, and the weights' axis of output channels.
+typedef struct {
+  int input, weights, bias;
+  int input_rank, weights_rank, channel_axis;
+} QfLayerOperands;
+
+QfStatus qf_read_layer(QfLowering *l, QfLayerOperands operands, QfLayer *out_layer);
+
+// The named op for zero points of zero, and the one that subtracts them.
+typedef struct {
+  const char *plain, *with_zero_points;
+  const int64_t *strides, *dilations;
+} QfContraction;
+
+// The sums of products of the layer's input and weights, once the caller has arranged those for the named op.
+MlirValue qf_contract(const QfBuilder *b, const QfLayer *layer, QfContraction contraction, const QfExtents *shape);
+
+typedef enum {
+  QF_RESCALE_FIXED,                 // Fixed point, from the scales in float64.
+  QF_RESCALE_FIXED_FROM_FLOAT32,    // The same, but the input's and weights' scales are multiplied in float32.
+  QF_RESCALE_FLOAT64,
+} QfRescaling;
+
+// Sets the result from sums whose last axis is the output channels.
+void qf_finish_layer(QfLowering *l, const QfLayer *layer, MlirValue sums, QfRescaling rescaling);
+
+#endif

@@ -1,0 +1,29 @@
+// Turns real multipliers into fixed-point ones.
+#include "lowering/multiplier.h"
+
+#include <math.h>
+
+QfQ31 qf_q31_of(double real) {
+  QfQ31 q31 = {0};
+  q31.significand = llround(ldexp(frexp(fmin(real, 0x1p62), &q31.exponent), 31));
+  if (q31.significand == INT64_C(1) << 31) q31 = (QfQ31){q31.significand / 2, q31.exponent + 1};
+  return q31.exponent < -31 ? (QfQ31){0} : q31;
+}
+
+QfMultiplier qf_double_rounding(QfQ31 q31) {
+  if (q31.exponent > 31) return (QfMultiplier){.factor = INT32_MAX};  // Anything but zero saturates.
+  if (q31.exponent > 0) return (QfMultiplier){q31.significand, 31 - q31.exponent, 0};
+  return (QfMultiplier){q31.significand, 31, -q31.exponent};
+}
+
+QfMultiplier qf_short_rounding(QfQ31 q31) {
+  if (q31.exponent > 15) return (QfMultiplier){.factor = INT16_MAX + 1};  // Anything but zero saturates.
+  int64_t factor = (q31.significand + (1 << 15)) >> 16;
+  return (QfMultiplier){factor > INT16_MAX ? INT16_MAX : factor, 15 - q31.exponent, 0};
+}
+
+int64_t qf_multiplier_apply(QfMultiplier multiplier, int64_t value) {
+  int64_t high = (value * multiplier.factor + (INT64_C(1) << multiplier.shift) / 2) >> multiplier.shift;
+  if (!multiplier.second_shift) return high;
+  return (high + (INT64_C(1) << multiplier.second_shift) / 2 - (high < 0)) >> multiplier.second_shift;
+}

@@ -1,0 +1,109 @@
+"""Gathers many small cases in one model, a subgraph each, so that they are compiled in one go."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from support import builder, litert, lowered
+
+BATCH = 3  # The size that a dynamic dimension has when a case runs.
+
+
+class Format(NamedTuple):
+    """A tensor's storage type and quantization."""
+
+    dtype: type
+    scale: object = None
+    zero_point: object = 0
+    axis: int = 0
+
+    @property
+    def quant(self):
+        return None if self.scale is None else builder.Quant(self.scale, self.zero_point, self.axis)
+
+
+FLOAT = Format(np.float32)
+
+
+class Case:
+    """A subgraph with its input data. Every op's result is an output.
+
+    `expected` is what LiteRT's reference kernels give, unless the case has set it.
+    """
+
+    def __init__(self, graph, rng, name):
+        self.graph, self.rng, self.name = graph, rng, name
+        self.inputs, self.expected = [], None
+        self._dynamic_axes = {}
+
+    def random(self, shape, dtype):
+        limits = np.iinfo(dtype)
+        return self.rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+
+    def input(self, shape, form, data=None):
+        """An input that holds `data`, or else random values. A size of -1 is dynamic."""
+        sizes = [BATCH if size < 0 else size for size in shape]
+        data = self.random(sizes, form.dtype) if data is None else np.broadcast_to(data, sizes)
+        self.inputs.append(np.array(data, form.dtype, order="C"))
+        return self.graph.input(shape, form.dtype, quant=form.quant)
+
+    def constant(self, data, form):
+        return self.graph.constant(data, form.dtype, quant=form.quant)
+
+    def indices(self, values):
+        return self.graph.constant(values, np.int32)
+
+    def op(self, name, inputs, form, *, dynamic=(), **fields):
+        """Adds an op. Its result takes the shape of the expected value, but for the `dynamic` axes."""
+        result = self.graph.op(name, inputs, self.graph.tensor([], form.dtype, quant=form.quant), **fields)
+        self.graph.output(result)
+        self._dynamic_axes[result] = dynamic
+        return result
+
+    def declare_shapes(self):
+        for (result, dynamic), array in zip(self._dynamic_axes.items(), self.expected, strict=True):
+            tensor = self.graph.table.tensors[result]
+            tensor.shape = [1 if axis in dynamic else size for axis, size in enumerate(array.shape)]
+            if dynamic:
+                tensor.shapeSignature = [-1 if axis in dynamic else size for axis, size in enumerate(array.shape)]
+
+    def run_reference(self, runtime):
+        tensors = self.graph.table.tensors
+        feeds = {tensors[tensor].name: data for tensor, data in zip(self.graph.table.inputs, self.inputs, strict=True)}
+        outputs = runtime.get_signature_runner(self.graph.table.name)(**feeds)
+        return [outputs[tensors[tensor].name] for tensor in self.graph.table.outputs]
+
+
+class Suite:
+    def __init__(self, seed=0):
+        self.model, self.rng, self.cases = builder.Model(), np.random.default_rng(seed), []
+
+    def case(self, *labels):
+        graph = self.model.subgraph(f"case{len(self.cases)}") if self.cases else self.model.main
+        name = " ".join(str(getattr(label, "__name__", label)) for label in labels)
+        self.cases.append(Case(graph, self.rng, name))
+        return self.cases[-1]
+
+    def format(self, dtype, span=8.0):
+        """A random format whose values span about `span`. int16 is symmetric, as the kernels demand."""
+        limits = np.iinfo(dtype)
+        scale = np.float32(span * self.rng.uniform(0.7, 1.4) / (limits.max - limits.min))
+        return Format(dtype, scale, 0 if limits.bits > 8 else limits.min + int(self.rng.integers(64, 192)))
+
+    def finish(self):
+        """Finds the expected values. No case can be added afterwards."""
+        for case in self.cases:
+            self.model.signature(case.graph.table.name, case.graph)
+        runtime = litert.interpreter(self.model, "reference")
+        for case in self.cases:
+            case.expected = case.expected or case.run_reference(runtime)
+            case.declare_shapes()
+        return self
+
+    def differences(self, ir, program):
+        """A line for each output where `program`, compiled from `ir`, differs from what is expected."""
+        lines = []
+        for case, function in zip(self.cases, lowered.functions(ir), strict=True):
+            names = [f"{case.name}, output {i}" for i in range(len(case.expected))]
+            lines += lowered.differences(names, case.expected, program.run(function, case.inputs))
+        return lines
