@@ -1,5 +1,4 @@
 // Lowers constants to `arith.constant` of their storage type.
-#include "ir/constant.h"
 
 #include "lowering/families.h"
 

@@ -4,7 +4,6 @@
 #include <mlir-c/Dialect/Tensor.h>
 #include <string.h>
 
-#include "ir/constant.h"
 #include "ir/context.h"
 #include "ir/pass.h"
 #include "lowering/boundaries.h"
@@ -39,7 +38,7 @@ static QfStatus check_form(const Plan *plan, MlirOperation op, const QfLoweringR
   if (!row) return qf_error("there is no lowering for this op");
   if (mlirOperationGetNumResults(op) != 1 || mlirOperationGetNumRegions(op) || mlirOperationGetNumSuccessors(op))
     return qf_error("it must have one result, and no regions or successors");
-  if (mlirOperationGetNumOperands(op) > row->max_operands) return qf_error("it takes at most %d operands", row->max_operands);
+  if (mlirOperationGetNumOperands(op) > row->max_operands) return qf_error("it has too many operands");
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     MlirOperation producer = qf_producer(qf_operand(op, i));
     if (producer.ptr && !qf_map_get(&plan->visited, QF_KEY(producer))) return qf_error("operand %d comes from a later op", (int)i);

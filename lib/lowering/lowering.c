@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "ir/constant.h"
 
 MlirType qf_lowered_type(MlirType type) {
   QfTensorType tensor = qf_tensor_type(type);

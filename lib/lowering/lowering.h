@@ -2,6 +2,7 @@
 #ifndef QF_LOWERING_LOWERING_H
 #define QF_LOWERING_LOWERING_H
 
+#include "ir/constant.h"
 #include "lowering/emit_linalg.h"
 #include "support/map.h"
 

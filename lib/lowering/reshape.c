@@ -1,5 +1,4 @@
 // Lowers the ops that change or read a tensor's shape. Like the kernels, they take no notice of scales.
-#include "ir/constant.h"
 #include "lowering/families.h"
 
 // The sizes in operand 1, or those of the result's type where the model computes that operand. -1 is unknown.
