@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Lowers an integer model, and compares every op's output with that of LiteRT's reference kernels.
 
-It compiles for baseline x86-64, AVX2 and AVX-512, and runs those that this CPU has. The exit status is 1 if a bit differs.
+It compiles for baseline x86-64, AVX2 and AVX-512, and runs those that this CPU has. It fails if a bit differs.
 """
 
 import argparse

@@ -207,7 +207,7 @@ class Model:
 class _AligningBuilder(flatbuffers.Builder):
     """Puts byte vectors on 16 bytes, as the format asks and the generated code forgets."""
 
-    def CreateNumpyVector(self, x):  # noqa: N802
+    def CreateNumpyVector(self, x):
         if x.dtype == np.uint8:
             self.Prep(16, x.size)
         return super().CreateNumpyVector(x)

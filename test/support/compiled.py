@@ -93,6 +93,6 @@ class Library:
         self._library[f"_mlir_ciface_{function}"](*map(ctypes.byref, arguments))
         memrefs = [getattr(results, name) for name, _ in fields]
         outputs = [_copy_out(memref, dtype) for memref, (_, dtype) in zip(memrefs, self._results[function], strict=True)]
-        for memref in memrefs:
-            ctypes.CDLL(None).free(ctypes.c_void_p(memref.allocated))
+        for block in {memref.allocated for memref in memrefs}:  # A reshape shares its operand's.
+            ctypes.CDLL(None).free(ctypes.c_void_p(block))
         return outputs
