@@ -10,13 +10,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+
 from support import builder, compiled, iree_runner, litert, lowered
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a .tflite file")
-    parser.add_argument("samples", type=Path, nargs="?", help="an .npz with an array for each input, in order (default: random)")
+    parser.add_argument(
+        "samples", type=Path, nargs="?", help="an .npz with an array for each input, in order (default: random)"
+    )
     parser.add_argument("--count", type=int, default=2, help="how many samples to run")
     parser.add_argument("--iree", action="store_true", help="run IREE too")
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parent.parent / "build")
@@ -28,7 +31,9 @@ def read_samples(model, path, count):
     if path is None:
         return samples
     arrays = list(np.load(path).values())
-    return [[array[i].reshape(like.shape) for array, like in zip(arrays, samples[0], strict=True)] for i in range(count)]
+    return [
+        [array[i].reshape(like.shape) for array, like in zip(arrays, samples[0], strict=True)] for i in range(count)
+    ]
 
 
 def programs(ir, directory, with_iree):
@@ -56,8 +61,12 @@ def main():
             if program is None:
                 print(f"{backend}: compiled; this CPU cannot run it", flush=True)
                 continue
-            lines = [line for x, expected in runs for line in lowered.differences(names, expected, program.run(function, x))]
-            print(f"{backend}:", "\n  ".join(lines) or f"all {total:,} values of {len(names)} ops are equal", flush=True)
+            lines = [
+                line for x, expected in runs for line in lowered.differences(names, expected, program.run(function, x))
+            ]
+            print(
+                f"{backend}:", "\n  ".join(lines) or f"all {total:,} values of {len(names)} ops are equal", flush=True
+            )
             failed |= bool(lines)
     return failed
 

@@ -7,7 +7,8 @@ MlirValue qf_loop_centered(QfLoop *loop, const QfOperand *operand, int bits) {
   const QfFormat *format = &operand->format;
   MlirValue wide = qf_resize(&loop->body, qf_loop_read(loop, operand->value), format->is_signed, bits);
   if (format->channels == 1 && !format->zero_point) return wide;
-  return qf_arith(&loop->body, "subi", wide, qf_loop_ints(loop, bits, format->zero_points, format->channels, format->axis));
+  return qf_arith(&loop->body, "subi", wide,
+                  qf_loop_ints(loop, bits, format->zero_points, format->channels, format->axis));
 }
 
 MlirValue qf_saturate(const QfBuilder *b, MlirValue stored, QfBounds bounds, const QfFormat *format) {

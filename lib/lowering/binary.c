@@ -26,7 +26,8 @@ static bool is_power_of_two(float scale, int *out_exponent) {
 // such option, and are written with it off.
 static bool find_shifts(QfLowering *l, const Binary *binary, int shifts[2]) {
   int target = 0, source = 0;
-  if (l->format.bits != 16 || !qf_read_flag(l, "qf.pot_scale_int16") || !is_power_of_two(l->format.scale, &target)) return false;
+  if (l->format.bits != 16 || !qf_read_flag(l, "qf.pot_scale_int16") || !is_power_of_two(l->format.scale, &target))
+    return false;
   for (int i = 0; i < 2; i++) {
     if (!is_power_of_two(binary->operands[i].format.scale, &source) || source > target) return false;
     shifts[i] = QF_MIN(target - source, 31);
@@ -36,7 +37,8 @@ static bool find_shifts(QfLowering *l, const Binary *binary, int shifts[2]) {
 
 static MlirValue combine_by_shifting(QfLoop *loop, const Binary *binary, const char *name, const int shifts[2]) {
   MlirValue terms[2];
-  for (int i = 0; i < 2; i++) terms[i] = qf_shift_ties_away(&loop->body, qf_loop_centered(loop, &binary->operands[i], 64), shifts[i]);
+  for (int i = 0; i < 2; i++)
+    terms[i] = qf_shift_ties_away(&loop->body, qf_loop_centered(loop, &binary->operands[i], 64), shifts[i]);
   return qf_arith(&loop->body, name, terms[0], terms[1]);
 }
 
@@ -48,7 +50,8 @@ static MlirValue combine_by_rescaling(QfLoop *loop, const Binary *binary, const 
   MlirValue terms[2];
   for (int i = 0; i < 2; i++) {
     const QfOperand *operand = &binary->operands[i];
-    terms[i] = qf_rescale(b, qf_arith_by(b, "shli", qf_loop_centered(loop, operand, 64), headroom), operand->format.scale / common);
+    terms[i] = qf_rescale(b, qf_arith_by(b, "shli", qf_loop_centered(loop, operand, 64), headroom),
+                          operand->format.scale / common);
   }
   return qf_rescale(b, qf_arith(b, name, terms[0], terms[1]), common / ldexp(result->scale, headroom));
 }
@@ -76,6 +79,7 @@ QfStatus qf_lower_mul(QfLowering *l) {
   QfLoop loop = qf_loop_begin(l->b, &binary.shape);
   MlirValue factor = qf_loop_centered(&loop, left, 64);
   MlirValue product = qf_arith(&loop.body, "muli", factor, qf_loop_centered(&loop, right, 64));
-  l->result = qf_loop_end(&loop, qf_store(&loop.body, qf_rescale(&loop.body, product, multiplier), binary.bounds, &l->format));
+  l->result =
+      qf_loop_end(&loop, qf_store(&loop.body, qf_rescale(&loop.body, product, multiplier), binary.bounds, &l->format));
   return QF_OK;
 }

@@ -20,7 +20,7 @@ static void retype(MlirValue value) {
   MlirValue cast = qf_emit(&b, "quant.scast", &value, 1, quantized);
   mlirValueReplaceAllUsesExcept(value, cast, 1, (MlirOperation[]){qf_producer(cast)});
   mlirValueSetType(value, storage);
-  QF_EACH_USE(use, cast) {
+  QF_EACH_USE (use, cast) {
     MlirOperation user = mlirOpOperandGetOwner(use);
     if (qf_op_is(user, "quant.scast")) mlirValueReplaceAllUsesOfWith(qf_result(user, 0), value);
   }
@@ -40,7 +40,7 @@ static void lower_signature(QfArena *arena, MlirOperation function) {
 
 void qf_lower_signatures(QfArena *arena, MlirOperation module) {
   QfOps ops = qf_ops_within(arena, module);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     if (qf_op_is(*op, "func.func")) lower_signature(arena, *op);
     for (intptr_t i = 0; qf_is_boundary(*op) && i < mlirOperationGetNumResults(*op); i++) retype(qf_result(*op, i));
   }
@@ -63,7 +63,8 @@ static void strip_dictionaries(QfArena *arena, MlirOperation function, const cha
     items[i] = qf_item(array, i);
     for (intptr_t j = mlirDictionaryAttrGetNumElements(items[i]) - 1; j >= 0; j--) {
       MlirNamedAttribute entry = mlirDictionaryAttrGetElement(items[i], j);
-      if (describes_model(entry)) items[i] = qf_with_entry(context, items[i], mlirIdentifierStr(entry.name).data, (MlirAttribute){0});
+      if (describes_model(entry))
+        items[i] = qf_with_entry(context, items[i], mlirIdentifierStr(entry.name).data, (MlirAttribute){0});
     }
   }
   qf_set_attr(function, name, mlirArrayAttrGet(context, qf_item_count(array), items));
@@ -72,7 +73,8 @@ static void strip_dictionaries(QfArena *arena, MlirOperation function, const cha
 static void strip(QfArena *arena, MlirOperation op) {
   for (intptr_t i = mlirOperationGetNumDiscardableAttributes(op) - 1; i >= 0; i--) {
     MlirNamedAttribute attribute = mlirOperationGetDiscardableAttribute(op, i);
-    if (describes_model(attribute)) mlirOperationRemoveDiscardableAttributeByName(op, mlirIdentifierStr(attribute.name));
+    if (describes_model(attribute))
+      mlirOperationRemoveDiscardableAttributeByName(op, mlirIdentifierStr(attribute.name));
   }
   if (!qf_op_is(op, "func.func")) return;
   strip_dictionaries(arena, op, "arg_attrs");
@@ -82,5 +84,5 @@ static void strip(QfArena *arena, MlirOperation op) {
 void qf_strip_model_attributes(QfArena *arena, MlirOperation module) {
   QfOps ops = qf_ops_within(arena, module);
   strip(arena, module);
-  QF_EACH(op, &ops) strip(arena, *op);
+  QF_EACH (op, &ops) strip(arena, *op);
 }

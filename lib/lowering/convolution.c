@@ -9,8 +9,10 @@ static QfStatus read_convolution(QfLowering *l, QfLayerOperands operands, QfLaye
   *window = (QfWindow){.dilation = {1, 1}};
   QF_TRY(qf_read_layer(l, operands, layer));
   if (layer->weights.format.bits != 8) return qf_error("the weights must have 8 bits");
-  if (l->format.is_signed && layer->weights.format.zero_point) return qf_error("int8 weights must have a zero point of 0");
-  if (!mlirShapedTypeHasStaticShape(mlirValueGetType(layer->weights.value)) || !qf_extent_is_fixed(layer->input.shape.axes[3]))
+  if (l->format.is_signed && layer->weights.format.zero_point)
+    return qf_error("int8 weights must have a zero point of 0");
+  if (!mlirShapedTypeHasStaticShape(mlirValueGetType(layer->weights.value)) ||
+      !qf_extent_is_fixed(layer->input.shape.axes[3]))
     return qf_error("the weights' shape and the input's channels must be static");
   for (int i = 0; i < 2; i++) window->size[i] = layer->weights.shape.axes[1 + i].count;
   return QF_OK;
@@ -45,11 +47,14 @@ static void split_operand(const QfBuilder *b, QfOperand *operand, int axis, int6
   operand->value = qf_reshape(b, operand->value, &operand->shape);
 }
 
-static MlirValue convolve(const QfBuilder *b, const QfLayer *layer, const int64_t *strides, const int64_t *dilations, const QfExtents *shape) {
-  return qf_contract(b, layer, (QfContraction){"linalg.conv_2d_nhwc_fhwc", "linalg.conv_2d_nhwc_fhwc_q", strides, dilations}, shape);
+static MlirValue convolve(const QfBuilder *b, const QfLayer *layer, const int64_t *strides, const int64_t *dilations,
+                          const QfExtents *shape) {
+  return qf_contract(
+      b, layer, (QfContraction){"linalg.conv_2d_nhwc_fhwc", "linalg.conv_2d_nhwc_fhwc_q", strides, dilations}, shape);
 }
 
-static MlirValue convolve_groups(const QfBuilder *b, QfLayer *layer, const QfWindow *window, const QfExtents *shape, int64_t groups) {
+static MlirValue convolve_groups(const QfBuilder *b, QfLayer *layer, const QfWindow *window, const QfExtents *shape,
+                                 int64_t groups) {
   split_operand(b, &layer->input, 3, groups);
   split_operand(b, &layer->weights, 0, groups);
   QfExtents grouped = split_axis(*shape, 3, groups);
@@ -71,7 +76,8 @@ QfStatus qf_lower_conv(QfLowering *l) {
   QF_TRY(output_shape(&layer, &window, 0, &shape));
   int64_t channels = layer.input.shape.axes[3].count, per_group = layer.weights.shape.axes[3].count;
   int64_t groups = channels / per_group;
-  if (channels % per_group || shape.axes[3].count % groups) return qf_error("the weights' channels do not fit the input's");
+  if (channels % per_group || shape.axes[3].count % groups)
+    return qf_error("the weights' channels do not fit the input's");
   if (groups > 1) return finish(l, &layer, convolve_groups(l->b, &layer, &window, &shape, groups));
   return finish(l, &layer, convolve(l->b, &layer, window.stride, window.dilation, &shape));
 }
@@ -80,14 +86,16 @@ QfStatus qf_lower_depthwise_conv(QfLowering *l) {
   QfLayer layer;
   QfWindow window;
   QfExtents shape;
-  QF_TRY(read_convolution(l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2, .channel_axis = 3}, &layer, &window));
+  QF_TRY(
+      read_convolution(l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2, .channel_axis = 3}, &layer, &window));
   QF_TRY(pad_input(l, &layer, &window));
   QF_TRY(output_shape(&layer, &window, 3, &shape));
   const QfExtent *sizes = layer.weights.shape.axes;
   int64_t channels = layer.input.shape.axes[3].count;
   if (sizes[0].count != 1 || sizes[3].count % channels) return qf_error("the weights' channels do not fit the input's");
 
-  QfContraction op = {"linalg.depthwise_conv_2d_nhwc_hwc", "linalg.depthwise_conv_2d_nhwc_hwc_q", window.stride, window.dilation};
+  QfContraction op = {"linalg.depthwise_conv_2d_nhwc_hwc", "linalg.depthwise_conv_2d_nhwc_hwc_q", window.stride,
+                      window.dilation};
   QfExtents filter = {3, {sizes[1], sizes[2], sizes[3]}}, sums = shape;
   if (sizes[3].count > channels) {
     op.plain = "linalg.depthwise_conv_2d_nhwc_hwcm";
@@ -122,12 +130,14 @@ QfStatus qf_lower_transpose_conv(QfLowering *l) {
   QF_TRY(read_transposed_shape(l, &layer, &shape));
   QF_TRY(qf_place_window(l, &shape, &window));
   QfOperand *input = &layer.input;
-  if (input->shape.axes[3].count != layer.weights.shape.axes[3].count) return qf_error("the weights' channels do not fit the input's");
+  if (input->shape.axes[3].count != layer.weights.shape.axes[3].count)
+    return qf_error("the weights' channels do not fit the input's");
 
   QfExtents spread = input->shape;
   QfSlice cells = {.shape = input->shape, .strides = {1, window.stride[0], window.stride[1], 1}};
   for (int i = 0; i < 2; i++) {
-    if (window.output[i] != input->shape.axes[1 + i].count) return qf_error("the result's height or width does not fit the input's");
+    if (window.output[i] != input->shape.axes[1 + i].count)
+      return qf_error("the result's height or width does not fit the input's");
     spread.axes[1 + i].count = window.image[i] + window.size[i] - 1;
     cells.offsets[1 + i] = window.size[i] - 1 - window.before[i];
   }

@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 MlirValue qf_emit(const QfBuilder *b, const char *name, const MlirValue *operands, int count, MlirType result) {
-  return qf_build_value(b, (QfOpSpec){.name = name, .operands = {operands, (size_t)count}, .results = QF_TYPES(result)});
+  return qf_build_value(b,
+                        (QfOpSpec){.name = name, .operands = {operands, (size_t)count}, .results = QF_TYPES(result)});
 }
 
 QfBuilder qf_body_begin(const QfBuilder *b) { return qf_builder_at_end(mlirBlockCreate(0, NULL, NULL), b->location); }
@@ -15,7 +16,8 @@ MlirValue qf_body_end(const QfBuilder *body, const char *terminator, MlirValue e
   return result;
 }
 
-static MlirValue emit_arith(const QfBuilder *b, const char *name, const MlirValue *operands, int count, MlirType result) {
+static MlirValue emit_arith(const QfBuilder *b, const char *name, const MlirValue *operands, int count,
+                            MlirType result) {
   char full_name[32];
   snprintf(full_name, sizeof full_name, "arith.%s", name);
   return qf_emit(b, full_name, operands, count, result);
@@ -26,10 +28,14 @@ MlirType qf_integer_type(const QfBuilder *b, int bits) { return mlirIntegerTypeG
 int qf_integer_bits(MlirValue value) { return (int)mlirIntegerTypeGetWidth(mlirValueGetType(value)); }
 
 MlirValue qf_constant(const QfBuilder *b, MlirAttribute value) {
-  return qf_build_value(b, (QfOpSpec){.name = "arith.constant", .results = QF_TYPES(mlirAttributeGetType(value)), .attributes = QF_ATTRS(qf_named("value", value))});
+  return qf_build_value(b, (QfOpSpec){.name = "arith.constant",
+                                      .results = QF_TYPES(mlirAttributeGetType(value)),
+                                      .attributes = QF_ATTRS(qf_named("value", value))});
 }
 
-MlirValue qf_int(const QfBuilder *b, MlirType type, int64_t value) { return qf_constant(b, mlirIntegerAttrGet(type, value)); }
+MlirValue qf_int(const QfBuilder *b, MlirType type, int64_t value) {
+  return qf_constant(b, mlirIntegerAttrGet(type, value));
+}
 
 MlirValue qf_index(const QfBuilder *b, int64_t value) { return qf_int(b, mlirIndexTypeGet(b->context), value); }
 

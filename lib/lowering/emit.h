@@ -1,7 +1,7 @@
 // Builds the scalar ops of `arith` in a line each.
 //
-// Nothing here checks types. C leaves the order of a call's arguments open, so let at most one of them build an op: the IR
-// must not depend on the compiler.
+// Nothing here checks types. C leaves the order of a call's arguments open, so let at most one of them build an op: the
+// IR must not depend on the compiler.
 #ifndef QF_LOWERING_EMIT_H
 #define QF_LOWERING_EMIT_H
 

@@ -8,7 +8,8 @@
 // An op whose last operand is the tensor that it writes, with a region yet to fill.
 static MlirValue emit_structured(const QfBuilder *b, const char *name, const MlirValue *operands, int count) {
   MlirType type = mlirValueGetType(operands[count - 1]);
-  return qf_build_value(b, (QfOpSpec){.name = name, .operands = {operands, (size_t)count}, .results = QF_TYPES(type), .regions = 1});
+  return qf_build_value(
+      b, (QfOpSpec){.name = name, .operands = {operands, (size_t)count}, .results = QF_TYPES(type), .regions = 1});
 }
 
 static void set_input_count(MlirOperation op, int count) {
@@ -85,7 +86,8 @@ MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const c
   QfBuilder body = qf_body_begin(b);
   MlirValue element = add_element_argument(&body, tensor), total = add_element_argument(&body, start);
   MlirValue result = emit_structured(b, "linalg.reduce", (MlirValue[]){tensor, start}, 2);
-  qf_set_attr(qf_producer(result), "dimensions", mlirDenseI64ArrayGet(b->context, source.rank - shape.rank, dimensions));
+  qf_set_attr(qf_producer(result), "dimensions",
+              mlirDenseI64ArrayGet(b->context, source.rank - shape.rank, dimensions));
   return qf_body_end(&body, "linalg.yield", qf_arith(&body, name, element, total), result);
 }
 
@@ -105,7 +107,8 @@ MlirValue qf_loop_read_at(QfLoop *loop, MlirValue tensor, int first_axis) {
   MlirContext context = loop->body.context;
   MlirAffineExpr indices[QF_MAX_LOWERED_RANK] = {0};
   for (int i = 0; i < rank_of(tensor); i++) {
-    bool repeats = mlirShapedTypeGetDimSize(mlirValueGetType(tensor), i) == 1 && loop->shape.axes[first_axis + i].count != 1;
+    bool repeats =
+        mlirShapedTypeGetDimSize(mlirValueGetType(tensor), i) == 1 && loop->shape.axes[first_axis + i].count != 1;
     indices[i] = repeats ? mlirAffineConstantExprGet(context, 0) : mlirAffineDimExprGet(context, first_axis + i);
   }
   MlirAffineMap map = mlirAffineMapGet(context, loop->shape.rank, 0, rank_of(tensor), indices);
@@ -131,7 +134,8 @@ MlirValue qf_loop_floats(QfLoop *loop, MlirType type, const double *values, int6
   if (!varies) return qf_float(&loop->body, type, values[0]);
   MlirAttribute *elements = qf_alloc((size_t)count, sizeof *elements);
   for (int64_t i = 0; i < count; i++) elements[i] = mlirFloatAttrDoubleGet(loop->body.context, type, values[i]);
-  MlirAttribute vector = mlirDenseElementsAttrGet(qf_tensor_of(&(QfExtents){1, {qf_fixed_extent(count)}}, type), count, elements);
+  MlirAttribute vector =
+      mlirDenseElementsAttrGet(qf_tensor_of(&(QfExtents){1, {qf_fixed_extent(count)}}, type), count, elements);
   free(elements);
   return qf_loop_read_at(loop, qf_constant(loop->outer, vector), axis);
 }

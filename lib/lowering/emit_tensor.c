@@ -114,11 +114,8 @@ static QfExtents flattened(const QfBuilder *b, const QfExtents *shape) {
 
 MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape) {
   MlirType element = qf_element_of(tensor), type = qf_tensor_of(shape, element);
-  if (mix(shape, NULL, 0).operand_count > 1) {  // A vector expands along one dynamic axis at most.
-    MlirValue sizes = qf_extents_vector(b, shape, mlirIndexTypeGet(b->context));
-    return qf_emit(b, "tensor.reshape", (MlirValue[]){tensor, sizes}, 2, type);
-  }
-  if (mlirTypeEqual(mlirValueGetType(tensor), type)) return tensor;
+  // Equal types mean equal shapes only while the element count settles the dynamic size.
+  if (mlirTypeEqual(mlirValueGetType(tensor), type) && mix(shape, NULL, 0).operand_count <= 1) return tensor;
   QfExtents source = qf_extents_of(b, tensor), flat_source = flattened(b, &source), flat = flattened(b, shape);
   return regroup(b, qf_cast_shape(b, regroup(b, tensor, &flat_source), qf_tensor_of(&flat, element)), shape);
 }
@@ -131,10 +128,8 @@ MlirValue qf_extract(const QfBuilder *b, MlirValue tensor, const MlirValue *indi
 
 MlirValue qf_extents_vector(const QfBuilder *b, const QfExtents *shape, MlirType element) {
   MlirValue sizes[QF_MAX_LOWERED_RANK] = {0};
-  for (int i = 0; i < shape->rank; i++) {
-    sizes[i] = qf_extent_value(b, shape->axes[i]);
-    if (!mlirTypeIsAIndex(element)) sizes[i] = qf_convert(b, "index_cast", sizes[i], element);
-  }
+  for (int i = 0; i < shape->rank; i++)
+    sizes[i] = qf_convert(b, "index_cast", qf_extent_value(b, shape->axes[i]), element);
   QfExtents vector = {1, {qf_fixed_extent(shape->rank)}};
   return qf_emit(b, "tensor.from_elements", sizes, shape->rank, qf_tensor_of(&vector, element));
 }
@@ -142,7 +137,8 @@ MlirValue qf_extents_vector(const QfBuilder *b, const QfExtents *shape, MlirType
 MlirValue qf_int_vector(const QfBuilder *b, int bits, const int64_t *values, int64_t count) {
   size_t width = (size_t)bits / 8;
   uint8_t *bytes = qf_alloc((size_t)count, width);
-  for (size_t i = 0; i < (size_t)count * width; i++) bytes[i] = (uint8_t)((uint64_t)values[i / width] >> (i % width * 8));
+  for (size_t i = 0; i < (size_t)count * width; i++)
+    bytes[i] = (uint8_t)((uint64_t)values[i / width] >> (i % width * 8));
   MlirType type = qf_tensor_of(&(QfExtents){1, {qf_fixed_extent(count)}}, qf_integer_type(b, bits));
   MlirAttribute elements = mlirDenseElementsAttrRawBufferGet(type, (size_t)count * width, bytes);
   free(bytes);
@@ -159,7 +155,11 @@ MlirValue qf_pad(const QfBuilder *b, MlirValue tensor, const int64_t *before, co
   if (!grows) return tensor;
 
   MlirAttribute segments = mlirDenseI32ArrayGet(b->context, 3, (int32_t[]){1, 0, 0});
-  MlirValue result = qf_build_value(b, (QfOpSpec){.name = "tensor.pad", .operands = QF_VALUES(tensor), .results = QF_TYPES(qf_tensor_of(&shape, qf_element_of(tensor))), .attributes = QF_ATTRS(qf_named("operandSegmentSizes", segments)), .regions = 1});
+  MlirValue result = qf_build_value(b, (QfOpSpec){.name = "tensor.pad",
+                                                  .operands = QF_VALUES(tensor),
+                                                  .results = QF_TYPES(qf_tensor_of(&shape, qf_element_of(tensor))),
+                                                  .attributes = QF_ATTRS(qf_named("operandSegmentSizes", segments)),
+                                                  .regions = 1});
   set_sizes(result, "static_low", before, shape.rank);
   set_sizes(result, "static_high", after, shape.rank);
   QfBuilder body = qf_body_begin(b);
@@ -173,8 +173,8 @@ MlirValue qf_concatenate(const QfBuilder *b, const MlirValue *tensors, int count
   return result;
 }
 
-static MlirValue emit_slice(const QfBuilder *b, const char *name, const MlirValue *tensors, int count, const QfSlice *slice,
-                            MlirType type) {
+static MlirValue emit_slice(const QfBuilder *b, const char *name, const MlirValue *tensors, int count,
+                            const QfSlice *slice, MlirType type) {
   MixedSizes mixed = mix(&slice->shape, tensors, count);
   int32_t segments[5] = {1, count - 1};  // The tensors, then dynamic offsets, sizes and strides.
   segments[count + 1] = mixed.operand_count - count;

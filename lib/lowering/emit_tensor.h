@@ -42,7 +42,7 @@ MlirValue qf_empty(const QfBuilder *b, const QfExtents *shape, MlirType element)
 MlirValue qf_cast_shape(const QfBuilder *b, MlirValue tensor, MlirType type);
 MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape);
 MlirValue qf_extract(const QfBuilder *b, MlirValue tensor, const MlirValue *indices, int count);
-// A vector of the sizes, as integers of type `element` or as indices.
+// A vector of the sizes, as integers of type `element`.
 MlirValue qf_extents_vector(const QfBuilder *b, const QfExtents *shape, MlirType element);
 // A constant vector of signless integers of that many bits.
 MlirValue qf_int_vector(const QfBuilder *b, int bits, const int64_t *values, int64_t count);

@@ -12,7 +12,8 @@ static QfStatus convert_to_result(QfLowering *l, QfOperand *part) {
   if (from->is_signed || from->bits != 8) return qf_error("an operand and the result differ in scale or zero point");
   float ratio = from->scale * (1 / to->scale), bias = (float)-from->zero_point * ratio;
   int64_t table[256];
-  for (int i = 0; i < 256; i++) table[i] = (int64_t)fminf(fmaxf(roundf((float)i * ratio + bias) + (float)to->zero_point, 0), 255);
+  for (int i = 0; i < 256; i++)
+    table[i] = (int64_t)fminf(fmaxf(roundf((float)i * ratio + bias) + (float)to->zero_point, 0), 255);
   part->value = qf_map_bytes(l->b, part, table);
   return QF_OK;
 }
@@ -59,7 +60,8 @@ QfStatus qf_lower_pack(QfLowering *l) { return join(l, true); }
 static QfStatus read_fill(QfLowering *l, MlirValue *out_fill) {
   const QfFormat *format = &l->format;
   if (!qf_operand(l->op, 2).ptr) {
-    *out_fill = format->is_float ? qf_float(l->b, format->storage, 0) : qf_int(l->b, format->storage, format->zero_point);
+    *out_fill =
+        format->is_float ? qf_float(l->b, format->storage, 0) : qf_int(l->b, format->storage, format->zero_point);
     return QF_OK;
   }
   QfOperand fill;

@@ -13,7 +13,8 @@ static QfStatus check_weights(const QfLayer *layer, int channel_axis) {
   if (weights->channels == 1) return QF_OK;
   if (weights->axis != channel_axis) return qf_error("the weights' scales do not run along the output channels");
   for (int64_t i = 0; i < weights->channels; i++)
-    if (weights->zero_points[i] || !weights->is_signed) return qf_error("weights with a scale for each channel must be symmetric");
+    if (weights->zero_points[i] || !weights->is_signed)
+      return qf_error("weights with a scale for each channel must be symmetric");
   return QF_OK;
 }
 
@@ -86,7 +87,8 @@ static MlirValue rescale_in_float64(QfLoop *loop, MlirValue sum, const double *r
   return qf_round_float(b, qf_arith(b, "mulf", qf_convert(b, "sitofp", sum, f64), multiplier), QF_TIES_AWAY);
 }
 
-static MlirValue rescale_in_fixed_point(QfArena *arena, QfLoop *loop, MlirValue sum, const double *reals, int64_t count) {
+static MlirValue rescale_in_fixed_point(QfArena *arena, QfLoop *loop, MlirValue sum, const double *reals,
+                                        int64_t count) {
   QfMultiplier *multipliers = QF_NEW(arena, QfMultiplier, (size_t)count);
   for (int64_t i = 0; i < count; i++)
     multipliers[i] = (qf_integer_bits(sum) == 64 ? qf_short_rounding : qf_double_rounding)(qf_q31_of(reals[i]));

@@ -29,8 +29,8 @@ typedef struct {
 MlirValue qf_contract(const QfBuilder *b, const QfLayer *layer, QfContraction contraction, const QfExtents *shape);
 
 typedef enum {
-  QF_RESCALE_FIXED,                 // Fixed point, from the scales in float64.
-  QF_RESCALE_FIXED_FROM_FLOAT32,    // The same, but the input's and weights' scales are multiplied in float32.
+  QF_RESCALE_FIXED,               // Fixed point, from the scales in float64.
+  QF_RESCALE_FIXED_FROM_FLOAT32,  // The same, but the input's and weights' scales are multiplied in float32.
   QF_RESCALE_FLOAT64,
 } QfRescaling;
 

@@ -22,7 +22,9 @@ typedef struct {
   size_t refused;
 } Plan;
 
-static bool in_dialect(MlirOperation op, const char *prefix) { return !strncmp(qf_op_name(op), prefix, strlen(prefix)); }
+static bool in_dialect(MlirOperation op, const char *prefix) {
+  return !strncmp(qf_op_name(op), prefix, strlen(prefix));
+}
 
 // Whether the op may not stay in lowered IR.
 static bool needs_lowering(MlirOperation op) {
@@ -41,7 +43,8 @@ static QfStatus check_form(const Plan *plan, MlirOperation op, const QfLoweringR
   if (mlirOperationGetNumOperands(op) > row->max_operands) return qf_error("it has too many operands");
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     MlirOperation producer = qf_producer(qf_operand(op, i));
-    if (producer.ptr && !qf_map_get(&plan->visited, QF_KEY(producer))) return qf_error("operand %d comes from a later op", (int)i);
+    if (producer.ptr && !qf_map_get(&plan->visited, QF_KEY(producer)))
+      return qf_error("operand %d comes from a later op", (int)i);
   }
   return QF_OK;
 }
@@ -79,7 +82,8 @@ static QfStatus plan_replacement(QfPassRun *run, Plan *plan, MlirOperation op) {
     return refusal;
   }
   QF_PUSH(&run->arena, &plan->replacements, (Replacement){op, b.block, l.result});
-  qf_map_put(&run->arena, &plan->lowered, QF_KEY(qf_result(op, 0)), qf_arena_copy(&run->arena, &l.result, sizeof l.result));
+  qf_map_put(&run->arena, &plan->lowered, QF_KEY(qf_result(op, 0)),
+             qf_arena_copy(&run->arena, &l.result, sizeof l.result));
   return QF_OK;
 }
 
@@ -87,7 +91,7 @@ static Plan plan_module(QfPassRun *run) {
   const QfLoweringOptions *options = run->options;
   Plan plan = {0};
   QfOps ops = qf_ops_within(&run->arena, run->root);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     QfStatus refusal = QF_OK;
     if (qf_is_boundary(*op)) {
       QF_PUSH(&run->arena, &plan.boundaries, *op);
@@ -124,10 +128,10 @@ static void remove_dead_ops(QfPassRun *run) {
 }
 
 static void apply_plan(QfPassRun *run, const Plan *plan) {
-  QF_EACH(replacement, &plan->replacements) {
-    QF_EACH_OP(op, replacement->block) mlirOperationMoveBefore(op, replacement->op);
+  QF_EACH (replacement, &plan->replacements) {
+    QF_EACH_OP (op, replacement->block) mlirOperationMoveBefore(op, replacement->op);
   }
-  QF_EACH(op, &plan->boundaries) qf_lower_boundary_operands(&plan->lowered, *op);
+  QF_EACH (op, &plan->boundaries) qf_lower_boundary_operands(&plan->lowered, *op);
   for (size_t i = plan->replacements.count; i-- > 0;) retire(&plan->replacements.items[i]);
   qf_lower_signatures(&run->arena, run->root);
   remove_dead_ops(run);

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-
 MlirType qf_lowered_type(MlirType type) {
   QfTensorType tensor = qf_tensor_type(type);
   if (!tensor.quantized) return type;
@@ -15,7 +14,8 @@ MlirType qf_lowered_type(MlirType type) {
 MlirValue qf_lowered_value(const QfBuilder *b, const QfMap *lowered, MlirValue value) {
   const MlirValue *replacement = qf_map_get(lowered, QF_KEY(value));
   if (replacement) return *replacement;
-  return qf_type_of(value).quantized ? qf_emit(b, "quant.scast", &value, 1, qf_lowered_type(mlirValueGetType(value))) : value;
+  return qf_type_of(value).quantized ? qf_emit(b, "quant.scast", &value, 1, qf_lowered_type(mlirValueGetType(value)))
+                                     : value;
 }
 
 static QfStatus read_quantization(QfArena *arena, MlirValue value, QfFormat *format) {
@@ -25,7 +25,8 @@ static QfStatus read_quantization(QfArena *arena, MlirValue value, QfFormat *for
   double *scales = QF_NEW(arena, double, quant.count);
   for (size_t i = 0; i < quant.count; i++) {
     scales[i] = (float)quant.scales[i];
-    if (!(scales[i] > 0) || isinf(scales[i])) return qf_error("it has the scale %g, which is no positive float32", quant.scales[i]);
+    if (!(scales[i] > 0) || isinf(scales[i]))
+      return qf_error("it has the scale %g, which is no positive float32", quant.scales[i]);
     if (quant.zero_points[i] < format->min || quant.zero_points[i] > format->max)
       return qf_error("it has the zero point %" PRId64 ", which its storage type cannot hold", quant.zero_points[i]);
   }
@@ -93,14 +94,16 @@ QfStatus qf_read_operand(QfLowering *l, int index, int rank, QfOperand *out_oper
     out_operand->format.bits = qf_type_of(out_operand->value).bits;
   }
   const QfFormat *format = &out_operand->format;
-  if (format->channels > 1 && (format->axis >= found || out_operand->shape.axes[format->axis].count != format->channels))
+  if (format->channels > 1 &&
+      (format->axis >= found || out_operand->shape.axes[format->axis].count != format->channels))
     return qf_error("the scales of operand %d do not fit its shape", index);
   return qf_check_extents(&out_operand->shape);
 }
 
 QfStatus qf_read_like_result(QfLowering *l, int index, int rank, QfOperand *out_operand) {
   QF_TRY(qf_read_operand(l, index, rank, out_operand));
-  if (mlirTypeEqual(out_operand->format.storage, l->format.storage) && out_operand->format.is_signed == l->format.is_signed)
+  if (mlirTypeEqual(out_operand->format.storage, l->format.storage) &&
+      out_operand->format.is_signed == l->format.is_signed)
     return QF_OK;
   return qf_error("operand %d and the result are stored in different types", index);
 }

@@ -40,7 +40,7 @@ typedef struct {
   const QfLoweringOptions *options;
   const QfMap *lowered;  // From the values of earlier ops to their new MlirValue.
   MlirOperation op;
-  QfFormat format;  // Of the op's result.
+  QfFormat format;   // Of the op's result.
   MlirValue result;  // What the lowering sets: a tensor of the storage type, whose shape the pass checks.
 } QfLowering;
 

@@ -14,8 +14,10 @@ static void swap_last_axes(const QfBuilder *b, QfOperand *operand) {
 
 QfStatus qf_lower_fully_connected(QfLowering *l) {
   QfLayer layer;
-  QF_TRY(qf_read_layer(l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2, .input_rank = QF_ANY_RANK, .weights_rank = 2}, &layer));
-  if (strcmp(qf_as_string(qf_attr(l->op, "weights_format"), "DEFAULT"), "DEFAULT") != 0) return qf_error("the weights are shuffled");
+  QF_TRY(qf_read_layer(
+      l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2, .input_rank = QF_ANY_RANK, .weights_rank = 2}, &layer));
+  if (strcmp(qf_as_string(qf_attr(l->op, "weights_format"), "DEFAULT"), "DEFAULT") != 0)
+    return qf_error("the weights are shuffled");
   QfExtents shape = layer.input.shape;
   QfExtent units = layer.weights.shape.axes[0], depth = layer.weights.shape.axes[1];
   QfExtent elements = qf_extent_product(l->b, &shape, shape.rank);
@@ -25,7 +27,9 @@ QfStatus qf_lower_fully_connected(QfLowering *l) {
       (keeps_rank && !qf_extents_agree(shape.axes[shape.rank - 1], depth)))
     return qf_error("the weights' width does not fit the input");
 
-  QfExtent rows = shape.rank == 2 && shape.axes[1].count == depth.count ? shape.axes[0] : qf_extent_quotient(l->b, elements, depth.count);
+  QfExtent rows = shape.rank == 2 && shape.axes[1].count == depth.count
+                      ? shape.axes[0]
+                      : qf_extent_quotient(l->b, elements, depth.count);
   QfExtents matrix = {2, {rows, units}};
   QF_TRY(qf_check_extents(&matrix));
   layer.input.value = qf_reshape(l->b, layer.input.value, &(QfExtents){2, {rows, depth}});
@@ -52,14 +56,16 @@ static QfStatus stack(const QfBuilder *b, QfOperand *matrices, const QfExtents *
     QfLoop loop = qf_loop_begin(b, &full);
     matrices->value = qf_loop_end(&loop, qf_loop_read(&loop, matrices->value));
   }
-  matrices->shape = (QfExtents){3, {qf_extent_product(b, batch, batch->rank), full.axes[full.rank - 2], full.axes[full.rank - 1]}};
+  matrices->shape =
+      (QfExtents){3, {qf_extent_product(b, batch, batch->rank), full.axes[full.rank - 2], full.axes[full.rank - 1]}};
   if (full.rank != 3) matrices->value = qf_reshape(b, matrices->value, &matrices->shape);
   return QF_OK;
 }
 
 QfStatus qf_lower_batch_matmul(QfLowering *l) {
   QfLayer layer;
-  QfLayerOperands operands = {.input = 0, .weights = 1, .bias = -1, .input_rank = QF_ANY_RANK, .weights_rank = QF_ANY_RANK, .channel_axis = -1};
+  QfLayerOperands operands = {
+      .input = 0, .weights = 1, .bias = -1, .input_rank = QF_ANY_RANK, .weights_rank = QF_ANY_RANK, .channel_axis = -1};
   QF_TRY(qf_read_layer(l, operands, &layer));
   QfOperand *left = &layer.input, *right = &layer.weights;
   if (left->shape.rank < 2 || right->shape.rank < 2) return qf_error("both operands must have a rank of at least 2");

@@ -40,7 +40,8 @@ static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, M
   MlirType element = qf_element_of(image);
   QfNamedLinalgOp op = {.name = name, .input_count = 2, .strides = window->stride, .dilations = window->dilation};
   op.inputs[0] = qf_pad_for_window(b, window, image, neutral);
-  op.inputs[1] = qf_empty(b, &(QfExtents){2, {qf_fixed_extent(window->size[0]), qf_fixed_extent(window->size[1])}}, element);
+  op.inputs[1] =
+      qf_empty(b, &(QfExtents){2, {qf_fixed_extent(window->size[0]), qf_fixed_extent(window->size[1])}}, element);
   op.initial = qf_filled(b, &pool->shape, (int)mlirIntegerTypeGetWidth(element), neutral);
   return qf_named_linalg(b, &op);
 }
@@ -115,7 +116,8 @@ static MlirValue average_and_rescale(const Window *window) {
   MlirValue sum = centered_sum(window, f64), count = divisor(window, f64);
   MlirValue real_sum = qf_arith(b, "mulf", sum, qf_float(b, f64, window->pool->image.format.scale));
   MlirValue step = qf_arith(b, "mulf", count, qf_float(b, f64, window->l->format.scale));
-  return qf_offset(b, qf_round_float(b, qf_arith(b, "divf", real_sum, step), QF_TIES_AWAY), window->l->format.zero_point);
+  return qf_offset(b, qf_round_float(b, qf_arith(b, "divf", real_sum, step), QF_TIES_AWAY),
+                   window->l->format.zero_point);
 }
 
 static QfStatus choose_average(const QfLowering *l, const QfFormat *input, Average **out_average) {
@@ -126,9 +128,12 @@ static QfStatus choose_average(const QfLowering *l, const QfFormat *input, Avera
   };
   bool differs = input->scale != l->format.scale || input->zero_point != l->format.zero_point;
   *out_average = differs ? average_and_rescale : by_convention[l->options->rounding];
-  if (l->options->rounding == QF_ROUND_AS_PYTORCH && input->bits != 8) return qf_error("rounding=pytorch is for 8-bit types only");
+  if (l->options->rounding == QF_ROUND_AS_PYTORCH && input->bits != 8)
+    return qf_error("rounding=pytorch is for 8-bit types only");
   if (!differs || l->options->rescale) return QF_OK;
-  return qf_error("the input and the result differ in scale or zero point, which LiteRT ignores; pass rescale=true to convert between them");
+  return qf_error(
+      "the input and the result differ in scale or zero point, which LiteRT ignores; pass rescale=true to convert "
+      "between them");
 }
 
 // 32, unless a window's sum could overflow that, as it is or less its zero points, with half the count added to round.

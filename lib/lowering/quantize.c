@@ -52,7 +52,8 @@ static QfStatus requantize(QfLowering *l, const QfOperand *x) {
 }
 
 QfStatus qf_lower_quantize(QfLowering *l) {
-  if (qf_has_attr(l->op, "qf.fold")) return qf_error("it is a weight that is yet to be rounded; run tfl-post-quantize first");
+  if (qf_has_attr(l->op, "qf.fold"))
+    return qf_error("it is a weight that is yet to be rounded; run tfl-post-quantize first");
   QfOperand x;
   QF_TRY(qf_read_operand(l, 0, QF_ANY_RANK, &x));
   return x.format.is_quantized ? requantize(l, &x) : quantize_floats(l, &x);

@@ -26,7 +26,8 @@ QfStatus qf_lower_reshape(QfLowering *l) {
   }
   QF_TRY(qf_check_extents(&shape));
   QfExtent elements = qf_extent_product(l->b, &x.shape, x.shape.rank);
-  if (unknown >= 0) shape.axes[unknown] = qf_extent_quotient(l->b, elements, qf_extent_product(l->b, &shape, shape.rank).count);
+  if (unknown >= 0)
+    shape.axes[unknown] = qf_extent_quotient(l->b, elements, qf_extent_product(l->b, &shape, shape.rank).count);
   if (!qf_extents_agree(elements, qf_extent_product(l->b, &shape, shape.rank)))
     return qf_error("the new shape has another number of elements");
   l->result = qf_reshape(l->b, x.value, &shape);
@@ -41,7 +42,8 @@ QfStatus qf_lower_squeeze(QfLowering *l) {
   for (intptr_t i = 0; i < qf_item_count(listed); i++) {
     int axis;
     QF_TRY(qf_resolve_axis(qf_as_int(qf_item(listed, i), INT64_MAX), x.shape.rank, &axis));
-    if (!qf_extents_agree(x.shape.axes[axis], qf_fixed_extent(1))) return qf_error("axis %d does not have size 1", axis);
+    if (!qf_extents_agree(x.shape.axes[axis], qf_fixed_extent(1)))
+      return qf_error("axis %d does not have size 1", axis);
     axes |= 1U << axis;
   }
   QfExtents shape = {0};

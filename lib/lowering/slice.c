@@ -68,7 +68,8 @@ static int64_t resolve(int64_t position, int64_t length, bool backwards) {
 }
 
 static QfStatus add_result_axis(Selection *selection, QfExtent extent) {
-  if (selection->shape.rank == QF_MAX_LOWERED_RANK) return qf_error("the result has a rank above %d", QF_MAX_LOWERED_RANK);
+  if (selection->shape.rank == QF_MAX_LOWERED_RANK)
+    return qf_error("the result has a rank above %d", QF_MAX_LOWERED_RANK);
   qf_extents_add(&selection->shape, extent);
   return QF_OK;
 }
@@ -97,7 +98,8 @@ static QfStatus select_axis(Selection *selection, const QfExtents *source, Subsc
 }
 
 static QfStatus select_whole_axes(Selection *selection, const QfExtents *source, int until) {
-  while (selection->slice.shape.rank < until) QF_TRY(select_axis(selection, source, (Subscript){.step = 1, .to_end = true}));
+  while (selection->slice.shape.rank < until)
+    QF_TRY(select_axis(selection, source, (Subscript){.step = 1, .to_end = true}));
   return QF_OK;
 }
 
@@ -114,7 +116,8 @@ QfStatus qf_lower_strided_slice(QfLowering *l) {
       for (int later = i + 1; later < count; later++) until -= !items[later].is_new_axis;
       QF_TRY(select_whole_axes(&selection, &x.shape, until));
     } else {
-      QF_TRY(items[i].is_new_axis ? add_result_axis(&selection, qf_fixed_extent(1)) : select_axis(&selection, &x.shape, items[i]));
+      QF_TRY(items[i].is_new_axis ? add_result_axis(&selection, qf_fixed_extent(1))
+                                  : select_axis(&selection, &x.shape, items[i]));
     }
   }
   QF_TRY(select_whole_axes(&selection, &x.shape, x.shape.rank));

@@ -1,4 +1,5 @@
-// Lowers 8-bit softmax to the reference kernel's fixed-point arithmetic. Qm has m integer bits and 31 - m fraction bits.
+// Lowers 8-bit softmax to the reference kernel's fixed-point arithmetic. Qm has m integer bits and 31 - m fraction
+// bits.
 //
 // Sums have 64 bits here, so a row whose exponentials add up to 512 or more, on which the kernel aborts, is right too.
 #include <math.h>
@@ -22,7 +23,8 @@ static int64_t exp_near_zero(int64_t argument) {
   return center + product(center, x + higher_terms);
 }
 
-// exp of a Q5 that is not positive, in Q0: the series for what whole quarters leave, times a factor for each bit of those.
+// exp of a Q5 that is not positive, in Q0: the series for what whole quarters leave, times a factor for each bit of
+// those.
 static int64_t exp_of_negative(int64_t argument) {
   if (!argument) return INT32_MAX;
   int64_t quarter = fixed(0.25, DIFFERENCE_FRACTION_BITS), rest = (argument & (quarter - 1)) - quarter;
@@ -37,7 +39,8 @@ static MlirValue exp_table(const QfBuilder *b, double beta_times_scale) {
   QfQ31 q31 = qf_q31_of(fmin(ldexp(beta_times_scale, DIFFERENCE_FRACTION_BITS), INT32_MAX));
   double radius = ldexp(31, DIFFERENCE_FRACTION_BITS - q31.exponent);
   int64_t table[256] = {0};
-  for (int i = 0; i < 256 && i <= radius; i++) table[i] = exp_of_negative(qf_multiplier_apply(qf_double_rounding(q31), -i));
+  for (int i = 0; i < 256 && i <= radius; i++)
+    table[i] = exp_of_negative(qf_multiplier_apply(qf_double_rounding(q31), -i));
   return qf_int_vector(b, 32, table, 256);
 }
 

@@ -13,7 +13,8 @@ QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfWindow *window
     if (!qf_extent_is_fixed(image->axes[1 + i]) || window->size[i] < 1)
       return qf_error("the height and width of the image and of the window must be static");
     int64_t length = image->axes[1 + i].count, span = (window->size[i] - 1) * window->dilation[i] + 1;
-    if (span > (same ? INT32_MAX : length)) return qf_error("the window does not fit the image, so the result is empty");
+    if (span > (same ? INT32_MAX : length))
+      return qf_error("the window does not fit the image, so the result is empty");
     window->image[i] = length;
     window->output[i] = (length - (same ? 1 : span)) / window->stride[i] + 1;
     int64_t total = QF_MAX((window->output[i] - 1) * window->stride[i] + span - length, 0);

@@ -70,7 +70,9 @@ def _describe(array):
 
 
 def _copy_out(memref, dtype):
-    data = ctypes.string_at(memref.aligned + memref.offset * dtype.itemsize, dtype.itemsize * int(np.prod(memref.sizes)))
+    data = ctypes.string_at(
+        memref.aligned + memref.offset * dtype.itemsize, dtype.itemsize * int(np.prod(memref.sizes))
+    )
     return np.frombuffer(data, dtype).reshape(tuple(memref.sizes))
 
 
@@ -82,7 +84,9 @@ class Library:
         self._results = {}
         for name, results in re.findall(r"func\.func @([\w.]+)\(.*?\) -> (.*)", ir):
             tensors = re.findall(r"tensor<((?:[\d?]+x)*)([if])(\d+)>", results)
-            self._results[name] = [(sizes.count("x"), np.dtype(f"{kind}{int(bits) // 8}")) for sizes, kind, bits in tensors]
+            self._results[name] = [
+                (sizes.count("x"), np.dtype(f"{kind}{int(bits) // 8}")) for sizes, kind, bits in tensors
+            ]
 
     def run(self, function, inputs):
         """The list of a function's results."""
@@ -92,7 +96,9 @@ class Library:
         arguments = [results, *map(_describe, inputs)]
         self._library[f"_mlir_ciface_{function}"](*map(ctypes.byref, arguments))
         memrefs = [getattr(results, name) for name, _ in fields]
-        outputs = [_copy_out(memref, dtype) for memref, (_, dtype) in zip(memrefs, self._results[function], strict=True)]
+        outputs = [
+            _copy_out(memref, dtype) for memref, (_, dtype) in zip(memrefs, self._results[function], strict=True)
+        ]
         for block in {memref.allocated for memref in memrefs}:  # A reshape shares its operand's.
             ctypes.CDLL(None).free(ctypes.c_void_p(block))
         return outputs

@@ -47,7 +47,7 @@ def pad(suite):
         x = case.input([-1, 4, 5, 3], form)
         case.op("PAD", [x, case.indices(suite.rng.integers(0, 3, (4, 2)))], form, dynamic=[0])
         widths = case.graph.constant(suite.rng.integers(0, 3, (4, 2)), np.int64)
-        case.op("PADV2", [x, widths, case.constant([77], form)], form, dynamic=[0])
+        case.op("PADV2", [x, widths, case.constant(77, form)], form, dynamic=[0])
 
 
 def slices(suite):
@@ -72,4 +72,6 @@ def slices(suite):
         bounds = map(case.indices, ([1, 2, -3], [3, 4, 6], [1, 1, 1]))
         case.op("STRIDED_SLICE", [case.input([5, 6, 7, 8], form), *bounds], form, **masks)
     case = suite.case("STRIDED_SLICE with lengths for ends")
-    case.op("STRIDED_SLICE", [case.input([7, 8], form), *map(case.indices, ([1, 2], [3, 5], [1, 2]))], form, offset=True)
+    case.op(
+        "STRIDED_SLICE", [case.input([7, 8], form), *map(case.indices, ([1, 2], [3, 5], [1, 2]))], form, offset=True
+    )

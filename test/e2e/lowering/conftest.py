@@ -3,6 +3,7 @@
 import functools
 
 import pytest
+
 from support import compiled, iree_runner, lowered
 
 

@@ -84,7 +84,10 @@ def per_channel(rng):
         parameters = torch.tensor(scales, dtype=torch.float64), torch.tensor(zero_points)
         quantized = torch.quantize_per_channel(torch.from_numpy(x), *parameters, 0, TYPES[dtype])
         case = {"dtype": dtype, "scale": scales, "zero_point": zero_points, "count_include_pad": False}
-        yield {**case, "ops": ["quantize", "dequantize"]}, [x, quantized.int_repr().numpy(), quantized.dequantize().numpy()]
+        yield (
+            {**case, "ops": ["quantize", "dequantize"]},
+            [x, quantized.int_repr().numpy(), quantized.dequantize().numpy()],
+        )
 
 
 def survey_digests():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import op_cases
 from support.builder import VALID
 from support.suite import FLOAT, Format, Suite

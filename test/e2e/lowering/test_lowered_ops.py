@@ -1,6 +1,7 @@
 """Each lowered op, compiled, gives the bits of LiteRT's reference kernel."""
 
 import pytest
+
 from support import movement_cases, op_cases
 from support.suite import Suite
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support import builder, litert, lowered, op_cases
 from support.suite import FLOAT, Format, Suite
 
