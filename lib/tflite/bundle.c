@@ -50,7 +50,7 @@ const char *qf_section_kind_name(int kind) {
 }
 
 const QfSection *qf_bundle_find(const QfBundle *bundle, QfSectionKind kind) {
-  QF_EACH(section, &bundle->sections) {
+  QF_EACH (section, &bundle->sections) {
     if (section->kind == (int)kind) return section;
   }
   return NULL;
@@ -73,13 +73,14 @@ static QfStatus read_section(QfArena *arena, QfBytes bytes, QfFbTable entry, QfB
     return qf_error("the bundle is truncated or damaged: section %zu lies outside its %zu bytes", index, bytes.size);
   }
   QfBytes content = {bytes.data + begin, end - begin};
-  QF_EACH(other, &bundle->sections) {
+  QF_EACH (other, &bundle->sections) {
     if (other->entry.at == entry.at ||
         (content.data < other->bytes.data + other->bytes.size && other->bytes.data < content.data + content.size)) {
       return qf_error("the bundle is damaged: section %zu overlaps an earlier one", index);
     }
   }
-  QF_PUSH(arena, &bundle->sections, (QfSection){(int)qf_fb_int(entry, SECTION_KIND), content, model_type_of(entry), entry});
+  QF_PUSH(arena, &bundle->sections,
+          (QfSection){(int)qf_fb_int(entry, SECTION_KIND), content, model_type_of(entry), entry});
   return QF_OK;
 }
 
@@ -125,7 +126,7 @@ static QfStatus patch_entry(const QfBundle *bundle, QfFbTable entry, int slot, u
 QfStatus qf_bundle_rewrite(const QfBundle *bundle, const QfMappedFile *source, QfModelWriter *write_model,
                            void *context, QfOutput *output) {
   QF_TRY(copy_section(bundle->header, NULL, output, 0));
-  QF_EACH(section, &bundle->sections) {
+  QF_EACH (section, &bundle->sections) {
     uint64_t base = (qf_output_size(output) + SECTION_ALIGNMENT - 1) / SECTION_ALIGNMENT * SECTION_ALIGNMENT;
     // Reaches `base` even if the section is empty.
     if (base > qf_output_size(output)) QF_TRY(qf_output_write_at(output, base - 1, "", 1));

@@ -7,10 +7,10 @@
 #include "tflite/limits.h"
 
 size_t qf_fb_kind_size(QfFbKind kind) {
-  static const uint8_t sizes[] = {
-      [QF_FB_BOOL] = 1,  [QF_FB_INT8] = 1,   [QF_FB_UINT8] = 1, [QF_FB_INT16] = 2,  [QF_FB_UINT16] = 2,
-      [QF_FB_INT32] = 4, [QF_FB_UINT32] = 4, [QF_FB_INT64] = 8, [QF_FB_UINT64] = 8, [QF_FB_FLOAT32] = 4,
-      [QF_FB_TAG] = 1,   [QF_FB_STRING] = 4, [QF_FB_TABLE] = 4, [QF_FB_UNION] = 4};
+  static const uint8_t sizes[] = {[QF_FB_BOOL] = 1,   [QF_FB_INT8] = 1,    [QF_FB_UINT8] = 1,  [QF_FB_INT16] = 2,
+                                  [QF_FB_UINT16] = 2, [QF_FB_INT32] = 4,   [QF_FB_UINT32] = 4, [QF_FB_INT64] = 8,
+                                  [QF_FB_UINT64] = 8, [QF_FB_FLOAT32] = 4, [QF_FB_TAG] = 1,    [QF_FB_STRING] = 4,
+                                  [QF_FB_TABLE] = 4,  [QF_FB_UNION] = 4};
   return sizes[kind];
 }
 
@@ -25,6 +25,13 @@ int qf_fb_find_choice(const QfFbChoices *choices, QfBytes name) {
   for (size_t i = 0; i < choices->count; i++) {
     const char *choice = choices->items[i].name;
     if (strlen(choice) == name.size && memcmp(choice, name.data, name.size) == 0) return (int)i;
+  }
+  return -1;
+}
+
+int qf_fb_find_member(const QfFbChoices *choices, const QfFbSchema *table) {
+  for (size_t i = 0; i < choices->count; i++) {
+    if (choices->items[i].table == table) return (int)i;
   }
   return -1;
 }

@@ -78,6 +78,8 @@ static inline bool qf_fb_is_scalar(const QfFbField *field) { return !field->vect
 // -1 if there is none of that name.
 int qf_fb_find_slot(const QfFbSchema *schema, const char *name);
 int qf_fb_find_choice(const QfFbChoices *choices, QfBytes name);
+// The tag of a table in a union, or -1.
+int qf_fb_find_member(const QfFbChoices *choices, const QfFbSchema *table);
 
 // The field's distance from the start of its table, or 0 if it is absent.
 size_t qf_fb_field_offset(QfFbTable table, int slot);

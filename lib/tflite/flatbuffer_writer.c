@@ -39,7 +39,9 @@ static void align_for(QfFbWriter *writer, size_t size, size_t alignment) {
   prepend(writer, NULL, -(qf_fb_size(writer) + size) & (alignment - 1));
 }
 
-static QfFbRef prepend32(QfFbWriter *writer, uint64_t value) { return prepend(writer, &(uint32_t){(uint32_t)value}, 4); }
+static QfFbRef prepend32(QfFbWriter *writer, uint64_t value) {
+  return prepend(writer, &(uint32_t){(uint32_t)value}, 4);
+}
 
 static QfFbRef prepend_offset(QfFbWriter *writer, QfFbRef target) {
   return prepend32(writer, qf_fb_size(writer) + 4 - target);

@@ -51,6 +51,7 @@ QfStatus qf_check_tflite_identity(QfBytes bytes) {
       return qf_error("not a .tflite model: it looks like %s", format->what);
     }
   }
-  if (bytes.size < 8) return qf_error("the file is truncated, or not a .tflite model: it has only %zu bytes", bytes.size);
+  if (bytes.size < 8)
+    return qf_error("the file is truncated, or not a .tflite model: it has only %zu bytes", bytes.size);
   return qf_error("not a .tflite model: bytes 4 to 7 are not \"TFL3\"");
 }

@@ -1,0 +1,67 @@
+// The `export` command: MLIR as a .tflite model.
+#include <string.h>
+
+#include "api/command.h"
+#include "ir/context.h"
+#include "tflite/tflite.h"
+
+typedef struct {
+  const char *input, *output;
+} Options;
+
+static const QfOption options[] = {
+    QF_MODEL_ARGUMENT(Options, input, "input", "IN", "The MLIR file, as text or bytecode"),
+    QF_OUTPUT_OPTION(Options, output, "OUT", "The .tflite model to write"),
+    {0},
+};
+
+static QfStatus parse(QfCommandRun *command, MlirContext context, QfBytes bytes, MlirModule *out_module) {
+  *out_module = (MlirModule){0};
+  if (!bytes.size) return qf_error("the file is empty");
+  if (bytes.size >= 8 && memcmp(bytes.data + 4, "TFL3", 4) == 0)
+    return qf_error("it is a .tflite model already, not MLIR");
+  // The parser needs a NUL after the text, and resources in bytecode point into it.
+  const char *text = qf_arena_copy(&command->arena, bytes.data, bytes.size);
+  QfDiagnostics diagnostics;
+  qf_diagnostics_begin(&diagnostics, context, command->console);
+  *out_module = mlirModuleCreateParse(context, mlirStringRefCreate(text, bytes.size));
+  QF_TRY(qf_diagnostics_end(&diagnostics));
+  return out_module->ptr ? QF_OK : qf_error("it is not valid MLIR");
+}
+
+static QfStatus write_model(QfCommandRun *command, MlirModule module) {
+  const Options *o = command->options;
+  QfOutput *output;
+  QF_TRY(qf_output_open(o->output, &output));
+  QfStatus status = qf_status_within(qf_tflite_export(module, output, (QfExportOptions){.console = command->console}),
+                                     "%s", o->input);
+  if (!status) status = qf_output_commit(output);
+  qf_output_close(output);
+  return status;
+}
+
+static QfStatus run(QfCommandRun *command) {
+  const Options *o = command->options;
+  QfMappedFile file;
+  QF_TRY(qf_mapped_file_open(o->input, &file));
+  MlirContext context = qf_context_create();
+  MlirModule module;
+  QfStatus status = qf_status_within(parse(command, context, file.bytes, &module), "%s", o->input);
+  qf_mapped_file_close(&file);
+  if (!status) status = write_model(command, module);
+  if (module.ptr) mlirModuleDestroy(module);
+  mlirContextDestroy(context);
+  return status;
+}
+
+const QfCommand qf_export_command = {
+    .name = "export",
+    .summary = "Write MLIR as a model",
+    .description =
+        "Takes what `import`, the passes or the LiteRT converter print. If the ops have changed since the import, "
+        "their "
+        "versions and the metadata that derives from them are brought up to date.",
+    .options = options,
+    .options_size = sizeof(Options),
+    .run = run,
+};
