@@ -45,6 +45,24 @@ static MlirValue add_element_argument(const QfBuilder *body, MlirValue tensor) {
   return mlirBlockAddArgument(body->block, qf_element_of(tensor), body->location);
 }
 
+static MlirValue copy_into_shape(const QfBuilder *b, MlirValue vector, const QfExtents *shape) {
+  QfLoop loop = qf_loop_begin(b, shape);
+  MlirValue position = qf_loop_index(&loop, 0);
+  for (int i = 1; i < shape->rank; i++) {
+    position = qf_arith(&loop.body, "muli", position, qf_extent_value(b, shape->axes[i]));
+    position = qf_arith(&loop.body, "addi", position, qf_loop_index(&loop, i));
+  }
+  return qf_loop_end(&loop, qf_extract(&loop.body, vector, &position, 1));
+}
+
+MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape) {
+  int dynamic = 0;
+  for (int i = 0; i < shape->rank; i++) dynamic += !qf_extent_is_fixed(shape->axes[i]);
+  if (dynamic > 1) return copy_into_shape(b, qf_flatten(b, tensor), shape);
+  if (mlirTypeEqual(mlirValueGetType(tensor), qf_tensor_of(shape, qf_element_of(tensor)))) return tensor;
+  return qf_unflatten(b, qf_flatten(b, tensor), shape);
+}
+
 MlirValue qf_transpose(const QfBuilder *b, MlirValue tensor, const int64_t *order) {
   QfExtents source = qf_extents_of(b, tensor), shape = {0};
   for (int i = 0; i < source.rank; i++) qf_extents_add(&shape, source.axes[order[i]]);

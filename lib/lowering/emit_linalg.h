@@ -17,6 +17,8 @@ typedef struct {
 MlirValue qf_named_linalg(const QfBuilder *b, const QfNamedLinalgOp *op);
 // A tensor of signless integers that all hold `value`.
 MlirValue qf_filled(const QfBuilder *b, const QfExtents *shape, int bits, int64_t value);
+// Keeps the elements in their order. It copies them only if `shape` has several dynamic sizes.
+MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape);
 // Axis i of the result is axis `order[i]` of `tensor`.
 MlirValue qf_transpose(const QfBuilder *b, MlirValue tensor, const int64_t *order);
 

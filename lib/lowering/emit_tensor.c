@@ -108,16 +108,14 @@ static MlirValue regroup(const QfBuilder *b, MlirValue tensor, const QfExtents *
   return result;
 }
 
-static QfExtents flattened(const QfBuilder *b, const QfExtents *shape) {
-  return (QfExtents){1, {qf_extent_product(b, shape, shape->rank)}};
+MlirValue qf_flatten(const QfBuilder *b, MlirValue tensor) {
+  QfExtents shape = qf_extents_of(b, tensor);
+  return regroup(b, tensor, &(QfExtents){1, {qf_extent_product(b, &shape, shape.rank)}});
 }
 
-MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape) {
-  MlirType element = qf_element_of(tensor), type = qf_tensor_of(shape, element);
-  // Equal types mean equal shapes only while the element count settles the dynamic size.
-  if (mlirTypeEqual(mlirValueGetType(tensor), type) && mix(shape, NULL, 0).operand_count <= 1) return tensor;
-  QfExtents source = qf_extents_of(b, tensor), flat_source = flattened(b, &source), flat = flattened(b, shape);
-  return regroup(b, qf_cast_shape(b, regroup(b, tensor, &flat_source), qf_tensor_of(&flat, element)), shape);
+MlirValue qf_unflatten(const QfBuilder *b, MlirValue vector, const QfExtents *shape) {
+  QfExtents flat = {1, {qf_extent_product(b, shape, shape->rank)}};
+  return regroup(b, qf_cast_shape(b, vector, qf_tensor_of(&flat, qf_element_of(vector))), shape);
 }
 
 MlirValue qf_extract(const QfBuilder *b, MlirValue tensor, const MlirValue *indices, int count) {

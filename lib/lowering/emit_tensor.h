@@ -40,7 +40,9 @@ MlirType qf_tensor_of(const QfExtents *shape, MlirType element);
 MlirValue qf_empty(const QfBuilder *b, const QfExtents *shape, MlirType element);
 // Changes only which sizes are static.
 MlirValue qf_cast_shape(const QfBuilder *b, MlirValue tensor, MlirType type);
-MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape);
+MlirValue qf_flatten(const QfBuilder *b, MlirValue tensor);
+// To a shape with one dynamic size at most: MLIR cannot compile more. See `qf_reshape`.
+MlirValue qf_unflatten(const QfBuilder *b, MlirValue vector, const QfExtents *shape);
 MlirValue qf_extract(const QfBuilder *b, MlirValue tensor, const MlirValue *indices, int count);
 // A vector of the sizes, as integers of type `element`.
 MlirValue qf_extents_vector(const QfBuilder *b, const QfExtents *shape, MlirType element);
