@@ -144,6 +144,7 @@ QfStatus qf_lower_transpose_conv(QfLowering *l) {
   QF_TRY(qf_check_extents(&spread));
   MlirValue zeros = qf_filled(l->b, &spread, input->format.bits, input->format.zero_point);
   input->value = qf_insert_slice(l->b, input->value, zeros, &cells);
-  layer.weights.value = qf_reverse(l->b, layer.weights.value, 1 << 1 | 1 << 2);
+  QfSlice turned = {layer.weights.shape, {0, window.size[0] - 1, window.size[1] - 1, 0}, {1, -1, -1, 1}};
+  layer.weights.value = qf_gather_slice(l->b, layer.weights.value, &turned);
   return finish(l, &layer, convolve(l->b, &layer, (int64_t[]){1, 1}, window.dilation, &shape));
 }

@@ -75,18 +75,15 @@ MlirValue qf_transpose(const QfBuilder *b, MlirValue tensor, const int64_t *orde
   return qf_body_end(&body, "linalg.yield", element, result);
 }
 
-MlirValue qf_reverse(const QfBuilder *b, MlirValue tensor, unsigned axes) {
-  if (!axes) return tensor;
-  QfExtents shape = qf_extents_of(b, tensor);
-  QfLoop loop = qf_loop_begin(b, &shape);
+MlirValue qf_gather_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice) {
+  QfLoop loop = qf_loop_begin(b, &slice->shape);
   MlirValue indices[QF_MAX_LOWERED_RANK] = {0};
-  for (int i = 0; i < shape.rank; i++) {
+  for (int i = 0; i < slice->shape.rank; i++) {
     indices[i] = qf_loop_index(&loop, i);
-    if (!(axes >> i & 1)) continue;
-    MlirValue last = qf_extent_value(b, qf_extent_sum(b, shape.axes[i], qf_fixed_extent(-1)));
-    indices[i] = qf_arith(&loop.body, "subi", last, indices[i]);
+    if (slice->strides[i] != 1) indices[i] = qf_arith_by(&loop.body, "muli", indices[i], slice->strides[i]);
+    indices[i] = qf_offset(&loop.body, indices[i], slice->offsets[i]);
   }
-  return qf_loop_end(&loop, qf_extract(&loop.body, tensor, indices, shape.rank));
+  return qf_loop_end(&loop, qf_extract(&loop.body, tensor, indices, slice->shape.rank));
 }
 
 MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const char *name, int64_t initial) {

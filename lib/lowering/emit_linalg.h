@@ -21,10 +21,9 @@ MlirValue qf_filled(const QfBuilder *b, const QfExtents *shape, int bits, int64_
 MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape);
 // Axis i of the result is axis `order[i]` of `tensor`.
 MlirValue qf_transpose(const QfBuilder *b, MlirValue tensor, const int64_t *order);
-
-// Sets of axes are masks, with bit i for axis i.
-MlirValue qf_reverse(const QfBuilder *b, MlirValue tensor, unsigned axes);
-// Drops the axes, folding their integers into `initial` with a binary op of `arith`.
+// As `qf_extract_slice`, but strides may be negative.
+MlirValue qf_gather_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice);
+// Drops the axes (bit i is axis i), folding their integers into `initial` with a binary op of `arith`.
 MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const char *name, int64_t initial);
 // Extends each integer, with a cast that can be seen: linalg's named ops would sign-extend uint8.
 MlirValue qf_widen(const QfBuilder *b, MlirValue tensor, bool is_signed, int bits);

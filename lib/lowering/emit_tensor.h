@@ -53,12 +53,13 @@ MlirValue qf_int_vector(const QfBuilder *b, int bits, const int64_t *values, int
 MlirValue qf_pad(const QfBuilder *b, MlirValue tensor, const int64_t *before, const int64_t *after, MlirValue fill);
 MlirValue qf_concatenate(const QfBuilder *b, const MlirValue *tensors, int count, int axis, const QfExtents *shape);
 
-// Every `strides`th element from `offsets` on. Strides are positive.
+// Every `strides`th element from `offsets` on.
 typedef struct {
   QfExtents shape;
   int64_t offsets[QF_MAX_LOWERED_RANK], strides[QF_MAX_LOWERED_RANK];
 } QfSlice;
 
+// Both take positive strides.
 MlirValue qf_extract_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice);
 MlirValue qf_insert_slice(const QfBuilder *b, MlirValue part, MlirValue whole, const QfSlice *slice);
 

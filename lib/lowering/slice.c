@@ -30,10 +30,10 @@ typedef struct {
   bool is_index, is_new_axis, is_ellipsis;
 } Subscript;
 
-// What a strided slice takes, going forwards, and how it then turns and shapes that.
+// What a strided slice takes, and the shape that it gives to that.
 typedef struct {
   QfSlice slice;
-  unsigned reversed;
+  bool runs_backwards;
   QfExtents shape;
 } Selection;
 
@@ -81,15 +81,15 @@ static QfStatus select_axis(Selection *selection, const QfExtents *source, Subsc
   if (axis == source->rank) return qf_error("it has more subscripts than the tensor has axes");
   QfExtent extent = source->axes[axis];
   bool backwards = item.step < 0 && !item.is_index;
-  slice->strides[axis] = item.is_index ? 1 : llabs(item.step);
-  selection->reversed |= (unsigned)backwards << axis;
+  slice->strides[axis] = item.is_index ? 1 : item.step;
+  selection->runs_backwards |= backwards;
   if (qf_extent_is_fixed(extent)) {
-    int64_t length = extent.count, stride = slice->strides[axis];
+    int64_t length = extent.count, stride = llabs(slice->strides[axis]);
     int64_t first = resolve(item.from_start ? (backwards ? -1 : 0) : item.begin, length, backwards);
     int64_t end = item.is_index ? first + 1 : item.end + (item.end_is_length ? first : 0);
     end = item.to_end && !item.is_index ? (backwards ? -1 : length) : resolve(end, length, backwards);
     extent.count = ((backwards ? first - end : end - first) + stride - 1) / stride;
-    slice->offsets[axis] = backwards ? first - (extent.count - 1) * stride : first;
+    slice->offsets[axis] = first;
   } else if (item.is_index || item.step != 1 || !item.to_end || (item.begin && !item.from_start)) {
     return qf_error("it takes part of the dynamic axis %d", axis);
   }
@@ -122,7 +122,7 @@ QfStatus qf_lower_strided_slice(QfLowering *l) {
   }
   QF_TRY(select_whole_axes(&selection, &x.shape, x.shape.rank));
   QF_TRY(qf_check_extents(&selection.slice.shape));
-  MlirValue part = qf_reverse(l->b, qf_extract_slice(l->b, x.value, &selection.slice), selection.reversed);
+  MlirValue part = (selection.runs_backwards ? qf_gather_slice : qf_extract_slice)(l->b, x.value, &selection.slice);
   l->result = qf_reshape(l->b, part, &selection.shape);
   return QF_OK;
 }

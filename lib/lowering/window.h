@@ -16,7 +16,7 @@ typedef struct {
 QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfWindow *window);
 // `image`'s shape with the window's output height and width.
 QfExtents qf_window_output(const QfWindow *window, const QfExtents *image);
-// Pads an image of integers.
+// Pads or crops an image of integers to exactly what the windows cover.
 MlirValue qf_pad_for_window(const QfBuilder *b, const QfWindow *window, MlirValue image, int64_t fill);
 
 #endif
