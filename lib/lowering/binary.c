@@ -1,6 +1,7 @@
 // Lowers add, sub and mul.
 #include <math.h>
 
+#include "ir/tensors.h"
 #include "lowering/arithmetic.h"
 #include "lowering/families.h"
 
@@ -22,12 +23,15 @@ static bool is_power_of_two(float scale, int *out_exponent) {
   return fabsf(log2f(scale) - (float)*out_exponent) < 1e-3F;
 }
 
-// Whether the runtime takes its old int16 kernel, which only shifts one operand right. The converter's ops have no
-// such option, and are written with it off.
+// A file has the option on by default, and only our importer carries it. The converter always writes it off.
+static bool allows_shifting(MlirOperation op) {
+  return qf_as_bool(qf_attr(op, "qf.pot_scale_int16"), qf_has_attr(op, QF_TENSORS));
+}
+
+// Whether the runtime takes its old int16 kernel, which only shifts one operand right.
 static bool find_shifts(QfLowering *l, const Binary *binary, int shifts[2]) {
   int target = 0, source = 0;
-  if (l->format.bits != 16 || !qf_read_flag(l, "qf.pot_scale_int16") || !is_power_of_two(l->format.scale, &target))
-    return false;
+  if (l->format.bits != 16 || !allows_shifting(l->op) || !is_power_of_two(l->format.scale, &target)) return false;
   for (int i = 0; i < 2; i++) {
     if (!is_power_of_two(binary->operands[i].format.scale, &source) || source > target) return false;
     shifts[i] = QF_MIN(target - source, 31);

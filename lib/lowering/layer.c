@@ -30,7 +30,8 @@ static QfStatus read_bias(QfLowering *l, QfLayerOperands operands, QfLayer *laye
   if (!layer->bias.format.is_signed || !(layer->sum_bits == 32 || (layer->sum_bits == 64 && l->format.bits == 16)))
     return qf_error("the bias must be int32, or int64 for an int16 input");
   layer->bias.value = qf_flatten(l->b, layer->bias.value);
-  if (!qf_extents_agree(qf_extents_of(l->b, layer->bias.value).axes[0], layer->weights.shape.axes[operands.channel_axis]))
+  if (!qf_extents_agree(qf_extents_of(l->b, layer->bias.value).axes[0],
+                        layer->weights.shape.axes[operands.channel_axis]))
     return qf_error("the bias does not have one element for each output channel");
   return QF_OK;
 }

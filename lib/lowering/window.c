@@ -3,7 +3,9 @@
 
 #include <string.h>
 
-static int64_t span_of(const QfWindow *window, int axis) { return (window->size[axis] - 1) * window->dilation[axis] + 1; }
+static int64_t span_of(const QfWindow *window, int axis) {
+  return (window->size[axis] - 1) * window->dilation[axis] + 1;
+}
 
 QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfWindow *window) {
   QF_TRY(qf_read_int(l, "stride_h", 1, &window->stride[0]));
