@@ -10,6 +10,8 @@ extern const QfPass qf_verify;
 // `rule` is a fixed phrase that says what the runtime does wrong; `detail` may be NULL.
 void qf_breach(QfPassRun *run, MlirOperation op, MlirValue value, const char *rule, const char *detail);
 
+// The rules for scales, and for the weights of ops with float activations. Called for every op.
+void qf_verify_weights_op(QfPassRun *run, MlirOperation op);
 // The rules for ops with integer activations. Called for every op.
 void qf_verify_static_op(QfPassRun *run, MlirOperation op);
 

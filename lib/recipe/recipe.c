@@ -7,6 +7,7 @@
 
 #include "ir/constant.h"
 #include "ir/tensors.h"
+#include "support/text.h"
 
 // Bounds the backtracking of one match; a pattern that needs more does not match.
 #define MATCH_LIMIT "(*LIMIT_MATCH=100000)"
@@ -34,6 +35,7 @@ static uint64_t index_key(int32_t subgraph, int32_t tensor) {
 QfStatus qf_recipe_add(QfRecipe *recipe, QfRule rule) {
   QfArena *arena = &recipe->arena;
   rule.compiled = NULL;
+  if (rule.flag) rule.flag = qf_arena_copy(arena, rule.flag, strlen(rule.flag));
   if (rule.op) rule.op = qf_arena_copy(arena, rule.op, strlen(rule.op));
   if (rule.pattern) rule.pattern = qf_arena_copy(arena, rule.pattern, strlen(rule.pattern));
   if (rule.pattern) QF_TRY(compile(arena, &rule));
@@ -59,19 +61,39 @@ static bool is_op(const char *wanted, MlirOperation op) {
   return !strcmp(wanted, qf_as_string(qf_attr(op, "custom_code"), "")) && *wanted;
 }
 
-static bool names_match(const QfRule *rule, MlirOperation op) {
-  const pcre2_code *code = (const pcre2_code *)rule->compiled;
+static bool matches(const QfRule *rule, const char *name) {
   pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-  intptr_t results = mlirOperationGetNumResults(op),
-           operands = rule->pattern_weights ? mlirOperationGetNumOperands(op) : 0;
-  bool found = false;
-  for (intptr_t i = 0; i < results + operands && match && !found; i++) {
-    MlirValue value = i < results ? qf_result(op, i) : qf_operand(op, i - results);
-    if (i >= results && !qf_is_constant_op(qf_producer(value))) continue;
-    found = pcre2_match(code, (PCRE2_SPTR)qf_tensor_name(value), PCRE2_ZERO_TERMINATED, 0, 0, match, NULL) >= 0;
-  }
+  const pcre2_code *code = (const pcre2_code *)rule->compiled;
+  bool found = match && pcre2_match(code, (PCRE2_SPTR)name, PCRE2_ZERO_TERMINATED, 0, 0, match, NULL) >= 0;
   pcre2_match_data_free(match);
   return found;
+}
+
+static bool joined_names_match(const QfRule *rule, MlirOperation op) {
+  QfText names = {0};
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) qf_text_add(&names, "%s;", qf_tensor_name(qf_result(op, i)));
+  bool found = matches(rule, qf_text_string(&names));
+  qf_text_free(&names);
+  return found;
+}
+
+// A weight keeps its name on the way to its op.
+static bool is_weight(MlirValue value) {
+  MlirOperation source = qf_producer(value);
+  if (qf_op_is(source, "tfl.quantize") || qf_op_is(source, "tfl.cast")) source = qf_producer(qf_operand(source, 0));
+  return qf_is_constant_op(source);
+}
+
+static bool names_match(const QfRule *rule, MlirOperation op) {
+  if (rule->pattern_joined) return joined_names_match(rule, op);
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
+    if (matches(rule, qf_tensor_name(qf_result(op, i)))) return true;
+  for (intptr_t i = 0; rule->pattern_weights && i < mlirOperationGetNumOperands(op); i++) {
+    MlirValue value = qf_operand(op, i);
+    if (qf_op_is(qf_producer(value), "tfl.dequantize")) value = qf_operand(qf_producer(value), 0);
+    if (is_weight(value) && matches(rule, qf_tensor_name(value))) return true;
+  }
+  return false;
 }
 
 bool qf_rule_picks(const QfRule *rule, MlirOperation op, int32_t subgraph) {
@@ -99,4 +121,8 @@ bool qf_recipe_uses(const QfRecipe *recipe, QfSchemeId scheme) {
 
 bool qf_recipe_needs_stats(const QfRecipe *recipe) {
   return qf_recipe_uses(recipe, QF_SCHEME_INT8) || qf_recipe_uses(recipe, QF_SCHEME_INT16X8);
+}
+
+bool qf_recipe_has_int4(const QfRecipe *recipe) {
+  return qf_recipe_uses(recipe, QF_SCHEME_DYNAMIC_INT4) || qf_recipe_uses(recipe, QF_SCHEME_WEIGHT_INT4);
 }

@@ -21,7 +21,7 @@ static QfStatus map_regular(int descriptor, const char *name, uint64_t size, QfM
   if (!size) return QF_OK;
   void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0);
   if (data == MAP_FAILED) return qf_errno_error("%s: cannot map", name);
-  out_file->bytes = (QfBytes){data, size};
+  *out_file = (QfMappedFile){{data, size}, fcntl(descriptor, F_DUPFD_CLOEXEC, 0)};
   return QF_OK;
 }
 
@@ -58,6 +58,8 @@ void qf_mapped_file_release(const QfMappedFile *file, const void *data, size_t s
 }
 
 void qf_mapped_file_close(QfMappedFile *file) {
-  if (file->bytes.size) munmap((void *)file->bytes.data, file->bytes.size);
+  if (!file->bytes.size) return;
+  munmap((void *)file->bytes.data, file->bytes.size);
+  close(file->descriptor);
   *file = (QfMappedFile){0};
 }

@@ -22,6 +22,10 @@ void qf_report_add(QfReport *report, QfDecision decision) {
   QF_PUSH(&report->arena, &report->decisions, decision);
 }
 
+void qf_report_note(QfReport *report, bool warns, const char *reason, const char *detail) {
+  qf_report_add(report, (QfDecision){QF_NOTE, .reason = reason, .detail = detail, .warns = warns, .subgraph = -1, .index = -1, .elements = -1});
+}
+
 size_t qf_report_count(const QfReport *report, QfDecisionKind kind) {
   size_t count = 0;
   QF_EACH (decision, &report->decisions) count += decision->kind == kind;

@@ -34,6 +34,8 @@ typedef struct {
 
 // Copies the strings.
 void qf_report_add(QfReport *report, QfDecision decision);
+// A note on the model as a whole.
+void qf_report_note(QfReport *report, bool warns, const char *reason, const char *detail);
 size_t qf_report_count(const QfReport *report, QfDecisionKind kind);
 // One line, not escaped: "tfl.conv_2d 'filter': REASON: DETAIL".
 const char *qf_decision_text(QfArena *arena, const QfDecision *decision);

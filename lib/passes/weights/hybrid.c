@@ -1,0 +1,62 @@
+// Which weights a kernel with float activations reads rightly.
+#include "passes/weights/hybrid.h"
+
+#include <inttypes.h>
+#include <mlir-c/Dialect/Quant.h>
+
+#include "ir/weights.h"
+
+QfWeightForm qf_form_of(MlirValue value) {
+  QfTensorType type = qf_type_of(value);
+  QfWeightForm form = {type.bits, -1, qf_as_int(qf_attr(qf_producer(value), QF_BLOCK_SIZE), 0)};
+  if (type.quantized && mlirTypeIsAUniformQuantizedPerAxisType(type.element) &&
+      mlirUniformQuantizedPerAxisTypeGetNumDims(type.element) > 1)
+    form.axis = mlirUniformQuantizedPerAxisTypeGetQuantizedDimension(type.element);
+  return form;
+}
+
+const char *qf_form_name(QfArena *arena, QfWeightForm form) {
+  if (form.bits == 16) return "float16";
+  if (form.block_size) return qf_arena_format(arena, "int%d in blocks of %" PRId64, form.bits, form.block_size);
+  return qf_arena_format(arena, "int%d per %s", form.bits, form.axis < 0 ? "tensor" : "channel");
+}
+
+static int64_t last_size(const QfTensorType *type) { return type->rank > 0 ? type->shape[type->rank - 1] : 1; }
+
+static const char *narrow_fault(unsigned traits, const QfTensorType *weight, QfWeightForm form) {
+  if (form.block_size && (!(traits & QF_BLOCKS) || form.bits != 4)) return "the kernel misreads these weights in blocks";
+  if (form.block_size && (weight->rank != 2 || form.block_size < 0 || last_size(weight) % form.block_size))
+    return "the rows are not a whole number of blocks";
+  if (form.bits >= 8) return NULL;
+  if (!(traits & QF_INT4)) return "the kernel takes no weights of under 8 bits";
+  bool has_rows = weight->rank > 0 && weight->count > 0;
+  if (traits & QF_BYTE_ROWS && has_rows && weight->count / weight->shape[0] * form.bits % 8)
+    return "the kernel misreads rows that end in the middle of a byte";
+  return NULL;
+}
+
+static const char *scale_fault(const QfOpRow *row, MlirOperation op, intptr_t operand, QfWeightForm form) {
+  QfTensorType weight = qf_type_of(qf_operand(op, operand)), input = qf_type_of(qf_operand(op, row->input));
+  int axis = qf_channel_axis(row, op, operand);
+  if (form.axis >= 0 && !(row->runtime & QF_PER_CHANNEL)) return "the kernel reads only the first of the weight's scales";
+  if (form.axis >= 0) return form.axis == axis ? NULL : "the kernel reads the weight's scales along another axis";
+  if (axis < 0 || weight.shape[axis] == 1) return NULL;
+  if (row->runtime & QF_ALL_SCALES) return "the kernel reads a scale for each channel, and the weight has one";
+  if (row->runtime & QF_GROUPS && last_size(&input) > last_size(&weight))
+    return "the kernel needs a scale for each channel of a grouped convolution";
+  return NULL;
+}
+
+const char *qf_hybrid_fault(const QfOpRow *row, MlirOperation op, intptr_t operand, QfWeightForm form) {
+  if (form.bits > 8 || !(row->runtime & QF_HYBRID) || qf_operands_have(row->float_weights, operand))
+    return "the kernel cannot read this weight without a dequantize";
+  QfTensorType weight = qf_type_of(qf_operand(op, operand));
+  const char *fault = narrow_fault(row->runtime, &weight, form);
+  return fault ? fault : scale_fault(row, op, operand, form);
+}
+
+bool qf_hybrid_is_best(const QfOpRow *row, MlirOperation op, intptr_t operand, QfWeightForm form) {
+  if (row->runtime & QF_SLOW || !qf_is_f32(qf_result(op, 0))) return false;
+  if (row->runtime & QF_MATRIX && qf_type_of(qf_operand(op, operand)).rank != 2) return false;
+  return !qf_hybrid_fault(row, op, operand, form);
+}

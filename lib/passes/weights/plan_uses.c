@@ -1,0 +1,78 @@
+// Finds the operands that hold weights, and judges what can be judged without reading their values.
+#include "passes/weights/custom_ops.h"
+#include "passes/weights/plan.h"
+
+// The values that feed state operands: without the importer's mark, that is how a variable is known.
+static QfMap find_state(QfArena *arena, const QfOps *ops) {
+  QfMap state = {0};
+  QF_EACH(op, ops) {
+    const QfOpRow *row = qf_op_row(*op);
+    for (intptr_t i = 0; row && row->state && i < mlirOperationGetNumOperands(*op); i++)
+      if (qf_operands_have(row->state, i)) qf_map_add(arena, &state, QF_KEY(mlirOperationGetOperand(*op, i)));
+  }
+  return state;
+}
+
+// Moves the use from a transpose's result to its input.
+static void look_through_transpose(QfWeightUse *use) {
+  MlirOperation producer = qf_producer(use->value);
+  MlirAttribute order = {0};
+  if (qf_op_is(producer, "linalg.transpose")) order = qf_attr(producer, "permutation");
+  if (qf_op_is(producer, "tosa.transpose")) order = qf_attr(producer, "perms");
+  if (!order.ptr || (!mlirAttributeIsADenseI64Array(order) && !mlirAttributeIsADenseI32Array(order))) return;
+  if (use->axis >= mlirDenseArrayGetNumElements(order)) return;
+  use->transpose = producer;
+  use->value = qf_operand(producer, 0);
+  if (use->axis < 0) return;
+  use->axis = mlirAttributeIsADenseI64Array(order) ? (int)mlirDenseI64ArrayGetElement(order, use->axis)
+                                                   : mlirDenseI32ArrayGetElement(order, use->axis);
+}
+
+static bool is_stored_narrow(MlirValue value) {
+  if (qf_op_is(qf_producer(value), "tfl.dequantize")) value = qf_operand(qf_producer(value), 0);
+  QfTensorType type = qf_type_of(value);
+  MlirOperation source = qf_producer(value);
+  if (qf_op_is(source, "tfl.quantize")) source = qf_producer(qf_operand(source, 0));
+  return (type.quantized || (type.kind == QF_ELEMENT_FLOAT && type.bits == 16)) && qf_is_constant_op(source);
+}
+
+static QfUseVerdict first_verdict(const QfPolicy *policy, QfWeightUse *use) {
+  QfConstant constant;
+  if (is_stored_narrow(use->value)) return QF_USE_ALREADY_QUANTIZED;
+  if (!qf_is_f32(use->value) || !qf_constant_of(use->value, &constant)) return QF_USE_NOT_CONSTANT;
+  use->data = constant.data;
+  if (use->choice.scheme == QF_SCHEME_FLOAT) return QF_USE_SKIPPED;
+  bool any_size = policy->float16_everywhere && use->choice.scheme == QF_SCHEME_FLOAT16;
+  return constant.type.count < (any_size ? 1 : QF_MAX(use->choice.min_elements, 1)) ? QF_USE_TOO_SMALL : QF_USE_QUANTIZED;
+}
+
+static uint64_t weight_operands(const QfWeightPlan *plan, const QfWeightUse *use) {
+  if (!use->row) return qf_custom_operands(&plan->custom_operands, use->op);
+  if (!(use->traits & QF_QUANTIZES)) return 0;
+  return use->row->weights & ~(plan->policy->follows_runtime ? 0 : use->row->float_weights);
+}
+
+void qf_find_weight_uses(QfPassRun *run, QfWeightPlan *plan) {
+  const QfPolicy *policy = plan->policy;
+  QfOps ops = qf_ops_within(&run->arena, run->root);
+  QfMap state = policy->follows_runtime ? find_state(&run->arena, &ops) : (QfMap){0};
+  QF_EACH(op, &ops) {
+    QfWeightUse base = {.op = *op, .row = qf_op_row(*op)};
+    base.traits = base.row ? policy->traits(base.row) : 0;
+    uint64_t weights = weight_operands(plan, &base);
+    if (!weights && !policy->float16_everywhere) continue;
+    base.choice = qf_recipe_choose(plan->recipe, *op, qf_pass_subgraph(run, *op));
+    bool everywhere = policy->float16_everywhere && base.choice.scheme == QF_SCHEME_FLOAT16 && !qf_op_is(*op, "func.return");
+    for (intptr_t i = 0; i < mlirOperationGetNumOperands(*op); i++) {
+      QfWeightUse use = base;
+      use.operand = i;
+      use.value = qf_operand(*op, i);
+      if (!use.value.ptr || !(everywhere || qf_operands_have(weights, i))) continue;
+      use.axis = use.row ? qf_channel_axis(use.row, *op, i) : -1;
+      if (policy->follows_transposes) look_through_transpose(&use);
+      use.verdict = first_verdict(policy, &use);
+      if (qf_map_get(&state, QF_KEY(use.value))) use.verdict = QF_USE_NOT_CONSTANT;
+      QF_PUSH(&run->arena, &plan->uses, use);
+    }
+  }
+}

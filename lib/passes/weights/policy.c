@@ -1,0 +1,23 @@
+// The policies, and the recipe that a pass works from.
+#include "passes/weights/policy.h"
+
+#include "recipe/file.h"
+
+static unsigned converter_traits(const QfOpRow *row) { return row->converter; }
+static unsigned runtime_traits(const QfOpRow *row) { return row->runtime; }
+static unsigned upstream_traits(const QfOpRow *row) { return row->upstream ? QF_QUANTIZES : 0; }
+
+const QfPolicy qf_policies[] = {
+    [QF_POLICY_CONVERTER] = {converter_traits, .float16_everywhere = true, .tidies_constants = true},
+    [QF_POLICY_RUNTIME] = {runtime_traits, .follows_runtime = true},
+};
+const QfPolicy qf_upstream_policy = {upstream_traits, .follows_runtime = true, .follows_transposes = true};
+
+const char *const qf_policy_names[] = {[QF_POLICY_CONVERTER] = "converter", [QF_POLICY_RUNTIME] = "runtime", NULL};
+
+QfStatus qf_pass_recipe(const QfPassRun *run, QfChoice fallback, const char *path, QfPassRecipe *out_recipe) {
+  *out_recipe = (QfPassRecipe){.recipe = run->job->recipe, .own.fallback = fallback};
+  if (out_recipe->recipe) return QF_OK;
+  out_recipe->recipe = &out_recipe->own;
+  return path ? qf_recipe_read(path, &out_recipe->own) : QF_OK;
+}
