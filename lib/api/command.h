@@ -10,6 +10,7 @@
 typedef struct {
   const void *options;  // The command's own struct.
   const QfConsole *console;
+  bool wants_json;  // If not, the command need not make it.
   QfArena arena;
   // The result, in both forms; the caller picks one. It is shown also after an error, such as a missed budget. Escape
   // users' names in the text with `qf_printable`.

@@ -24,6 +24,7 @@ static QfStatus run_command(const QfCommand *command, char **words, QfCommandRun
     return QF_OK;
   }
   run->options = arguments.options;
+  run->wants_json = arguments.json;
   QfStatus status = qf_command_run(command, run);
   if (arguments.json) qf_text_free(&run->text);
   if (arguments.json && run->json) add_json(&run->text, run->json);
