@@ -12,8 +12,9 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(lib)
 add_subdirectory(tools)
 
-include(CTest)
+option(BUILD_TESTING "Build the tests" OFF)
 if(BUILD_TESTING)
+  enable_testing()
   add_subdirectory(test)
 endif()
 

@@ -88,7 +88,9 @@ def write_model(layers: Any, path: Path) -> None:
     result = g.tensor([1, STEPS, UNITS], name="lstm")
     x = g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", operands + [None] * 4, result, fusedActivationFunction=builder.TANH)
     operands = [reshape("features", x, [1, STEPS * UNITS]), weights("head/weights", head.weight)]
-    g.output(g.op("FULLY_CONNECTED", [*operands, weights("head/bias", head.bias)], g.tensor([1, CLASSES], name="logits")))
+    g.output(
+        g.op("FULLY_CONNECTED", [*operands, weights("head/bias", head.bias)], g.tensor([1, CLASSES], name="logits"))
+    )
     model.signature()
     model.save(path)
 

@@ -19,7 +19,7 @@ static QfStatus open_bundle(QfModelFile *model) {
   QF_TRY(qf_bundle_read(&model->arena, model->file.bytes, &model->bundle));
   const QfSection *main = qf_bundle_find(&model->bundle, QF_SECTION_MODEL);
   if (!main) return qf_error("the bundle holds no model");
-  QF_EACH(section, &model->bundle.sections) {
+  QF_EACH (section, &model->bundle.sections) {
     bool is_language_model = section->model_type && !strcasecmp(section->model_type, "tf_lite_prefill_decode");
     if (section->kind == QF_SECTION_MODEL && is_language_model) main = section;
   }

@@ -16,15 +16,16 @@ static bool picks_any(const QfRule *rule, MlirModule module) {
   bool found = false;
   for (size_t i = 0; i < functions.count && !found; i++) {
     QfOps ops = qf_ops_within(&arena, functions.items[i]);
-    QF_EACH(op, &ops) found = found || qf_rule_picks(rule, *op, (int32_t)i);
+    QF_EACH (op, &ops) found = found || qf_rule_picks(rule, *op, (int32_t)i);
   }
   qf_arena_free(&arena);
   return found;
 }
 
 static void note_idle_flags(const QfJob *job, MlirModule module) {
-  QF_EACH(rule, &job->recipe->rules) {
-    if (rule->flag && !picks_any(rule, module)) qf_report_note(job->report, true, rule->flag, "matches nothing in the model");
+  QF_EACH (rule, &job->recipe->rules) {
+    if (rule->flag && !picks_any(rule, module))
+      qf_report_note(job->report, true, rule->flag, "matches nothing in the model");
   }
 }
 
@@ -37,7 +38,8 @@ static QfStatus run_passes(const QfPipeline *pipeline, MlirModule module) {
   if (!qf_recipe_has_int4(job->recipe)) return QF_OK;
   if (pipeline->runner) return qf_compensate_int4(pipeline->runner, job, module, pipeline->name);
   if (job->stats)
-    qf_report_note(job->report, false, "the int4 scales are weighted by the statistics", "compensating the rounding errors too needs the samples themselves, through --calibration");
+    qf_report_note(job->report, false, "the int4 scales are weighted by the statistics",
+                   "compensating the rounding errors too needs the samples themselves, through --calibration");
   return QF_OK;
 }
 
@@ -60,8 +62,8 @@ static QfStatus judge_breaches(const QfJob *job, QfReport *breaches, QfBytes mod
   if (!status) status = find_breaches(input, &old);
   qf_module_close(input);
   QfMap known = {0};
-  QF_EACH(breach, &old.decisions) qf_map_add(&old.arena, &known, breach_key(breach));
-  QF_EACH(breach, &breaches->decisions) {
+  QF_EACH (breach, &old.decisions) qf_map_add(&old.arena, &known, breach_key(breach));
+  QF_EACH (breach, &breaches->decisions) {
     breach->warns = true;
     qf_report_add(job->report, *breach);
     if (!status && !qf_map_get(&known, breach_key(breach)))

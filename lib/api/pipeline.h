@@ -7,8 +7,8 @@
 #include "support/output.h"
 
 typedef struct {
-  QfJob job;         // Needs a recipe and a report, and statistics if the recipe does.
-  const char *name;  // The model's, for messages.
+  QfJob job;                              // Needs a recipe and a report, and statistics if the recipe does.
+  const char *name;                       // The model's, for messages.
   const struct QfStaticOptions *statics;  // Needed with integer activations.
   QfRunner *runner;                       // If set, int4 weights are compensated on its samples.
 } QfPipeline;

@@ -15,8 +15,8 @@ const QfOption qf_quantizer_options[] = {
     QF_OUTPUT_OPTION(QfQuantizerOptions, output, "OUT", "Where the quantized model goes"),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, recipe, qf_recipe_options),
     QF_STRING_OPTION(QfQuantizerOptions, calibration, "calibration", NULL,
-                     "Samples: .npz, .npy, a folder of those or of pictures, or a text for a chat model", .metavar = "DATA",
-                     .flags = QF_READS_FILE),
+                     "Samples: .npz, .npy, a folder of those or of pictures, or a text for a chat model",
+                     .metavar = "DATA", .flags = QF_READS_FILE),
     QF_STRING_OPTION(QfQuantizerOptions, stats, "stats", NULL, "Statistics from `calibrate`, in place of the samples",
                      .metavar = "FILE", .flags = QF_READS_FILE),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, runner, qf_runner_options),
@@ -28,7 +28,8 @@ static QfStatus check_flags(const QfQuantizerOptions *given, const QfRecipe *rec
   if (!strcmp(given->output, "-")) return qf_usage_error("-o: needs a file, since the summary goes to standard output");
   if (given->calibration && given->stats) return qf_usage_error("give --calibration or --stats, not both");
   if (qf_recipe_needs_stats(recipe) && !given->calibration && !given->stats)
-    return qf_usage_error("integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
+    return qf_usage_error(
+        "integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
   return QF_OK;
 }
 
@@ -61,20 +62,24 @@ static QfStatus get_stats(QfQuantizer *quantizer) {
   return QF_OK;
 }
 
-QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner, QfQuantizer *out_quantizer) {
+QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner,
+                           QfQuantizer *out_quantizer) {
   QfQuantizer *quantizer = out_quantizer;
   *quantizer = (QfQuantizer){.given = given, .pipeline.name = given->model};
-  quantizer->pipeline.job = (QfJob){.threads = qf_threads_create((size_t)given->threads), .source = &quantizer->model.file, .console = console};
+  quantizer->pipeline.job = (QfJob){
+      .threads = qf_threads_create((size_t)given->threads), .source = &quantizer->model.file, .console = console};
   QF_TRY(qf_recipe_from_flags(&given->recipe, &quantizer->recipe));
   QF_TRY(check_flags(given, &quantizer->recipe));
   QF_TRY(qf_model_file_open(given->model, &quantizer->model));
   bool is_static = qf_recipe_needs_stats(&quantizer->recipe), has_int4 = qf_recipe_has_int4(&quantizer->recipe);
   if (is_static && quantizer->model.is_bundle)
-    return qf_error("%s: a bundle takes only the schemes with float activations, such as dynamic-int8 and dynamic-int4", given->model);
+    return qf_error("%s: a bundle takes only the schemes with float activations, such as dynamic-int8 and dynamic-int4",
+                    given->model);
   QF_TRY(qf_output_open(given->output, &quantizer->output));
 
   if (!is_static && !has_int4 && !needs_runner) {
-    if (given->calibration || given->stats) qf_warn(console, "this scheme needs no samples, so --%s is not used", given->stats ? "stats" : "calibration");
+    if (given->calibration || given->stats)
+      qf_warn(console, "this scheme needs no samples, so --%s is not used", given->stats ? "stats" : "calibration");
     return QF_OK;
   }
   if (given->calibration) QF_TRY(open_runner(quantizer));
@@ -119,7 +124,8 @@ QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe
 // LiteRT gets the file itself, unless the model lies inside a bundle.
 static QfStatus program_of(const QfModelFile *model, QfProgram **out_program) {
   QfProgramSource source = {.name = model->path, .module = model->module, .file = &model->file};
-  return model->is_bundle ? qf_program_create(&source, out_program) : qf_program_of_file(&source, model->file.descriptor, out_program);
+  return model->is_bundle ? qf_program_create(&source, out_program)
+                          : qf_program_of_file(&source, model->file.descriptor, out_program);
 }
 
 QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary) {
@@ -129,14 +135,15 @@ QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output
   QfSpotCheck check = {0};
   QfStatus status = qf_model_file_open_descriptor(qf_output_descriptor(output), "the quantized model", &result);
   if (!status) status = qf_model_file_import(&result);
-  if (!status) status = program_of(model,  &original);
-  if (!status) status = program_of(&result,  &quantized);
+  if (!status) status = program_of(model, &original);
+  if (!status) status = program_of(&result, &quantized);
   if (!status) status = qf_spot_check(quantizer->runner, original, quantized, &check);
   summary->checked_samples = check.samples;
   summary->sqnr = check.sqnr;
   if (!status && check.samples && !(check.sqnr >= poor_sqnr))
     qf_warn(quantizer->pipeline.job.console,
-            "output '%s' has an SQNR of only %.1f dB; `quantfold compare` shows where it is lost, and `quantfold tune` wins it back",
+            "output '%s' has an SQNR of only %.1f dB; `quantfold compare` shows where it is lost, and `quantfold tune` "
+            "wins it back",
             check.output, check.sqnr);
   qf_program_destroy(original);
   qf_program_destroy(quantized);

@@ -30,7 +30,8 @@ typedef struct {
 
 // Checks the flags, opens the files, and calibrates if the recipe needs that. With `needs_runner`, the samples are
 // opened in any case. `out_quantizer` must not move; the caller closes it, also after an error.
-QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner, QfQuantizer *out_quantizer);
+QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner,
+                           QfQuantizer *out_quantizer);
 void qf_quantizer_close(QfQuantizer *quantizer);
 
 // Writes the model, or the whole bundle, to an empty output.

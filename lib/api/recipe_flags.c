@@ -4,13 +4,15 @@
 #include "recipe/file.h"
 
 static const char *const schemes[] = {
-    [QF_SCHEME_DYNAMIC_INT8] = "dynamic-int8", [QF_SCHEME_WEIGHT_INT8] = "weight-int8", [QF_SCHEME_FLOAT16] = "float16",
-    [QF_SCHEME_DYNAMIC_INT4] = "dynamic-int4", [QF_SCHEME_WEIGHT_INT4] = "weight-int4", [QF_SCHEME_INT8] = "int8",
+    [QF_SCHEME_DYNAMIC_INT8] = "dynamic-int8", [QF_SCHEME_WEIGHT_INT8] = "weight-int8",
+    [QF_SCHEME_FLOAT16] = "float16",           [QF_SCHEME_DYNAMIC_INT4] = "dynamic-int4",
+    [QF_SCHEME_WEIGHT_INT4] = "weight-int4",   [QF_SCHEME_INT8] = "int8",
     [QF_SCHEME_INT16X8] = "int16x8",           [QF_SCHEME_FLOAT] = NULL,
 };
 
 const QfOption qf_recipe_options[] = {
-    QF_CHOICE_OPTION(QfRecipeFlags, scheme, "scheme", NULL, schemes, "How to quantize (default dynamic-int8)", .metavar = "S"),
+    QF_CHOICE_OPTION(QfRecipeFlags, scheme, "scheme", NULL, schemes, "How to quantize (default dynamic-int8)",
+                     .metavar = "S"),
     QF_INT_OPTION(QfRecipeFlags, min_elements, "min-elements", -1,
                   "The smallest weight to quantize, where activations stay float (default 1024)"),
     QF_BOOL_OPTION(QfRecipeFlags, per_tensor, "per-tensor", false, "One scale for each weight, not for each channel"),
@@ -18,7 +20,8 @@ const QfOption qf_recipe_options[] = {
                   "Weights to a scale in dynamic-int4: 32 (the default), 64, 128, 256, or 0 for a whole channel"),
     QF_LIST_OPTION(QfRecipeFlags, skip, "skip", "Leave float each op that has a result or weight whose name matches",
                    .metavar = "REGEX"),
-    QF_LIST_OPTION(QfRecipeFlags, skip_ops, "skip-op", "Leave float each op of this type, such as CONV_2D", .metavar = "TYPE"),
+    QF_LIST_OPTION(QfRecipeFlags, skip_ops, "skip-op", "Leave float each op of this type, such as CONV_2D",
+                   .metavar = "TYPE"),
     QF_STRING_OPTION(QfRecipeFlags, file, "recipe", NULL, "A recipe, ours or AI Edge Quantizer's, in place of --scheme",
                      .metavar = "FILE", .flags = QF_READS_FILE),
     {0},
@@ -50,8 +53,8 @@ QfStatus qf_recipe_from_flags(const QfRecipeFlags *flags, QfRecipe *out_recipe) 
   *out_recipe = (QfRecipe){0};
   QF_TRY(choose_fallback(flags, &out_recipe->fallback));
   if (flags->file) QF_TRY(qf_recipe_read(flags->file, out_recipe));
-  QF_EACH(pattern, &flags->skip)
-  QF_TRY(add_skip(out_recipe, "--skip", *pattern, (QfRule){.pattern = *pattern, .pattern_weights = true}));
-  QF_EACH(type, &flags->skip_ops) QF_TRY(add_skip(out_recipe, "--skip-op", *type, (QfRule){.op = *type}));
+  QF_EACH (pattern, &flags->skip)
+    QF_TRY(add_skip(out_recipe, "--skip", *pattern, (QfRule){.pattern = *pattern, .pattern_weights = true}));
+  QF_EACH (type, &flags->skip_ops) QF_TRY(add_skip(out_recipe, "--skip-op", *type, (QfRule){.op = *type}));
   return QF_OK;
 }

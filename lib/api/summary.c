@@ -20,7 +20,7 @@ typedef struct {
 // Groups the decisions of a kind by their format or their reason; those that have none are left out.
 static Groups group(const QfReport *report, QfDecisionKind kind, bool by_format) {
   Groups groups = {0};
-  QF_EACH(decision, &report->decisions) {
+  QF_EACH (decision, &report->decisions) {
     const char *label = by_format ? decision->format : decision->reason;
     if (decision->kind != kind || !label) continue;
     Group *found = groups.items;
@@ -54,7 +54,7 @@ static void add_example(QfText *text, const QfDecision *decision) {
 static void add_reasons(QfText *text, const char *title, const QfReport *report, QfDecisionKind kind) {
   Groups groups = group(report, kind, false);
   if (groups.count) qf_text_add(text, "%s:\n", title);
-  QF_EACH(cause, &groups) {
+  QF_EACH (cause, &groups) {
     qf_text_add(text, "  %zu ", cause->count);
     qf_text_add_printable(text, cause->label, strlen(cause->label));
     if (kind == QF_WEIGHT_FLOAT) {
@@ -74,7 +74,7 @@ static void add_reasons(QfText *text, const char *title, const QfReport *report,
 // "7 quantized (5 int8 per channel, 2 int8 per tensor), 3 float"
 static void add_counts(QfText *text, const char *done, const Groups *formats, size_t count, size_t floats) {
   qf_text_add(text, "%zu %s", count, done);
-  QF_EACH(format, formats) {
+  QF_EACH (format, formats) {
     qf_text_add(text, "%s", format == formats->items ? " (" : ", ");
     if (formats->count > 1) qf_text_add(text, "%zu ", format->count);
     qf_text_add(text, "%s", format->label);
@@ -95,7 +95,8 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   Groups weights = group(report, QF_WEIGHT_QUANTIZED, true), ops = group(report, QF_OP_INTEGER, true);
   size_t kept = qf_report_count(report, QF_WEIGHT_KEPT), float_ops = qf_report_count(report, QF_OP_FLOAT);
   size_t integer_ops = qf_report_count(report, QF_OP_INTEGER);
-  add_counts(text, "quantized", &weights, qf_report_count(report, QF_WEIGHT_QUANTIZED), qf_report_count(report, QF_WEIGHT_FLOAT));
+  add_counts(text, "quantized", &weights, qf_report_count(report, QF_WEIGHT_QUANTIZED),
+             qf_report_count(report, QF_WEIGHT_FLOAT));
   if (kept) qf_text_add(text, ", %zu quantized already", kept);
   if (integer_ops || float_ops) {
     qf_text_add(text, "\n  ops      ");
@@ -109,7 +110,7 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   add_reasons(text, "Weights that stay float", report, QF_WEIGHT_FLOAT);
   add_reasons(text, "Weights in another form than the scheme's", report, QF_WEIGHT_QUANTIZED);
   add_reasons(text, "Ops that stay float", report, QF_OP_FLOAT);
-  QF_EACH(note, &report->decisions) {
+  QF_EACH (note, &report->decisions) {
     if (note->kind != QF_NOTE || note->op || note->tensor || note->warns) continue;
     QfArena scratch = {0};
     qf_text_add(text, "Note: %s\n", qf_printable(&scratch, qf_decision_text(&scratch, note)));
@@ -122,8 +123,9 @@ static void warn_unchanged(const QfSummary *summary, const QfConsole *console) {
   Groups floats = group(summary->report, QF_WEIGHT_FLOAT, false);
   size_t kept = qf_report_count(summary->report, QF_WEIGHT_KEPT);
   if (kept) qf_text_add(&why, "%zu weight%s quantized already", kept, kept == 1 ? " is" : "s are");
-  QF_EACH(cause, &floats)
-  qf_text_add(&why, "%s%zu %s %s", why.size ? "; " : "", cause->count, cause->count == 1 ? "constant is" : "constants are", cause->label);
+  QF_EACH (cause, &floats)
+    qf_text_add(&why, "%s%zu %s %s", why.size ? "; " : "", cause->count,
+                cause->count == 1 ? "constant is" : "constants are", cause->label);
   qf_warn(console, "%s: nothing to quantize, so the output is a copy: %s", summary->input,
           why.size ? why.data : "it has no float32 weights");
   qf_text_free(&why);
@@ -133,12 +135,13 @@ void qf_summary_warn(const QfSummary *summary, const QfConsole *console) {
   const QfReport *report = summary->report;
   QfArena arena = {0};
   size_t count = 0;
-  QF_EACH(decision, &report->decisions) {
+  QF_EACH (decision, &report->decisions) {
     if (!decision->warns || count++ >= MAX_WARNINGS) continue;
     qf_warn(console, "%s%s", decision->kind == QF_BREACH ? "the input breaks a rule of the runtime: " : "",
             qf_decision_text(&arena, decision));
   }
   if (count > MAX_WARNINGS) qf_warn(console, "and %zu more, which --json lists", count - MAX_WARNINGS);
-  if (!qf_report_count(report, QF_WEIGHT_QUANTIZED) && !qf_report_count(report, QF_OP_INTEGER)) warn_unchanged(summary, console);
+  if (!qf_report_count(report, QF_WEIGHT_QUANTIZED) && !qf_report_count(report, QF_OP_INTEGER))
+    warn_unchanged(summary, console);
   qf_arena_free(&arena);
 }

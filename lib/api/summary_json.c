@@ -43,11 +43,12 @@ json_t *qf_summary_json(const QfSummary *summary) {
   json_object_set_new(object, "input_bytes", json_integer((json_int_t)summary->input_bytes));
   json_object_set_new(object, "output_bytes", json_integer((json_int_t)summary->output_bytes));
   for (size_t i = 0; i < QF_COUNT(counts); i++)
-    json_object_set_new(object, counts[i].key, json_integer((json_int_t)qf_report_count(summary->report, counts[i].kind)));
+    json_object_set_new(object, counts[i].key,
+                        json_integer((json_int_t)qf_report_count(summary->report, counts[i].kind)));
   // JSON has no infinity, which stands for equal outputs or ruined ones.
   double sqnr = QF_MAX(QF_MIN(summary->sqnr, 200), -200);
   json_object_set_new(object, "sqnr_db", summary->checked_samples ? qf_json_number(sqnr) : json_null());
-  QF_EACH(decision, &summary->report->decisions) json_array_append_new(decisions, decision_json(decision));
+  QF_EACH (decision, &summary->report->decisions) json_array_append_new(decisions, decision_json(decision));
   json_object_set_new(object, "decisions", decisions);
   return object;
 }

@@ -12,7 +12,7 @@ void qf_breach(QfPassRun *run, MlirOperation op, MlirValue value, const char *ru
 
 static QfStatus run(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     qf_verify_weights_op(run, *op);
   }
   return QF_OK;

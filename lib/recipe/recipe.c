@@ -71,7 +71,8 @@ static bool matches(const QfRule *rule, const char *name) {
 
 static bool joined_names_match(const QfRule *rule, MlirOperation op) {
   QfText names = {0};
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) qf_text_add(&names, "%s;", qf_tensor_name(qf_result(op, i)));
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
+    qf_text_add(&names, "%s;", qf_tensor_name(qf_result(op, i)));
   bool found = matches(rule, qf_text_string(&names));
   qf_text_free(&names);
   return found;

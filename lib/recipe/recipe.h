@@ -19,12 +19,12 @@ typedef struct {
 typedef struct {
   const char *pattern;   // A PCRE2 pattern that is found in the name of a result; NULL for any.
   bool pattern_weights;  // Or in the name of a constant operand.
-  bool pattern_joined;  // In the results' names, each followed by a semicolon, as in AI Edge Quantizer.
+  bool pattern_joined;   // In the results' names, each followed by a semicolon, as in AI Edge Quantizer.
   const char *op;        // "CONV_2D", "conv_2d", "tfl.conv_2d" or a custom op's code; NULL for any.
   bool by_index;         // The op's first result is this tensor of the imported file:
   int32_t subgraph, tensor;
   QfChoice choice;
-  const char *flag;  // What the user typed, for the warning if the rule picks no op; NULL for no warning.
+  const char *flag;            // What the user typed, for the warning if the rule picks no op; NULL for no warning.
   struct QfPattern *compiled;  // Set by `qf_recipe_add`.
 } QfRule;
 

@@ -5,8 +5,8 @@
 #include "support/memory.h"
 
 typedef struct {
-  QfBytes bytes;  // An empty file has no bytes, and is no error here.
-int descriptor;  // Of a regular file with these bytes, if there are any. Close-on-exec.
+  QfBytes bytes;   // An empty file has no bytes, and is no error here.
+  int descriptor;  // Of a regular file with these bytes, if there are any. Close-on-exec.
 } QfMappedFile;
 
 // A pipe is read to its end first. Errors name the path.

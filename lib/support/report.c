@@ -23,7 +23,8 @@ void qf_report_add(QfReport *report, QfDecision decision) {
 }
 
 void qf_report_note(QfReport *report, bool warns, const char *reason, const char *detail) {
-  qf_report_add(report, (QfDecision){QF_NOTE, .reason = reason, .detail = detail, .warns = warns, .subgraph = -1, .index = -1, .elements = -1});
+  qf_report_add(report, (QfDecision){QF_NOTE, .reason = reason, .detail = detail, .warns = warns, .subgraph = -1,
+                                     .index = -1, .elements = -1});
 }
 
 size_t qf_report_count(const QfReport *report, QfDecisionKind kind) {

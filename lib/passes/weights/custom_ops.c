@@ -15,7 +15,7 @@ static const char *value_for(const QfStrings *entries, MlirOperation op) {
   const char *code = entries->count ? qf_custom_code(op) : NULL, *value = NULL;
   if (!code) return NULL;
   size_t size = strlen(code);
-  QF_EACH(entry, entries) {
+  QF_EACH (entry, entries) {
     if (!strncmp(*entry, code, size) && (*entry)[size] == '=') value = *entry + size + 1;
   }
   return value;
@@ -35,7 +35,7 @@ static uint64_t parse_operands(const char *text) {
 }
 
 QfStatus qf_check_custom_operands(const QfStrings *entries) {
-  QF_EACH(entry, entries) {
+  QF_EACH (entry, entries) {
     const char *equals = strchr(*entry, '=');
     if (!equals || !parse_operands(equals + 1))
       return qf_usage_error("'%s' is not a custom op's code with operand indices below 64, as in MyOp=1-3", *entry);
@@ -49,7 +49,7 @@ uint64_t qf_custom_operands(const QfStrings *entries, MlirOperation op) {
 }
 
 QfStatus qf_check_custom_flags(const QfStrings *entries) {
-  QF_EACH(entry, entries) {
+  QF_EACH (entry, entries) {
     const char *equals = strchr(*entry, '=');
     if (!equals || (strcmp(equals, "=true") != 0 && strcmp(equals, "=false") != 0))
       return qf_usage_error("'%s' is not a custom op's code with true or false, as in MyOp=true", *entry);

@@ -24,7 +24,8 @@ const char *qf_form_name(QfArena *arena, QfWeightForm form) {
 static int64_t last_size(const QfTensorType *type) { return type->rank > 0 ? type->shape[type->rank - 1] : 1; }
 
 static const char *narrow_fault(unsigned traits, const QfTensorType *weight, QfWeightForm form) {
-  if (form.block_size && (!(traits & QF_BLOCKS) || form.bits != 4)) return "the kernel misreads these weights in blocks";
+  if (form.block_size && (!(traits & QF_BLOCKS) || form.bits != 4))
+    return "the kernel misreads these weights in blocks";
   if (form.block_size && (weight->rank != 2 || form.block_size < 0 || last_size(weight) % form.block_size))
     return "the rows are not a whole number of blocks";
   if (form.bits >= 8) return NULL;
@@ -38,7 +39,8 @@ static const char *narrow_fault(unsigned traits, const QfTensorType *weight, QfW
 static const char *scale_fault(const QfOpRow *row, MlirOperation op, intptr_t operand, QfWeightForm form) {
   QfTensorType weight = qf_type_of(qf_operand(op, operand)), input = qf_type_of(qf_operand(op, row->input));
   int axis = qf_channel_axis(row, op, operand);
-  if (form.axis >= 0 && !(row->runtime & QF_PER_CHANNEL)) return "the kernel reads only the first of the weight's scales";
+  if (form.axis >= 0 && !(row->runtime & QF_PER_CHANNEL))
+    return "the kernel reads only the first of the weight's scales";
   if (form.axis >= 0) return form.axis == axis ? NULL : "the kernel reads the weight's scales along another axis";
   if (axis < 0 || weight.shape[axis] == 1) return NULL;
   if (row->runtime & QF_ALL_SCALES) return "the kernel reads a scale for each channel, and the weight has one";

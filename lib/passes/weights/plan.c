@@ -8,7 +8,9 @@
 // Below this, a scale would be too near the end of float32 for the kernels' products.
 static const float least_magnitude = 1e-24F;
 
-static bool is_hybrid(const QfWeightUse *use) { return qf_schemes[use->choice.scheme].hybrid && use->traits & QF_HYBRID; }
+static bool is_hybrid(const QfWeightUse *use) {
+  return qf_schemes[use->choice.scheme].hybrid && use->traits & QF_HYBRID;
+}
 
 static QfWeightForm channel_form(const QfWeightPlan *plan, const QfWeightUse *use, int bits) {
   bool per_channel = use->traits & QF_PER_CHANNEL || (plan->policy->follows_runtime && !is_hybrid(use));
@@ -26,7 +28,8 @@ static void choose_form(const QfWeightPlan *plan, QfWeightUse *use) {
   use->form = scheme->weight_bits == 16 ? (QfWeightForm){16, -1, 0} : channel_form(plan, use, scheme->weight_bits);
   if (scheme->weight_bits != 4) return;
   if (!scheme->hybrid) {
-    if (use->form.axis > 0) fall_back_to_int8(plan, use, "int4 is only for weights whose channels are on the first axis");
+    if (use->form.axis > 0)
+      fall_back_to_int8(plan, use, "int4 is only for weights whose channels are on the first axis");
     return;
   }
   if (use->choice.block_size && !use->choice.per_tensor) use->form = (QfWeightForm){4, -1, use->choice.block_size};
@@ -39,10 +42,10 @@ static void choose_form(const QfWeightPlan *plan, QfWeightUse *use) {
 
 static QfStatus scan_ranges(QfPassRun *run, QfWeightPlan *plan) {
   size_t count = 0;
-  QF_EACH(use, &plan->uses) count += use->verdict == QF_USE_QUANTIZED;
+  QF_EACH (use, &plan->uses) count += use->verdict == QF_USE_QUANTIZED;
   QfRangeScan *scans = QF_NEW(&run->arena, QfRangeScan, count);
   QfRangeScan *next = scans;
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     if (use->verdict != QF_USE_QUANTIZED) continue;
     qf_constant_of(use->value, &next->constant);
     // Blocks may yet give way to int8, which needs each channel's range.
@@ -67,10 +70,11 @@ static void judge_values(const QfWeightPlan *plan, QfWeightUse *use) {
 // A tied weight is smaller as one int8 tensor than as an int8 and an int4 one.
 static void unify_tied_weights(QfPassRun *run, QfWeightPlan *plan) {
   QfMap in_int8 = {0};
-  QF_EACH(use, &plan->uses) {
-    if (use->verdict == QF_USE_QUANTIZED && use->form.bits == 8) qf_map_add(&run->arena, &in_int8, (uintptr_t)use->data);
+  QF_EACH (use, &plan->uses) {
+    if (use->verdict == QF_USE_QUANTIZED && use->form.bits == 8)
+      qf_map_add(&run->arena, &in_int8, (uintptr_t)use->data);
   }
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_QUANTIZED && use->form.bits == 4 && qf_map_get(&in_int8, (uintptr_t)use->data))
       fall_back_to_int8(plan, use, "it is tied to a weight in int8");
   }
@@ -83,25 +87,26 @@ static bool blocks_group(const QfPolicy *policy, const QfWeightUse *use) {
 
 static void keep_groups_whole(QfPassRun *run, QfWeightPlan *plan) {
   QfMap float_ops = {0}, with_floats = {0};
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     if (use->data) qf_map_add(&run->arena, &with_floats, QF_KEY(use->op));
   }
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     if (!blocks_group(plan->policy, use) || !qf_map_get(&with_floats, QF_KEY(use->op))) continue;
     if (qf_map_add(&run->arena, &float_ops, QF_KEY(use->op))) qf_warn_float_group(run, use);
   }
-  QF_EACH(use, &plan->uses) {
-    if (use->verdict == QF_USE_QUANTIZED && qf_map_get(&float_ops, QF_KEY(use->op))) use->verdict = QF_USE_IN_FLOAT_GROUP;
+  QF_EACH (use, &plan->uses) {
+    if (use->verdict == QF_USE_QUANTIZED && qf_map_get(&float_ops, QF_KEY(use->op)))
+      use->verdict = QF_USE_IN_FLOAT_GROUP;
   }
 }
 
 QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan) {
   qf_find_weight_uses(run, plan);
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_QUANTIZED) choose_form(plan, use);
   }
   QF_TRY(scan_ranges(run, plan));
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_QUANTIZED) judge_values(plan, use);
   }
   keep_groups_whole(run, plan);
@@ -125,7 +130,8 @@ QfStatus qf_planned_type(QfPassRun *run, const QfWeightPlan *plan, const QfWeigh
   QfArena scratch = {0};
   double *scales = QF_NEW(&scratch, double, count);
   for (size_t i = 0; i < count; i++)
-    scales[i] = form.bits == 4 ? 1 : scale_for(plan->policy, form.axis < 0 ? use->range->largest : use->range->magnitudes[i]);
+    scales[i] =
+        form.bits == 4 ? 1 : scale_for(plan->policy, form.axis < 0 ? use->range->largest : use->range->magnitudes[i]);
   QfQuant quant = {.bits = form.bits, .narrow = form.bits == 8, .axis = form.axis, .count = count, .scales = scales};
   QfStatus status = qf_quant_type(run->context, &quant, out_element);
   qf_arena_free(&scratch);

@@ -46,26 +46,28 @@ static void report_use(QfPassRun *run, const QfWeightUse *use) {
 // Large constants that no op reads as weights would otherwise leave the file's size unexplained.
 static void report_other_constants(QfPassRun *run, const QfMap *reported) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     QfConstant constant;
     MlirValue value = qf_result(*op, 0);
     if (!qf_is_f32(value) || !qf_is_used(value) || qf_map_get(reported, QF_KEY(value))) continue;
     if (!qf_constant_of(value, &constant) || constant.type.count < QF_DEFAULT_MIN_ELEMENTS) continue;
     MlirOperation reader = mlirOpOperandGetOwner(mlirValueGetFirstUse(value));
     if (qf_op_is(reader, "tfl.quantize") || qf_op_is(reader, "tfl.cast")) continue;
-    qf_pass_decide(run, reader, value, (QfDecision){.kind = QF_WEIGHT_FLOAT, .reason = "not a weight, but a bias, mask or other constant"});
+    qf_pass_decide(run, reader, value,
+                   (QfDecision){.kind = QF_WEIGHT_FLOAT, .reason = "not a weight, but a bias, mask or other constant"});
   }
 }
 
 void qf_report_weight_plan(QfPassRun *run, const QfWeightPlan *plan) {
   QfMap values = {0}, outcomes = {0};
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     // What the static passes deferred, they have reported.
     MlirValue stored = qf_is_f32(use->value) ? qf_operand(qf_producer(use->value), 0) : use->value;
     if (use->verdict == QF_USE_NOT_CONSTANT || (stored.ptr && qf_is_deferred(stored))) continue;
     qf_map_add(&run->arena, &values, QF_KEY(use->value));
     // One decision for each tensor and outcome, however many ops share it. A value's address is a multiple of 8.
-    if (qf_map_add(&run->arena, &outcomes, QF_KEY(use->value) + (use->verdict == QF_USE_QUANTIZED))) report_use(run, use);
+    if (qf_map_add(&run->arena, &outcomes, QF_KEY(use->value) + (use->verdict == QF_USE_QUANTIZED)))
+      report_use(run, use);
   }
   if (run->job->report) report_other_constants(run, &values);
 }

@@ -5,7 +5,7 @@
 // The values that feed state operands: without the importer's mark, that is how a variable is known.
 static QfMap find_state(QfArena *arena, const QfOps *ops) {
   QfMap state = {0};
-  QF_EACH(op, ops) {
+  QF_EACH (op, ops) {
     const QfOpRow *row = qf_op_row(*op);
     for (intptr_t i = 0; row && row->state && i < mlirOperationGetNumOperands(*op); i++)
       if (qf_operands_have(row->state, i)) qf_map_add(arena, &state, QF_KEY(mlirOperationGetOperand(*op, i)));
@@ -43,7 +43,8 @@ static QfUseVerdict first_verdict(const QfPolicy *policy, QfWeightUse *use) {
   use->data = constant.data;
   if (use->choice.scheme == QF_SCHEME_FLOAT) return QF_USE_SKIPPED;
   bool any_size = policy->float16_everywhere && use->choice.scheme == QF_SCHEME_FLOAT16;
-  return constant.type.count < (any_size ? 1 : QF_MAX(use->choice.min_elements, 1)) ? QF_USE_TOO_SMALL : QF_USE_QUANTIZED;
+  return constant.type.count < (any_size ? 1 : QF_MAX(use->choice.min_elements, 1)) ? QF_USE_TOO_SMALL
+                                                                                    : QF_USE_QUANTIZED;
 }
 
 static uint64_t weight_operands(const QfWeightPlan *plan, const QfWeightUse *use) {
@@ -56,13 +57,14 @@ void qf_find_weight_uses(QfPassRun *run, QfWeightPlan *plan) {
   const QfPolicy *policy = plan->policy;
   QfOps ops = qf_ops_within(&run->arena, run->root);
   QfMap state = policy->follows_runtime ? find_state(&run->arena, &ops) : (QfMap){0};
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     QfWeightUse base = {.op = *op, .row = qf_op_row(*op)};
     base.traits = base.row ? policy->traits(base.row) : 0;
     uint64_t weights = weight_operands(plan, &base);
     if (!weights && !policy->float16_everywhere) continue;
     base.choice = qf_recipe_choose(plan->recipe, *op, qf_pass_subgraph(run, *op));
-    bool everywhere = policy->float16_everywhere && base.choice.scheme == QF_SCHEME_FLOAT16 && !qf_op_is(*op, "func.return");
+    bool everywhere =
+        policy->float16_everywhere && base.choice.scheme == QF_SCHEME_FLOAT16 && !qf_op_is(*op, "func.return");
     for (intptr_t i = 0; i < mlirOperationGetNumOperands(*op); i++) {
       QfWeightUse use = base;
       use.operand = i;

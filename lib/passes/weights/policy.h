@@ -24,8 +24,9 @@ extern const QfPolicy qf_policies[];
 extern const QfPolicy qf_upstream_policy;
 
 extern const char *const qf_policy_names[];
-#define QF_POLICY_OPTION(Type, field) \
-  QF_CHOICE_OPTION(Type, field, "policy", "converter", qf_policy_names, "Make the LiteRT converter's choices, or follow what the runtime's kernels do")
+#define QF_POLICY_OPTION(Type, field)                                   \
+  QF_CHOICE_OPTION(Type, field, "policy", "converter", qf_policy_names, \
+                   "Make the LiteRT converter's choices, or follow what the runtime's kernels do")
 
 // `{0}` has nothing to free.
 typedef struct {
@@ -36,8 +37,8 @@ typedef struct {
 #define QF_RECIPE_OPTION(Type, field) \
   QF_STRING_OPTION(Type, field, "recipe", NULL, "A recipe, whose rules override the other options", .metavar = "FILE")
 
-// The job's recipe; or else `fallback`, under the rules in the file at `path` if that is not NULL. `out_recipe` must not
-// move, and the caller frees its `own`, also after an error.
+// The job's recipe; or else `fallback`, under the rules in the file at `path` if that is not NULL. `out_recipe` must
+// not move, and the caller frees its `own`, also after an error.
 QfStatus qf_pass_recipe(const QfPassRun *run, QfChoice fallback, const char *path, QfPassRecipe *out_recipe);
 
 #endif

@@ -63,7 +63,7 @@ static QfStatus run(QfPassRun *run) {
   qf_normalize_attributes(run);
   if (!given->keep_adaptors && !qf_policies[given->policy].follows_runtime) {
     QfOps functions = qf_functions(&run->arena, run->root);
-    QF_EACH(function, &functions) remove_adaptors(*function);
+    QF_EACH (function, &functions) remove_adaptors(*function);
   }
   // Backwards, so that an op's users go first.
   QfOps ops = qf_ops_within(&run->arena, run->root);

@@ -81,11 +81,13 @@ static QfStatus build_pair(Rewrite *rewrite, const QfWeightUse *use, MlirValue *
   QfBuilder beside = qf_builder_after(qf_producer(use->value));  // A float16 weight stays among the constants.
   MlirValue narrow =
       use->form.bits == 16
-          ? qf_build_value(policy->tidies_constants ? &beside : &builder, (QfOpSpec){.name = "tfl.cast", .operands = QF_VALUES(use->value), .results = QF_TYPES(type)})
+          ? qf_build_value(policy->tidies_constants ? &beside : &builder,
+                           (QfOpSpec){.name = "tfl.cast", .operands = QF_VALUES(use->value), .results = QF_TYPES(type)})
           : qf_build_quantize(&builder, use->value, element);
   qf_tensor_set_info(narrow, qf_tensor_info(use->value));
   if (policy->follows_runtime || use->form.bits == 4) qf_mark(qf_producer(narrow), QF_FOLD);
-  if (use->form.block_size) qf_set_attr(qf_producer(narrow), QF_BLOCK_SIZE, qf_int_attr(run->context, 32, use->form.block_size));
+  if (use->form.block_size)
+    qf_set_attr(qf_producer(narrow), QF_BLOCK_SIZE, qf_int_attr(run->context, 32, use->form.block_size));
   if (use->form.bits == 4) QF_PUSH(&run->arena, &rewrite->int4, qf_producer(narrow));
   if (use->form.bits == 16 && !policy->follows_runtime) QF_TRY(fold_to_arith(run, &narrow));
   *out_dequantized = qf_build_dequantize(&builder, narrow);
@@ -94,7 +96,8 @@ static QfStatus build_pair(Rewrite *rewrite, const QfWeightUse *use, MlirValue *
 
 static Pair *find_pair(const Rewrite *rewrite, const QfWeightUse *use) {
   Pair *pair = qf_map_get(&rewrite->pairs, QF_KEY(use->value));
-  while (pair && (pair->form.bits != use->form.bits || pair->form.axis != use->form.axis || pair->form.block_size != use->form.block_size))
+  while (pair && (pair->form.bits != use->form.bits || pair->form.axis != use->form.axis ||
+                  pair->form.block_size != use->form.block_size))
     pair = pair->next;
   return pair;
 }
@@ -118,10 +121,10 @@ static QfStatus rewrite_use(Rewrite *rewrite, const QfWeightUse *use) {
 
 static QfStatus apply_plan(QfPassRun *run, const QfWeightPlan *plan) {
   Rewrite rewrite = {.run = run, .plan = plan};
-  QF_EACH(use, &plan->uses) {
+  QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_QUANTIZED) QF_TRY(rewrite_use(&rewrite, use));
   }
-  QF_EACH(source, &rewrite.sources) qf_erase_if_unused(*source);
+  QF_EACH (source, &rewrite.sources) qf_erase_if_unused(*source);
   return rewrite.int4.count ? qf_choose_int4_scales(run, rewrite.int4.items, rewrite.int4.count) : QF_OK;
 }
 

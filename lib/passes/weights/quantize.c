@@ -35,7 +35,7 @@ static const QfOption options[] = {
 static const QfPolicy *policy_of(const QfPassRun *run) { return &qf_policies[((const Options *)run->options)->policy]; }
 
 static bool is_listed(const QfStrings *list, MlirStringRef name) {
-  QF_EACH(item, list) {
+  QF_EACH (item, list) {
     if (qf_ref_is(name, *item)) return true;
   }
   return false;
@@ -46,7 +46,8 @@ static bool is_blocked(const Options *given, MlirOperation op) {
   if (is_listed(&given->blocked_ops, qf_ref(qf_op_name(op)))) return true;
   if (!given->blocked_names.count) return false;
   return is_listed(&given->blocked_names, qf_ref(qf_tensor_name(qf_result(op, 0)))) ||
-         (mlirLocationIsAName(location) && is_listed(&given->blocked_names, mlirIdentifierStr(mlirLocationNameGetName(location))));
+         (mlirLocationIsAName(location) &&
+          is_listed(&given->blocked_names, mlirIdentifierStr(mlirLocationNameGetName(location))));
 }
 
 // Whether the op converts a constant, and the policy takes it for a weight. Under the runtime's policy, what the input
@@ -96,7 +97,7 @@ static void make_ops_hybrid(QfPassRun *run, const QfRecipe *recipe) {
   const QfPolicy *policy = policy_of(run);
   QfOps ops = qf_ops_within(&run->arena, run->root), bypassed = {0};
   QfMap is_bypassed = {0};
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     uint64_t direct = choose_operands(run, recipe, *op);
     for (intptr_t i = 0; direct && i < mlirOperationGetNumOperands(*op); i++) {
       MlirValue weight = quantized_weight(policy, *op, i);
@@ -109,15 +110,15 @@ static void make_ops_hybrid(QfPassRun *run, const QfRecipe *recipe) {
     if (direct && policy->follows_runtime && qf_op_row(*op) && qf_op_row(*op)->runtime & QF_ASYMMETRIC)
       qf_set_attr(*op, "asymmetric_quantize_inputs", mlirBoolAttrGet(run->context, true));
   }
-  QF_EACH(dequantize, &bypassed) qf_erase_if_unused(*dequantize);
+  QF_EACH (dequantize, &bypassed) qf_erase_if_unused(*dequantize);
 }
 
 static QfStatus fold_weights(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root), conversions = {0};
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     if (is_weight_conversion(policy_of(run), *op)) QF_PUSH(&run->arena, &conversions, *op);
   }
-  QF_EACH(op, &conversions) {
+  QF_EACH (op, &conversions) {
     MlirOperation source = qf_producer(qf_operand(*op, 0));
     if (((const Options *)run->options)->fold_weights) {
       QF_TRY(qf_pass_at(run, *op, qf_fold_weight(run->job, *op, NULL)));
@@ -149,7 +150,8 @@ const QfPass qf_quantize = {
         "an op that has a hybrid kernel reads it with no `tfl.dequantize`. Unlike the converter's pass, it does not "
         "quantize activations: the `qf-` static passes do.\n\n"
         "`policy=runtime` folds only what the prepare pass marked `qf.fold`. It keeps the dequantize wherever the "
-        "hybrid kernel would misread the weight, and for depthwise convolutions, whose hybrid form XNNPACK does not take.",
+        "hybrid kernel would misread the weight, and for depthwise convolutions, whose hybrid form XNNPACK does not "
+        "take.",
     .options = options,
     .options_size = sizeof(Options),
     .nests = true,

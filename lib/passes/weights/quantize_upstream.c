@@ -14,7 +14,8 @@ typedef struct {
 
 static const QfOption options[] = {
     QF_INT_OPTION(Options, min_elements, "min-elements-for-weights", 1024, "The smallest weight to quantize"),
-    QF_BOOL_OPTION(Options, per_channel, "per-channel", true, "A scale for each output channel, not one for the weight"),
+    QF_BOOL_OPTION(Options, per_channel, "per-channel", true,
+                   "A scale for each output channel, not one for the weight"),
     {0},
 };
 
@@ -33,10 +34,14 @@ static QfStatus store(QfPassRun *run, const QfWeightPlan *plan, const QfWeightUs
   QfQuant quant;
   QF_TRY(qf_planned_type(run, plan, use, &element));
   qf_quant_of(&run->arena, element, &quant);
-  Stored stored = {qf_type_of(use->value), quant.axis, .scales = QF_NEW(&run->arena, float, quant.count), .count = quant.count,
-                   .scales_name = qf_resource_name(&run->arena, use->value, "scales")};
+  Stored stored = {qf_type_of(use->value), quant.axis, .scales = QF_NEW(&run->arena, float, quant.count),
+                   .count = quant.count, .scales_name = qf_resource_name(&run->arena, use->value, "scales")};
   for (size_t i = 0; i < quant.count; i++) stored.scales[i] = (float)quant.scales[i];
-  QfWeight weight = {use->range->constant, QF_TO_GRID, 8, (size_t)stored.type.count, (size_t)stored.type.count,
+  QfWeight weight = {use->range->constant,
+                     QF_TO_GRID,
+                     8,
+                     (size_t)stored.type.count,
+                     (size_t)stored.type.count,
                      .grid = {quant.count, 1, quant.scales, .min = quant.min, .max = quant.max, .bits = 8}};
   for (int i = quant.axis + 1; i < stored.type.rank; i++) weight.grid.inner *= (size_t)stored.type.shape[i];
   void *bytes = qf_alloc(weight.size, 1);
@@ -79,21 +84,28 @@ static MlirValue dequantize_in_linalg(const QfBuilder *b, const Stored *stored, 
   int rank = stored->type.rank;
   MlirType f32 = stored->type.element, i8 = mlirIntegerTypeGet(b->context, 8);
   MlirValue integers = constant(b, "arith.constant", "value", stored->integers);
-  MlirValue scales = constant(b, "arith.constant", "value", scales_of(stored, stored->axis >= 0, (int64_t[]){(int64_t)stored->count}));
+  MlirValue scales =
+      constant(b, "arith.constant", "value", scales_of(stored, stored->axis >= 0, (int64_t[]){(int64_t)stored->count}));
   MlirValue empty = qf_build_value(b, (QfOpSpec){"tensor.empty", .results = QF_TYPES(type)});
   MlirAttribute iterators[QF_MAX_TENSOR_RANK];
-  for (int i = 0; i < rank; i++) iterators[i] = mlirAttributeParseGet(b->context, qf_ref("#linalg.iterator_type<parallel>"));
+  for (int i = 0; i < rank; i++)
+    iterators[i] = mlirAttributeParseGet(b->context, qf_ref("#linalg.iterator_type<parallel>"));
   MlirNamedAttribute attributes[] = {
       qf_named("indexing_maps", indexing_maps(b->context, rank, stored->axis)),
       qf_named("iterator_types", mlirArrayAttrGet(b->context, rank, iterators)),
       qf_named("operandSegmentSizes", mlirDenseI32ArrayGet(b->context, 2, (int32_t[]){2, 1})),
   };
-  MlirOperation generic = qf_build(b, (QfOpSpec){"linalg.generic", QF_VALUES(integers, scales, empty), QF_TYPES(type),
-                                                 {attributes, QF_COUNT(attributes)}, .regions = 1});
+  MlirOperation generic = qf_build(b, (QfOpSpec){"linalg.generic",
+                                                 QF_VALUES(integers, scales, empty),
+                                                 QF_TYPES(type),
+                                                 {attributes, QF_COUNT(attributes)},
+                                                 .regions = 1});
   MlirBlock body = qf_add_block(generic, 0, (MlirType[]){i8, f32, f32}, 3);
   QfBuilder in = qf_builder_at_end(body, b->location);
-  MlirValue level = qf_build_value(&in, (QfOpSpec){"arith.sitofp", QF_VALUES(mlirBlockGetArgument(body, 0)), .results = QF_TYPES(f32)});
-  MlirValue real = qf_build_value(&in, (QfOpSpec){"arith.mulf", QF_VALUES(level, mlirBlockGetArgument(body, 1)), .results = QF_TYPES(f32)});
+  MlirValue level = qf_build_value(
+      &in, (QfOpSpec){"arith.sitofp", QF_VALUES(mlirBlockGetArgument(body, 0)), .results = QF_TYPES(f32)});
+  MlirValue real = qf_build_value(
+      &in, (QfOpSpec){"arith.mulf", QF_VALUES(level, mlirBlockGetArgument(body, 1)), .results = QF_TYPES(f32)});
   qf_build(&in, (QfOpSpec){"linalg.yield", .operands = QF_VALUES(real)});
   return qf_result(generic, 0);
 }
@@ -105,7 +117,8 @@ typedef struct {
   QfMap replaced;
 } Rewrite;
 
-static QfStatus dequantized_for(QfPassRun *run, const QfWeightPlan *plan, Rewrite *rewrite, const QfWeightUse *use, MlirValue *out_value) {
+static QfStatus dequantized_for(QfPassRun *run, const QfWeightPlan *plan, Rewrite *rewrite, const QfWeightUse *use,
+                                MlirValue *out_value) {
   uint64_t key = QF_KEY(use->value) * 32 + (uint64_t)(use->form.axis + 1);
   out_value->ptr = qf_map_get(&rewrite->dequantized, key);
   if (out_value->ptr) return QF_OK;
@@ -129,7 +142,8 @@ static MlirValue transposed_for(QfPassRun *run, Rewrite *rewrite, const QfWeight
   mlirBlockInsertOwnedOperationAfter(mlirOperationGetBlock(use->transpose), use->transpose, copy);
   mlirOperationSetOperand(copy, 0, weight);
   qf_map_put(&run->arena, &rewrite->transposed, key, copy.ptr);
-  if (qf_map_add(&run->arena, &rewrite->replaced, QF_KEY(use->transpose))) QF_PUSH(&run->arena, &rewrite->transposes, use->transpose);
+  if (qf_map_add(&run->arena, &rewrite->replaced, QF_KEY(use->transpose)))
+    QF_PUSH(&run->arena, &rewrite->transposes, use->transpose);
   return qf_result(copy, 0);
 }
 
@@ -139,14 +153,15 @@ static QfStatus run(QfPassRun *run) {
   QfWeightPlan plan = {.policy = &qf_upstream_policy, .recipe = &recipe};
   QF_TRY(qf_plan_weights(run, &plan));
   Rewrite rewrite = {0};
-  QF_EACH(use, &plan.uses) {
+  QF_EACH (use, &plan.uses) {
     if (use->verdict != QF_USE_QUANTIZED) continue;
     MlirValue weight;
     QF_TRY(dequantized_for(run, &plan, &rewrite, use, &weight));
-    mlirOperationSetOperand(use->op, use->operand, use->transpose.ptr ? transposed_for(run, &rewrite, use, weight) : weight);
+    mlirOperationSetOperand(use->op, use->operand,
+                            use->transpose.ptr ? transposed_for(run, &rewrite, use, weight) : weight);
   }
-  QF_EACH(op, &rewrite.transposes) qf_erase_if_unused(*op);
-  QF_EACH(op, &rewrite.constants) qf_erase_if_unused(*op);
+  QF_EACH (op, &rewrite.transposes) qf_erase_if_unused(*op);
+  QF_EACH (op, &rewrite.constants) qf_erase_if_unused(*op);
   return QF_OK;
 }
 
@@ -154,7 +169,8 @@ const QfPass qf_quantize_weights = {
     .name = "qf-quantize-weights",
     .summary = "Store the constant weights of linalg and TOSA ops as int8",
     .description =
-        "For the float32 weights, dense or `dense_resource`, of matmuls and convolutions, also behind a transpose. Each "
+        "For the float32 weights, dense or `dense_resource`, of matmuls and convolutions, also behind a transpose. "
+        "Each "
         "becomes symmetric int8 with a scale for each output channel, and is dequantized by a `linalg.generic`, or for "
         "a TOSA op by `tosa.cast` and `tosa.mul`. No unregistered op is read or made.",
     .options = options,

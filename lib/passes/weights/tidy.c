@@ -8,18 +8,18 @@
 
 void qf_normalize_attributes(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     if (!strncmp(qf_op_name(*op), "tfl.", 4)) qf_move_attrs_to_properties(*op);
   }
 }
 
 void qf_remove_stats(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
-  QF_EACH(op, &ops) {
+  QF_EACH (op, &ops) {
     if (!qf_op_is(*op, "quantfork.stats")) continue;
     MlirValue input = qf_operand(*op, 0), result = qf_result(*op, 0);
-    if (!input.ptr || mlirOperationGetNumResults(*op) != 1 || mlirOperationGetNumRegions(*op) || mlirValueEqual(input, result) ||
-        !mlirTypeEqual(mlirValueGetType(input), mlirValueGetType(result))) {
+    if (!input.ptr || mlirOperationGetNumResults(*op) != 1 || mlirOperationGetNumRegions(*op) ||
+        mlirValueEqual(input, result) || !mlirTypeEqual(mlirValueGetType(input), mlirValueGetType(result))) {
       qf_pass_fail(run, *op, "needs one operand, and one result of the same type");
       continue;
     }
@@ -29,7 +29,8 @@ void qf_remove_stats(QfPassRun *run) {
 }
 
 static bool is_hoistable(MlirOperation op) {
-  if (mlirOperationGetNumRegions(op) || mlirOperationGetNumOperands(op) || mlirOperationGetNumResults(op) != 1) return false;
+  if (mlirOperationGetNumRegions(op) || mlirOperationGetNumOperands(op) || mlirOperationGetNumResults(op) != 1)
+    return false;
   return qf_is_constant_op(op) || qf_op_is(op, "tfl.no_value");
 }
 
@@ -61,10 +62,10 @@ MlirOperation qf_after_constants(MlirOperation function) {
 
 void qf_hoist_constants(QfPassRun *run) {
   QfOps functions = qf_functions(&run->arena, run->root);
-  QF_EACH(function, &functions) {
+  QF_EACH (function, &functions) {
     MlirOperation anchor = {0};
     QfMap seen = {0};
-    QF_EACH_OP(op, qf_op_block(*function, 0)) {
+    QF_EACH_OP (op, qf_op_block(*function, 0)) {
       if (!is_hoistable(op)) {
         if (!anchor.ptr) anchor = op;
       } else if (!(is_anonymous(op) && merge(&run->arena, &seen, op)) && anchor.ptr) {
