@@ -20,6 +20,7 @@ static inline QfInterval qf_interval_hull(QfInterval a, QfInterval b) {
   return (QfInterval){fmin(a.min, b.min), fmax(a.max, b.max)};
 }
 static inline QfInterval qf_interval_times(QfInterval x, double factor) {
+  if (qf_interval_is_empty(x)) return x;
   return (QfInterval){fmin(x.min * factor, x.max * factor), fmax(x.min * factor, x.max * factor)};
 }
 // What is left of `x` when its values are clamped to `limits`.

@@ -3,6 +3,7 @@
 #define QF_OPS_TABLE_H
 
 #include "ir/ops.h"
+#include "ops/integer.h"
 
 // Sets of operands.
 #define QF_OPERAND(index) (UINT64_C(1) << (index))
@@ -37,7 +38,7 @@ typedef enum {
   QF_AXIS_MAPS,       // The last axis that is not summed over, by the op's `indexing_maps`.
 } QfAxisRule;
 
-typedef struct {
+typedef struct QfOpRow {
   const char *name;
   uint64_t weights;        // Operands that hold weights, if they are constant.
   uint64_t float_weights;  // Those of them that the hybrid kernel takes only as floats, and the converter leaves.
@@ -48,6 +49,16 @@ typedef struct {
   int channel_axis;
   unsigned runtime, converter;  // QfWeightTraits: what the kernels take, and what the LiteRT converter does.
   bool upstream;                // An op of linalg or TOSA, for `qf-quantize-weights`.
+
+  // With integer activations.
+  unsigned integer;  // QfIntegerTraits.
+  QfArithmetic arithmetic;
+  QfLink link;
+  QfInterval fixed;               // The range of the result, if the kernel fixes it.
+  double flat_beyond;             // Inputs past this magnitude give the same int8 result.
+  uint64_t poles;                 // Operands near whose zero the result is unbounded.
+  const QfOperandRule *operands;  // Of a recurrent op: a rule for each of `operand_count`.
+  int operand_count;
 } QfOpRow;
 
 extern const QfOpRow qf_op_rows[];

@@ -101,7 +101,9 @@ def reduction(name, source=OneOp.real):
 
 
 def position(name):
-    return lambda m: m.op(name, [m.distinct(12), m.ints(1)], [1], dtypes=[np.int32], outputType=builder.tensor_type(np.int32))
+    return lambda m: m.op(
+        name, [m.distinct(12), m.ints(1)], [1], dtypes=[np.int32], outputType=builder.tensor_type(np.int32)
+    )
 
 
 def padding(m):
@@ -111,7 +113,11 @@ def padding(m):
 MODELS = {
     "conv_2d": lambda m: m.op("CONV_2D", [m.real(), m.weights(5, 3, 3, 8), m.weights(5)], [1, 4, 6, 5], **STRIDES),
     "depthwise_conv_2d": lambda m: m.op(
-        "DEPTHWISE_CONV_2D", [m.real(), m.weights(1, 3, 3, 16), m.weights(16)], [1, 4, 6, 16], depthMultiplier=2, **STRIDES
+        "DEPTHWISE_CONV_2D",
+        [m.real(), m.weights(1, 3, 3, 16), m.weights(16)],
+        [1, 4, 6, 16],
+        depthMultiplier=2,
+        **STRIDES,
     ),
     "transpose_conv": lambda m: m.op(
         "TRANSPOSE_CONV", [m.ints([1, 4, 6, 5]), m.weights(5, 3, 3, 8), m.real(), m.weights(5)], [1, 4, 6, 5], **STRIDES
@@ -125,7 +131,7 @@ MODELS = {
     **{name.lower(): binary(name) for name in ["ADD", "SUB", "MUL", "DIV", "SQUARED_DIFFERENCE", "MAXIMUM", "MINIMUM"]},
     **{
         name.lower(): unary(name)
-        for name in "ABS ELU EXP GELU HARD_SWISH LOGISTIC LOG_SOFTMAX RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TANH".split()
+        for name in ["ABS", "ELU", "EXP", "GELU", "HARD_SWISH", "LOGISTIC", "LOG_SOFTMAX", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "TANH"]
     },
     **{name.lower(): unary(name, OneOp.positive) for name in ["LOG", "RSQRT", "SQRT"]},
     "softmax": unary("SOFTMAX", beta=1.0),
@@ -161,7 +167,9 @@ MODELS = {
         "STRIDED_SLICE", [m.real(), m.ints([0, 0, 0, 0]), m.ints(IMAGE), m.ints([1, 2, 2, 1])], [1, 2, 3, 8]
     ),
     "split": lambda m: m.op("SPLIT", [m.ints(3), m.real()], [1, 4, 6, 4], [1, 4, 6, 4], numSplits=2),
-    "split_v": lambda m: m.op("SPLIT_V", [m.real(), m.ints([3, 5]), m.ints(3)], [1, 4, 6, 3], [1, 4, 6, 5], numSplits=2),
+    "split_v": lambda m: m.op(
+        "SPLIT_V", [m.real(), m.ints([3, 5]), m.ints(3)], [1, 4, 6, 3], [1, 4, 6, 5], numSplits=2
+    ),
     "unpack": lambda m: m.op("UNPACK", [m.real([2, 8])], [8], [8], num=2, axis=0),
     "pack": lambda m: m.op("PACK", [m.real([3, 8]), m.positive([3, 8])], [2, 3, 8], valuesCount=2, axis=0),
     "concatenation": lambda m: m.op("CONCATENATION", [m.real(), m.positive()], [1, 4, 6, 16], axis=3),

@@ -1,0 +1,77 @@
+// qf-choose-params: turns measured ranges into the scales of integer ops.
+#include "ir/tensors.h"
+#include "passes/static/plan.h"
+
+const char *const qf_io_type_names[] = {"float32", "int8", "uint8", "int16", NULL};
+
+typedef struct {
+  QfGraphOptions graph;
+  bool per_tensor, strict;
+  QfIoType io_type;
+} Options;
+
+static QfStatus start_plan(QfPassRun *run, QfPlan *plan) {
+  const Options *options = run->options;
+  *plan = (QfPlan){.run = run, .arena = &run->arena, .strict = options->strict, .io_type = options->io_type};
+  QF_TRY(qf_graph_read(run, &options->graph, &plan->graph));
+  plan->tensors = QF_NEW(plan->arena, QfTensorPlan, plan->graph.tensors.count);
+  plan->nodes = QF_NEW(plan->arena, QfNodePlan, plan->graph.nodes.count);
+  QF_EACH (tensor, &plan->graph.tensors) {
+    QfGroup *group = qf_tensor_plan(plan, *tensor)->group = qf_group_new(plan, (*tensor)->measured.range);
+    group->pinned = (*tensor)->measured.by_hand;
+  }
+  QF_EACH (node, &plan->graph.nodes) {
+    QfUsePlan *uses = qf_node_plan(plan, *node)->uses = QF_NEW(plan->arena, QfUsePlan, (*node)->operand_count);
+    for (size_t i = 0; i < (*node)->operand_count; i++) uses[i].axis = -1;
+    (*node)->choice.per_tensor |= options->per_tensor;
+  }
+  return QF_OK;
+}
+
+static void report_node(const QfPlan *plan, const QfNode *node) {
+  const QfNodePlan *planned = qf_node_plan(plan, node);
+  MlirValue result = qf_result(node->op, 0);
+  if (planned->bits) {
+    QfDecision decision = {.kind = QF_OP_INTEGER, .format = planned->bits == 8 ? "int8" : "int16x8"};
+    qf_pass_decide(plan->run, node->op, result, decision);
+  } else if (planned->reason && plan->strict) {
+    const char *name = qf_tensor_name(result);
+    qf_pass_fail(plan->run, node->op, "%swould stay float, which --strict forbids: %s",
+                 *name ? qf_arena_format(plan->arena, "for '%s' ", name) : "", planned->reason);
+  } else if (planned->reason) {
+    QfDecision decision = {.kind = QF_OP_FLOAT, .reason = planned->reason, .warns = !plan->run->job->report};
+    qf_pass_decide(plan->run, node->op, result, decision);
+  }
+}
+
+static QfStatus run(QfPassRun *run) {
+  QfPlan plan;
+  QF_TRY(start_plan(run, &plan));
+  QF_TRY(qf_plan_kernels(&plan));
+  qf_plan_hazards(&plan);
+  QF_TRY(qf_plan_ports(&plan));
+  qf_plan_widths(&plan);
+  QF_EACH (node, &plan.graph.nodes) report_node(&plan, *node);
+  if (run->failed) return QF_OK;
+  QF_TRY(qf_plan_scales(&plan));
+  return qf_plan_apply(&plan);
+}
+
+static const QfOption options[] = {
+    QF_OPTION_GROUP_OF(Options, graph, qf_graph_options),
+    QF_BOOL_OPTION(Options, per_tensor, "per-tensor", false, "One scale for each weight"),
+    QF_BOOL_OPTION(Options, strict, "strict", false, "Fail if an op would stay float"),
+    QF_CHOICE_OPTION(Options, io_type, "io-type", "float32", qf_io_type_names, "The type of inputs and outputs"),
+    {0},
+};
+
+const QfPass qf_choose_params = {
+    .name = "qf-choose-params",
+    .summary = "Turn measured ranges into the scales of integer ops",
+    .description =
+        "Replaces the `quantfork.stats` ops with quantize and dequantize ops around each op that can run in integers, "
+        "and marks that op `qf.integer`. Loops, branches, composites and variables get their integer types here.",
+    .options = options,
+    .options_size = sizeof(Options),
+    .run = run,
+};

@@ -1,0 +1,141 @@
+// Keeps ops in float where no scale serves their values: masks that nothing bounded, and operands near a pole.
+#include "passes/static/plan.h"
+
+// Beside a value this large, a tensor's ordinary values round to zero at any width.
+#define EXTREME 1e8
+// Past this, products of scales overflow float32.
+#define UNSCALABLE 1e30
+// The mildest mask in common use is -10000.
+#define MASK_LIMIT (-9000.0)
+
+static bool is_extreme_operand(QfPlan *plan, const QfNode *node, size_t at) {
+  QfTensor *tensor = node->operands[at];
+  if (tensor->origin != QF_CONSTANT) return qf_tensor_plan(plan, tensor)->extreme;
+  const QfNodePlan *planned = qf_node_plan(plan, node);
+  bool is_float_weights = qf_operands_have(node->row->weights, (intptr_t)at) && !planned->bits;
+  if (planned->uses[at].scan || is_float_weights || node->row->integer & QF_CLAMPS) return false;
+  if (qf_operand_rule(node->row, (intptr_t)at).role != QF_ROLE_ACTIVATION) return false;
+  qf_tensor_plan(plan, tensor)->extreme = qf_interval_magnitude(qf_tensor_range(tensor)) >= EXTREME;
+  return qf_tensor_plan(plan, tensor)->extreme;
+}
+
+// A stray infinity in a sample is left out of a range. One that the model itself makes is not: it has a `cause`.
+static bool is_extreme(const QfTensor *tensor, bool has_cause) {
+  const QfMeasured *measured = &tensor->measured;
+  if (!tensor->stats.ptr || measured->by_hand) return false;
+  double magnitude = qf_interval_magnitude(measured->range);
+  if (magnitude >= (has_cause ? EXTREME : UNSCALABLE)) return true;
+  return measured->masked && (has_cause || measured->range.min <= MASK_LIMIT);
+}
+
+static void avoid_extremes(QfPlan *plan) {
+  QF_EACH (tensor, &plan->graph.tensors) {
+    if ((*tensor)->origin == QF_ARGUMENT) qf_tensor_plan(plan, *tensor)->extreme = is_extreme(*tensor, false);
+  }
+  QF_EACH (item, &plan->graph.nodes) {
+    const QfNode *node = *item;
+    bool extreme = false;
+    QF_EACH_OPERAND (operand, node) extreme |= is_extreme_operand(plan, node, operand_at);
+    bool has_cause = extreme || node->row->poles;
+    QF_EACH_RESULT (result, node) extreme |= qf_tensor_plan(plan, result)->extreme = is_extreme(result, has_cause);
+    if (extreme) qf_keep_float(plan, node, "mask or padding values would swallow its range");
+  }
+}
+
+typedef struct {
+  double summed_spread;  // How far the terms that were averaged into it reach above it; 0 if there were none.
+  bool tiny;             // Its smallest values matter, and integers would lose them.
+  bool wide;             // It is the reciprocal of such a tensor.
+} Precision;
+
+static bool is_magnitude(QfTensor *tensor) { return tensor->stats.ptr && qf_tensor_range(tensor).min >= 0; }
+
+static double terms_summed(const QfNode *node, const QfTensor *operand, const QfTensor *result) {
+  int64_t from = qf_type_of(operand->value).count, to = qf_type_of(result->value).count;
+  return node->row->arithmetic == QF_TOTAL && from > 0 && to > 0 ? (double)from / (double)to : 1;
+}
+
+static void find_summed_spreads(const QfPlan *plan, Precision *precisions) {
+  QF_EACH (item, &plan->graph.nodes) {
+    const QfNode *node = *item;
+    bool sums = node->row->arithmetic == QF_AVERAGE || node->row->arithmetic == QF_TOTAL;
+    if (node->row->weights) continue;
+    QF_EACH_RESULT (result, node)
+      QF_EACH_OPERAND (operand, node) {
+        if (!is_magnitude(operand) || !is_magnitude(result)) continue;
+        double spread = precisions[operand->id].summed_spread;
+        if (sums)
+          spread = fmax(spread,
+                        operand->measured.range.max * terms_summed(node, operand, result) / result->measured.range.max);
+        precisions[result->id].summed_spread = fmax(precisions[result->id].summed_spread, spread);
+      }
+  }
+}
+
+// The values nearest to zero should be 16 steps from it, or 4 segments of an int16 kernel's table of 512. Where float
+// is no way out, one will do.
+static bool resolves(const QfPlan *plan, QfTensor *tensor, const Precision *precision, unsigned bits) {
+  QfInterval range = qf_tensor_range(tensor);
+  if (range.min <= 0 && range.max >= 0) return false;
+  double spread = qf_interval_magnitude(range) / fmin(fabs(range.min), fabs(range.max));
+  if (plan->strict) return spread <= 255;
+  return spread <= (bits == 8 ? 16 : 64) && spread * precision->summed_spread <= (bits == 8 ? 128 : 16384);
+}
+
+static const char near_pole[] = "a variance or divisor would round to zero";
+
+// Goes up from each pole through the magnitudes that it is computed from.
+static void keep_tiny_values(QfPlan *plan, Precision *precisions) {
+  for (size_t i = plan->graph.nodes.count; i-- > 0;) {
+    const QfNode *node = plan->graph.nodes.items[i];
+    bool makes_tiny = false;
+    QF_EACH_RESULT (result, node) makes_tiny |= precisions[result->id].tiny && !node->row->weights;
+    if (makes_tiny) qf_keep_float(plan, node, near_pole);
+    QF_EACH_OPERAND (operand, node) {
+      Precision *precision = &precisions[operand->id];
+      precision->tiny |= makes_tiny && is_magnitude(operand);
+      if (!qf_operands_have(node->row->poles, (intptr_t)operand_at) || !qf_has_range(operand)) continue;
+      const QfNode *producer = operand->producer;
+      unsigned bits = qf_wanted_bits(node) || !producer ? qf_wanted_bits(node) : qf_wanted_bits(producer);
+      if (!bits || resolves(plan, operand, precision, bits)) continue;
+      qf_keep_float(plan, node, near_pole);
+      precision->tiny = true;
+      QF_EACH_RESULT (result, node) precisions[result->id].wide = node->row->integer & QF_RECIPROCAL;
+    }
+  }
+}
+
+// Goes down from each reciprocal to the op that multiplies it with the data.
+static void keep_wide_values(QfPlan *plan, Precision *precisions) {
+  QF_EACH (item, &plan->graph.nodes) {
+    const QfNode *node = *item;
+    bool reads_wide = false, reads_other = false;
+    QF_EACH_OPERAND (operand, node) {
+      reads_wide |= precisions[operand->id].wide;
+      reads_other |= !precisions[operand->id].wide && operand->origin != QF_CONSTANT;
+    }
+    if (!reads_wide || node->row->weights) continue;
+    qf_keep_float(plan, node, near_pole);
+    QF_EACH_RESULT (result, node) precisions[result->id].wide |= !reads_other;
+  }
+}
+
+// Comparisons resolve 1/256 of a unit, which is too little for a tensor that is much smaller than one.
+static void avoid_coarse_kernels(QfPlan *plan) {
+  QF_EACH (item, &plan->graph.nodes) {
+    if (!((*item)->row->integer & QF_COARSE) || !qf_node_plan(plan, *item)->bits) continue;
+    QfInterval range = {0, 0};
+    QF_EACH_OPERAND (operand, *item) range = qf_interval_hull(range, qf_tensor_range(operand));
+    if (range.max > range.min && range.max - range.min < 0.25)
+      qf_keep_float(plan, *item, "its integer kernel cannot tell such small values apart");
+  }
+}
+
+void qf_plan_hazards(QfPlan *plan) {
+  avoid_extremes(plan);
+  avoid_coarse_kernels(plan);
+  Precision *precisions = QF_NEW(plan->arena, Precision, plan->graph.tensors.count);
+  find_summed_spreads(plan, precisions);
+  keep_tiny_values(plan, precisions);
+  keep_wide_values(plan, precisions);
+}

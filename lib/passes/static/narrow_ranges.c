@@ -1,0 +1,53 @@
+// qf-narrow-ranges: cuts from each range the part that no reader of the tensor can tell apart.
+#include "passes/static/graph.h"
+#include "passes/static/passes.h"
+
+// The values of its operands that make a difference to the op.
+static QfInterval demand_of(const QfNode *node) {
+  double flat = node->row->flat_beyond * (qf_wanted_bits(node) == 8 ? 1 : 2);
+  if (flat > 0) return (QfInterval){-flat, flat};
+  if (!(node->row->integer & QF_COPIES)) return QF_WHOLE_LINE;
+  QfInterval demand = QF_NO_INTERVAL;
+  QF_EACH_RESULT (result, node) {
+    if (!result->stats.ptr || result->measured.masked || result->measured.by_hand) return QF_WHOLE_LINE;
+    demand = qf_interval_hull(demand, result->measured.range);
+  }
+  return demand;
+}
+
+static void narrow(QfTensor *tensor, QfInterval demand) {
+  QfMeasured measured = tensor->measured;
+  if (!tensor->stats.ptr || measured.by_hand || measured.masked || qf_interval_is_empty(demand)) return;
+  measured.range = qf_interval_clamp(measured.range, demand);
+  qf_tensor_remeasure(tensor, measured);
+}
+
+static QfStatus run(QfPassRun *run) {
+  QfGraph graph;
+  QF_TRY(qf_graph_read(run, run->options, &graph));
+  QfInterval *demands = QF_NEW(&run->arena, QfInterval, graph.tensors.count);
+  for (size_t i = 0; i < graph.tensors.count; i++) demands[i] = QF_NO_INTERVAL;
+  for (size_t i = graph.nodes.count; i-- > 0;) {
+    const QfNode *node = graph.nodes.items[i];
+    // A recurrent op reads its own result at the next step.
+    if (!node->row->state)
+      QF_EACH_RESULT (result, node) narrow(result, demands[result->id]);
+    QfInterval demand = demand_of(node);
+    QF_EACH_OPERAND (operand, node) demands[operand->id] = qf_interval_hull(demands[operand->id], demand);
+  }
+  QF_EACH (tensor, &graph.tensors) {
+    if ((*tensor)->origin == QF_ARGUMENT) narrow(*tensor, demands[(*tensor)->id]);
+  }
+  return QF_OK;
+}
+
+const QfPass qf_narrow_ranges = {
+    .name = "qf-narrow-ranges",
+    .summary = "Cut from each range the part that no reader can tell apart",
+    .description =
+        "A tensor that only a logistic, a tanh, a ReLU, a max pool or a slice reads spends no integers on values that "
+        "those flatten or drop.",
+    .options = qf_graph_options,
+    .options_size = sizeof(QfGraphOptions),
+    .run = run,
+};

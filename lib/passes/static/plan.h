@@ -1,0 +1,109 @@
+// What qf-choose-params decides before it changes the IR: each op's width, and each tensor's scale.
+#ifndef QF_PASSES_STATIC_PLAN_H
+#define QF_PASSES_STATIC_PLAN_H
+
+#include "ir/weights.h"
+#include "passes/static/graph.h"
+#include "passes/static/passes.h"
+
+// Tensors that share a scale and a zero point. Only the root of a set of joined groups is current.
+typedef struct QfGroup {
+  struct QfGroup *parent;
+  QfInterval range;
+  unsigned bits;        // Of the integers that are produced in it; 0 if none are.
+  QfAffine fixed;       // Set by a kernel or a table; 0 bits otherwise.
+  bool pinned;          // The range is fixed or set by hand, and never grows.
+  bool symmetric;       // Its zero point must be 0.
+  double min_scale[2];  // For 8 and 16 bits.
+  size_t readers;       // Ops that compute with it count twice, and those that pass it to another group once.
+  double max_step;      // How coarse it may become to spare a requantize.
+  // A port is where values cross into or out of a function or a resource variable. All its sides have one type.
+  bool is_port;
+  bool must_be_float;
+} QfGroup;
+
+typedef struct {
+  QfGroup *group;
+  unsigned bits;  // As it is produced; 0 for float.
+  bool is_port;   // Its producer is a port, not a kernel.
+  bool extreme;   // It holds values that no scale can serve beside its others.
+} QfTensorPlan;
+
+// How an op takes one operand.
+typedef struct {
+  unsigned bits;   // 0 for float, and for an operand that is not real.
+  QfGroup *group;  // Of an activation, a state or a port.
+  // Of constant weights, tables and biases, which are symmetric.
+  QfRangeScan *scan;
+  MlirValue stored;  // Weights that the model already holds as integers.
+  int axis;          // -1 for one scale.
+  size_t scale_count;
+  double *scales;
+} QfUsePlan;
+
+typedef struct {
+  unsigned bits;       // 0 if it stays float.
+  bool hybrid;         // It stays float, and reads an integer table.
+  const char *reason;  // Why it stays float against the recipe, or NULL.
+  QfUsePlan *uses;     // By operand.
+  QfOps callees;       // Of a link to functions.
+  bool leaves_model;   // The return of an entry function.
+} QfNodePlan;
+
+typedef struct {
+  QfPassRun *run;
+  QfArena *arena;
+  bool strict;
+  QfIoType io_type;
+  QfGraph graph;
+  QfTensorPlan *tensors;
+  QfNodePlan *nodes;
+} QfPlan;
+
+static inline QfTensorPlan *qf_tensor_plan(const QfPlan *plan, const QfTensor *tensor) {
+  return &plan->tensors[tensor->id];
+}
+static inline QfNodePlan *qf_node_plan(const QfPlan *plan, const QfNode *node) { return &plan->nodes[node->id]; }
+static inline unsigned qf_io_bits(QfIoType type) { return type == QF_IO_FLOAT32 ? 0 : type == QF_IO_INT16 ? 16 : 8; }
+
+// groups.c
+QfGroup *qf_group_new(QfPlan *plan, QfInterval range);
+QfGroup *qf_group_root(QfGroup *group);
+static inline QfGroup *qf_group_of(const QfPlan *plan, const QfTensor *tensor) {
+  return qf_group_root(qf_tensor_plan(plan, tensor)->group);
+}
+void qf_group_widen(QfGroup *group, QfInterval range);
+// Returns the new root.
+QfGroup *qf_group_join(QfGroup *a, QfGroup *b);
+// Whether one scale can serve both, and with `harmlessly`, without either getting coarser than its `max_step`.
+bool qf_groups_fit(QfGroup *a, QfGroup *b, bool harmlessly);
+QfAffine qf_group_affine(QfGroup *group, unsigned bits);
+
+// The steps of planning, in order.
+
+// kernels.c: gives each op the width that the recipe asks for, if it has a kernel for its operands.
+QfStatus qf_plan_kernels(QfPlan *plan);
+// hazards.c: takes it back where integers cannot hold the values.
+void qf_plan_hazards(QfPlan *plan);
+// ports.c: ties the sides of loops, branches, calls and variables, and gives them and the model's own ports a width.
+QfStatus qf_plan_ports(QfPlan *plan);
+// widths.c: lets ops that only move values follow their neighbours, so that few conversions are needed.
+void qf_plan_widths(QfPlan *plan);
+// scales.c: groups the tensors, and keeps each group's scale within the kernels' limits.
+QfStatus qf_plan_scales(QfPlan *plan);
+// rewrite.c: writes the plan into the IR.
+QfStatus qf_plan_apply(QfPlan *plan);
+
+// kernels.c
+void qf_keep_float(QfPlan *plan, const QfNode *node, const char *reason);
+// The constant that the op looks rows up in, or NULL.
+QfTensor *qf_table_of(const QfNode *node);
+
+// operands.c: the scales of weights, biases and state, which follow from those of the activations.
+void qf_plan_operand_scales(QfPlan *plan, const QfNode *node);
+// The scale of an operand of an integer op; the largest, if it has several.
+double qf_use_scale(const QfUsePlan *use);
+// One of an LSTM's intermediates; 0 bits if its kernel does not read that one.
+QfAffine qf_intermediate_affine(const QfPlan *plan, const QfNode *node, int intermediate);
+
+#endif
