@@ -42,7 +42,7 @@ static QfStatus list_graphs(QfExporter *exporter) {
                     version, QF_IR_VERSION);
   }
   exporter->is_changed =
-      qf_as_int(qf_attr(exporter->module, QF_FINGERPRINT_ATTR), -1) != qf_fingerprint(&exporter->types, &functions);
+      qf_as_int(qf_attr(exporter->module, QF_DIGEST_ATTR), -1) != qf_ops_digest(&exporter->types, &functions);
   return QF_OK;
 }
 

@@ -14,7 +14,7 @@ enum { QF_SCHEMA_VERSION = 3, QF_IR_VERSION = 1 };
 #define QF_UNUSED_BUFFERS_ATTR "qf.unused_buffers"
 #define QF_SIGNATURES_ATTR "qf.signatures"
 #define QF_TRAILER_ATTR "qf.trailer"
-#define QF_FINGERPRINT_ATTR "qf.fingerprint"
+#define QF_DIGEST_ATTR "qf.digest"
 #define QF_SUBGRAPH_ATTR "qf.subgraph"
 #define QF_UNUSED_TENSORS_ATTR "qf.unused_tensors"
 #define QF_OPERATOR_ATTR "qf.operator"

@@ -271,7 +271,7 @@ static uint64_t mix_value(uint64_t digest, const QfElementTypes *types, MlirValu
                    : digest;
 }
 
-int64_t qf_fingerprint(const QfElementTypes *types, const QfOps *functions) {
+int64_t qf_ops_digest(const QfElementTypes *types, const QfOps *functions) {
   QfArena arena = {0};
   QfBuiltinCache cache = {0};
   uint64_t digest = 0;

@@ -15,6 +15,6 @@ typedef struct {
 // From the op's types and options.
 QfOpVersion qf_op_version(const QfElementTypes *types, MlirOperation op, QfTfliteBuiltinOperator builtin);
 // A digest of the ops, their types and their versions. While it stays the same, so does all that derives from them.
-int64_t qf_fingerprint(const QfElementTypes *types, const QfOps *functions);
+int64_t qf_ops_digest(const QfElementTypes *types, const QfOps *functions);
 
 #endif
