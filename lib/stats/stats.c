@@ -49,6 +49,8 @@ void qf_stats_destroy(QfStats *stats) {
 
 QfFingerprint qf_stats_model(const QfStats *stats) { return stats->model; }
 
+bool qf_stats_have_one_model(const QfStats *a, const QfStats *b) { return !strcmp(a->model.text, b->model.text); }
+
 const QfCoverage *qf_stats_coverage(const QfStats *stats) {
   return stats->base ? qf_stats_coverage(stats->base) : &stats->coverage;
 }
@@ -110,7 +112,7 @@ void qf_stats_rescale(QfStats *stats, QfTensorKey key, const float *factors) {
 }
 
 QfStatus qf_stats_merge(QfStats *into, const QfStats *from) {
-  if (strcmp(into->model.text, from->model.text) != 0) {
+  if (!qf_stats_have_one_model(into, from)) {
     return qf_error("these are statistics of another model (fingerprint %s, not %s)", from->model.text,
                     into->model.text);
   }

@@ -43,6 +43,7 @@ QfStats *qf_stats_create(QfFingerprint model);
 void qf_stats_destroy(QfStats *stats);
 
 QfFingerprint qf_stats_model(const QfStats *stats);
+bool qf_stats_have_one_model(const QfStats *a, const QfStats *b);
 const QfCoverage *qf_stats_coverage(const QfStats *stats);
 // Takes over what `coverage` holds.
 void qf_stats_set_coverage(QfStats *stats, QfCoverage coverage);

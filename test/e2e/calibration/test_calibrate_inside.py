@@ -1,0 +1,165 @@
+"""Calibration sees what LiteRT hides: bodies, the inside of a fused LSTM, and state."""
+
+import numpy as np
+import pytest
+from support import builder, litert
+from support.statistics_file import assert_describes, assert_same_values, calibrate, means
+
+SAMPLES = np.random.default_rng(0).standard_normal((5, 1, 4), np.float32)
+
+
+def scaled(graph, x, factor):
+    return graph.op("MUL", [x, graph.constant(np.float32(factor))], graph.tensor([1, 4]))
+
+
+def scaling_graph(model, factor):
+    """A subgraph that multiplies by 10 and then by `factor`, and the key of the value in between."""
+    graph = model.subgraph(f"times{factor}")
+    inner = scaled(graph, graph.input([1, 4]), 10)
+    graph.output(scaled(graph, inner, factor))
+    return graph, (graph.index, inner)
+
+
+def loop(graph, x, turns, step):
+    """Applies `step(body, value)` in a WHILE, and returns the result."""
+    condition, body = (graph.model.subgraph(f"{graph.table.name}/{name}") for name in ("condition", "body"))
+    counter = condition.input([], np.int32)
+    condition.input([1, 4])
+    condition.output(condition.op("LESS", [counter, condition.constant(np.int32(turns))], condition.tensor([], bool)))
+    counter, value = body.input([], np.int32), body.input([1, 4])
+    body.output(body.op("ADD", [counter, body.constant(np.int32(1))], body.tensor([], np.int32)), step(body, value))
+    results = [graph.tensor([], np.int32), graph.tensor([1, 4])]
+    indices = {"condSubgraphIndex": condition.index, "bodySubgraphIndex": body.index}
+    return graph.op("WHILE", [graph.constant(np.int32(0)), x], results, **indices)[1]
+
+
+def test_every_turn_of_nested_loops_counts(quantfold, tmp_path):
+    g, halves = builder.Model().main, []
+
+    def halve(body, value):
+        halves.append((body.index, scaled(body, value, 0.5)))
+        return halves[0][1]
+
+    before = scaled(g, g.input([1, 4], name="x"), 3)
+    result = loop(g, before, 2, lambda body, value: loop(body, value, 3, halve))
+    after = g.op("ADD", [result, before], g.tensor([1, 4]))
+    g.output(after)
+    tensors = calibrate(quantfold, tmp_path, g.model, {"x": SAMPLES})
+    assert_describes(tensors[halves[0]], [SAMPLES * 3 / 2**turn for turn in range(1, 7)])
+    assert_describes(tensors[0, after], SAMPLES * 3 * (1 + 2**-6))
+
+
+def test_a_branch_sees_only_the_samples_that_take_it(quantfold, tmp_path):
+    g = builder.Model().main
+    (then, in_then), (otherwise, in_otherwise) = scaling_graph(g.model, 2), scaling_graph(g.model, 3)
+    inputs = [g.input([1], bool, name="c"), g.input([1, 4], name="x")]
+    y = g.op("IF", inputs, g.tensor([1, 4]), thenSubgraphIndex=then.index, elseSubgraphIndex=otherwise.index)
+    g.output(y)
+    taken = np.array([True, False, False, True, False])
+    tensors = calibrate(quantfold, tmp_path, g.model, {"c": taken[:, None], "x": SAMPLES})
+    assert_describes(tensors[in_then], SAMPLES[taken] * 10)
+    assert_describes(tensors[in_otherwise], SAMPLES[~taken] * 10)
+    assert_describes(tensors[0, y], SAMPLES * np.where(taken, 20, 30)[:, None, None])
+
+
+def test_a_decomposition_sees_each_of_its_composites(quantfold, tmp_path):
+    g = builder.Model().main
+    value = g.input([1, 4], name="x")
+    body, inner = scaling_graph(g.model, 2)
+    for _ in range(2):
+        options = builder.schema.StableHLOCompositeOptionsT(name="test.scale", decompositionSubgraphIndex=body.index)
+        value = g.op("STABLEHLO_COMPOSITE", [value], g.tensor([1, 4]), options)
+    g.output(value)
+    assert_describes(calibrate(quantfold, tmp_path, g.model, {"x": SAMPLES})[inner], [SAMPLES * 10, SAMPLES * 200])
+
+
+def handle(graph):
+    return graph.op("VAR_HANDLE", [], graph.tensor([], "RESOURCE"), sharedName="total", container="")
+
+
+def add_to_total(graph, x):
+    variable = handle(graph)
+    total = graph.op("ADD", [graph.op("READ_VARIABLE", [variable], graph.tensor([1, 4])), x], graph.tensor([1, 4]))
+    graph.op("ASSIGN_VARIABLE", [variable, total], [])
+    return total
+
+
+def summing_model(in_loop):
+    """Adds its input to a resource variable that starts at 1, and gives the key of the sum."""
+    g, keys = builder.Model().main, []
+    start = g.model.subgraph("start")
+    start.op("ASSIGN_VARIABLE", [handle(start), start.constant(np.ones((1, 4), np.float32))], [])
+    g.op("CALL_ONCE", [], [], initSubgraphIndex=start.index)
+
+    def step(graph, value):
+        keys.append((graph.index, add_to_total(graph, value)))
+        return scaled(graph, value, 1)
+
+    x = g.input([1, 4], name="x")
+    g.output(loop(g, x, 2, step) if in_loop else step(g, x))
+    return g.model, keys[0]
+
+
+@pytest.mark.parametrize(("in_loop", "flags", "additions"), [(False, [], 8), (True, ["--steps", 3], 6)])
+def test_a_resource_variable_fills_up_and_is_fresh_for_each_sample(quantfold, tmp_path, in_loop, flags, additions):
+    model, total = summing_model(in_loop)
+    tensors = calibrate(quantfold, tmp_path, model, {"x": SAMPLES}, "--threads", 1, *flags)
+    assert_describes(tensors[total], [1 + SAMPLES * (n + 1) for n in range(additions)])
+
+
+def test_a_time_axis_makes_a_sample_a_sequence(quantfold, tmp_path):
+    model, total = summing_model(in_loop=False)
+    sequences = np.random.default_rng(1).standard_normal((3, 6, 1, 4), np.float32)
+    tensors = calibrate(quantfold, tmp_path, model, {"x": sequences}, "--threads", 1)
+    assert_describes(tensors[total], 1 + sequences.cumsum(1))
+
+
+def lstm_model(op, shape, features, **options):
+    """Returns the model, its result and cell tensors, and its projection."""
+    rng, g, cells = np.random.default_rng(0), builder.Model().main, 6
+    width = 5 if "projection" in features else cells
+    batch = shape[1] if options.get("timeMajor") else shape[0]
+
+    def gates(*size, present=True):
+        arrays = [rng.standard_normal(size, np.float32) for _ in range(4)]
+        return [g.constant(a) if present and (i or "coupled" not in features) else None for i, a in enumerate(arrays)]
+
+    projection = rng.standard_normal((width, cells), np.float32), rng.standard_normal(width, np.float32)
+    inputs = [g.input(shape, name="x"), *gates(cells, shape[-1]), *gates(cells, width)]
+    inputs += gates(cells, present="peepholes" in features)[:3] + gates(cells)
+    inputs += [g.constant(array) if "projection" in features else None for array in projection]
+    inputs += [g.variable([batch, width]), g.variable([batch, cells]), *gates(cells, present="norm" in features)]
+    y = g.op(op, inputs, g.tensor([*shape[:-1], width]), **{"fusedActivationFunction": builder.TANH, **options})
+    g.output(y)
+    return g.model, y, inputs[19], projection
+
+
+@pytest.mark.parametrize(
+    ("op", "shape", "features", "options"),
+    [
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [2, 7, 3], "", {}),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [7, 2, 3], "coupled peepholes", {"timeMajor": True, "cellClip": 0.5}),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [1, 4, 3], "projection norm", {}),
+        ("LSTM", [2, 3], "peepholes norm", {}),
+        ("LSTM", [2, 3], "projection", {"fusedActivationFunction": builder.RELU6, "cellClip": 1.0}),
+    ],
+)
+def test_an_expanded_lstm_agrees_with_the_fused_kernel(quantfold, tmp_path, op, shape, features, options):
+    model, y, cell, (weights, bias) = lstm_model(op, shape, features, **options)
+    samples = np.random.default_rng(1).standard_normal((3, *shape), np.float32)
+    tensors = calibrate(quantfold, tmp_path, model, {"x": samples}, "--steps", 2, "--threads", 1)
+    if "projection" in features:
+        np.testing.assert_allclose(weights @ means(tensors[0, y, "hidden"]) + bias, means(tensors[0, y]), atol=1e-4)
+    else:
+        assert_same_values(tensors[0, y, "hidden"], tensors[0, y])
+    if op == "LSTM":
+        assert_same_values(tensors[0, y, "cell"], tensors[0, cell])
+    assert ((0, y, "input_gate") in tensors) == ("coupled" not in features)
+    assert tensors[0, y, "forget_gate"]["finite"] == tensors[0, y, "cell"]["finite"]
+
+
+def test_variable_tensors_are_fresh_for_each_sample(quantfold, tmp_path):
+    model, y, _, _ = lstm_model("UNIDIRECTIONAL_SEQUENCE_LSTM", [1, 4, 3], "")
+    samples = np.random.default_rng(1).standard_normal((4, 1, 4, 3), np.float32)
+    tensors = calibrate(quantfold, tmp_path, model, {"x": samples}, "--steps", 1, "--threads", 1)
+    assert_describes(tensors[0, y], [litert.run(model, sample)[0] for sample in samples])
