@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-import tables
 from ai_edge_litert.interpreter import Interpreter
+
+import tables
 from processes import Job, JobError, cost_with_children, seconds_of
 from run import ROOT, machine
 from tables import duration, figure
@@ -34,7 +35,9 @@ def inference_seconds(model: Path, samples: Path) -> float:
 
 
 def our_job(arguments: argparse.Namespace, model: Path, samples: Path, output: Path) -> Job:
-    return Job([arguments.quantfold, "quantize", model, "-o", output, "--scheme", "int8", "--calibration", samples], output)
+    return Job(
+        [arguments.quantfold, "quantize", model, "-o", output, "--scheme", "int8", "--calibration", samples], output
+    )
 
 
 def peer_seconds(command: list[str], model: Path, samples: Path, output: Path) -> float:
@@ -50,7 +53,9 @@ def speed_row(arguments: argparse.Namespace, model: Path, scratch: Path) -> list
     seconds_of(job)  # Warms the page cache.
     rounds = [(seconds_of(job), inference_seconds(model, samples)) for _ in range(arguments.runs)]
     ours, inference = map(statistics.median, zip(*rounds, strict=True))
-    peer = min((peer_seconds(command, model, samples, scratch / "peer.tflite") for command in arguments.peer), default=np.inf)
+    peer = min(
+        (peer_seconds(command, model, samples, scratch / "peer.tflite") for command in arguments.peer), default=np.inf
+    )
     peer_cells = [duration(peer), f"{figure(peer / ours)}x"] if np.isfinite(peer) else ["none", ""]
     return [model.stem, duration(ours), duration(inference), f"{figure(ours / inference)}x", *peer_cells]
 
@@ -59,7 +64,12 @@ def memory_row(arguments: argparse.Namespace, model: Path, scratch: Path, repeat
     arrays = np.load(arguments.data / f"{model.stem}.calib.npz")
     np.savez(scratch / "samples.npz", **{name: np.concatenate([arrays[name]] * repeats) for name in arrays})
     cost = cost_with_children(our_job(arguments, model, scratch / "samples.npz", scratch / "ours.tflite"))
-    return [model.stem, f"{len(next(iter(arrays.values()))) * repeats:,}", duration(cost.seconds), f"{figure(cost.megabytes)} MB"]
+    return [
+        model.stem,
+        f"{len(next(iter(arrays.values()))) * repeats:,}",
+        duration(cost.seconds),
+        f"{figure(cost.megabytes)} MB",
+    ]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -69,7 +79,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--speed", type=Path, nargs="+", default=[], metavar="MODEL", help="rows of the speed table")
     add("--memory", type=Path, nargs="+", default=[], metavar="MODEL", help="rows of the memory table")
     add("--growth", type=Path, nargs="+", default=[], metavar="MODEL", help="the same, also with ten times the samples")
-    add("--peer", type=shlex.split, action="append", default=[], help="command, to which SCHEME IN OUT SAMPLES are added")
+    add(
+        "--peer",
+        type=shlex.split,
+        action="append",
+        default=[],
+        help="command, to which SCHEME IN OUT SAMPLES are added",
+    )
     add("--quantfold", type=Path, default=ROOT / "build/bin/quantfold", help="the program to measure")
     add("--runs", type=int, default=5, help="of quantfold and of inference; a peer runs once")
     add("--docs", type=Path, help="folder of pages in which to replace the tables")
@@ -87,7 +103,10 @@ def main() -> None:
             sys.exit(f"error: {error}")
     speed_header = ["model", "quantfold", "float inference", "quantfold / inference", "faster peer", "peer / quantfold"]
     memory_header = ["model", "samples", "time", "peak memory, with workers"]
-    for name, header, rows in (("calibration-speed", speed_header, speed), ("calibration-memory", memory_header, memory)):
+    for name, header, rows in (
+        ("calibration-speed", speed_header, speed),
+        ("calibration-memory", memory_header, memory),
+    ):
         if not rows:
             continue
         content = f"{tables.table(header, rows)}\nMeasured on {machine()}.\n"

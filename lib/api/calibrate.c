@@ -14,9 +14,11 @@ typedef struct {
 
 static const QfOption options[] = {
     QF_MODEL_ARGUMENT(Options, model, "model", "MODEL", "The float model, or a bundle"),
-    QF_MODEL_ARGUMENT(Options, data, "data", "DATA", "The samples: .npz, .npy, a folder of those or of pictures, or a text"),
+    QF_MODEL_ARGUMENT(Options, data, "data", "DATA",
+                      "The samples: .npz, .npy, a folder of those or of pictures, or a text"),
     QF_OUTPUT_OPTION(Options, output, "STATS", "The statistics file to write"),
-    QF_STRING_OPTION(Options, shard, "shard", NULL, "Take only samples I, I + N, I + 2N and so on, from 0", .metavar = "I/N"),
+    QF_STRING_OPTION(Options, shard, "shard", NULL, "Take only samples I, I + N, I + 2N and so on, from 0",
+                     .metavar = "I/N"),
     QF_THREADS_OPTION(Options, threads),
     QF_OPTION_GROUP_OF(Options, runner, qf_runner_options),
     {0},
@@ -26,11 +28,13 @@ static QfStatus measure(QfCommandRun *run, QfModelFile *model, QfShard shard, Qf
   const Options *given = run->options;
   QF_TRY(qf_model_file_import(model));
   QfThreads *threads = qf_threads_create((size_t)given->threads);
-  QfRunnerSetup setup = {&given->runner, given->data, given->model, model->module, model->tokenizer, qf_threads_count(threads), run->console};
+  QfRunnerSetup setup = {&given->runner, given->data,      given->model,
+                         model->module,  model->tokenizer, qf_threads_count(threads),
+                         run->console};
   qf_threads_destroy(threads);
   QfRunner *runner;
   QF_TRY(qf_runner_open(&setup, &runner));
-  QfCalibration calibration = {given->model, model->module, &model->file, qf_fingerprint(model->bytes.data, model->bytes.size), shard};
+  QfCalibration calibration = {given->model, model->module, &model->file, qf_model_file_fingerprint(model), shard};
   QfStatus status = qf_calibrate(runner, &calibration, out_stats);
   qf_runner_close(runner);
   return status;
@@ -58,8 +62,10 @@ static QfStatus run_calibrate(QfCommandRun *run) {
 const QfCommand qf_calibrate_command = {
     .name = "calibrate",
     .summary = "Measure a float model's tensors on samples",
-    .description = "Runs the model in LiteRT and writes the statistics that `quantize --stats` takes. The file is the same for any "
-                   "order of the samples and any number of threads.",
+    .description =
+        "Runs the model in LiteRT and writes the statistics that `quantize --stats` takes. The file is the same for "
+        "any "
+        "order of the samples and any number of threads.",
     .options = options,
     .options_size = sizeof(Options),
     .run = run_calibrate,

@@ -18,7 +18,8 @@ static const QfOption options[] = {
 // A sum of digests no longer shows its terms, so each file is checked against each earlier one by itself.
 static QfStatus check_overlap(const QfStrings *paths, const QfCoverage *coverages, size_t last) {
   for (size_t i = 0; i < last; i++) {
-    QF_TRY(qf_status_within(qf_coverage_check_disjoint(&coverages[i], &coverages[last]), "%s and %s", paths->items[i], paths->items[last]));
+    QF_TRY(qf_status_within(qf_coverage_check_disjoint(&coverages[i], &coverages[last]), "%s and %s", paths->items[i],
+                            paths->items[last]));
   }
   return QF_OK;
 }

@@ -1,5 +1,6 @@
 """Runs models in LiteRT for the parent process; link.h describes the messages."""
 
+import json
 import mmap
 import os
 import re
@@ -31,6 +32,10 @@ DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 BACKENDS = [OpResolverType.AUTO, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, OpResolverType.BUILTIN_REF]
 MISSING_OP = re.compile(r"unresolved custom op: (\S+?)\.(?:\s|$)|\((Flex\w+)\) failed")
 SENTENCEPIECE = 1
+
+
+class TokenizerError(Exception):
+    """Its message is ready for the user."""
 
 
 class Model:
@@ -87,16 +92,16 @@ def tokenize(kind: int, tokenizer: bytes, text: str) -> tuple[int, list[int]]:
         return pieces.bos_id(), pieces.encode(text)
     from tokenizers import Tokenizer
 
-    splitter = Tokenizer.from_str(zlib.decompress(tokenizer[8:]).decode())  # After the unpacked size.
-    splitter.no_truncation()
-    splitter.no_padding()
-    marked = splitter.encode("a")
-    return marked.ids[0] if marked.special_tokens_mask[0] else -1, splitter.encode(text, add_special_tokens=False).ids
+    description = json.loads(zlib.decompress(tokenizer[8:]))  # After the unpacked size.
+    splitter = Tokenizer.from_str(json.dumps(description | {"truncation": None, "padding": None}))
+    splitter = splitter.compile() if hasattr(splitter, "compile") else splitter  # Version 1.0 added that step.
+    marked, plain = (list(splitter.encode("a", add_special_tokens=special).ids) for special in (True, False))
+    return -1 if marked[:1] == plain[:1] else marked[0], list(splitter.encode(text, add_special_tokens=False).ids)
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, ModuleNotFoundError):
-        return f"the bundle's tokenizer needs a library; install it with '{sys.executable} -m pip install {error.name}'"
+    if isinstance(error, TokenizerError):
+        return str(error)
     if missing := MISSING_OP.search(str(error)):
         return (
             f"LiteRT has no kernel for the op '{missing[1] or missing[2]}', so the model cannot run on samples; "
@@ -134,7 +139,13 @@ class Worker:
         return 0, self.unsent
 
     def tokenize(self, kind: int, _: int, tokenizer: Array, text: Array) -> Reply:
-        start, tokens = tokenize(kind, tokenizer.tobytes(), text.tobytes().decode("utf-8-sig", "ignore"))
+        try:
+            start, tokens = tokenize(kind, tokenizer.tobytes(), text.tobytes().decode("utf-8-sig", "ignore"))
+        except ModuleNotFoundError as error:
+            command = f"{sys.executable} -m pip install {error.name}"
+            raise TokenizerError(f"the bundle's tokenizer needs a library; install it with '{command}'") from error
+        except Exception as error:
+            raise TokenizerError(f"the bundle's tokenizer failed: {error}") from error
         return start, [np.array(tokens, np.int32)]
 
     def reserve(self, size: int) -> None:

@@ -19,7 +19,9 @@ def read(path):
 def calibrate(quantfold, folder, model, samples, *flags):
     """`model` is a builder.Model, and `samples` maps names to arrays."""
     np.savez(folder / "samples.npz", **samples)
-    quantfold("calibrate", model.save(folder / "model.tflite"), folder / "samples.npz", "-o", folder / "stats.json", *flags)
+    quantfold(
+        "calibrate", model.save(folder / "model.tflite"), folder / "samples.npz", "-o", folder / "stats.json", *flags
+    )
     return read(folder / "stats.json")
 
 

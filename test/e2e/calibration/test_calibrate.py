@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support import builder
 from support.statistics_file import assert_describes, calibrate, read
 
@@ -92,7 +93,10 @@ def test_overlapping_or_foreign_statistics_are_refused(quantfold, measure, tmp_p
 
     foreign = tmp_path / "foreign.json"
     foreign.write_text(json.dumps(json.loads(other.read_text()) | {"model": "0" * 32}))
-    assert "foreign.json: these are statistics of another model" in quantfold("merge-stats", whole, foreign, "-o", out, status=1).stderr
+    assert (
+        "foreign.json: these are statistics of another model"
+        in quantfold("merge-stats", whole, foreign, "-o", out, status=1).stderr
+    )
     assert not out.exists()
 
 
@@ -116,7 +120,10 @@ def test_a_damaged_file_is_refused_with_the_place(quantfold, measure, tmp_path):
 def test_a_shard_may_be_empty_but_not_malformed(quantfold, measure, model):
     assert read(measure("empty.json", uneven_samples(2), "--shard", "2/3")) == {}
     for shard in ("2/2", "0/0", "-1/2", "1", "0/2x"):
-        assert "I/N" in quantfold("calibrate", model, "x.npz", "-o", model.parent / "s", f"--shard={shard}", status=2).stderr
+        assert (
+            "I/N"
+            in quantfold("calibrate", model, "x.npz", "-o", model.parent / "s", f"--shard={shard}", status=2).stderr
+        )
 
 
 def test_values_that_are_not_finite_are_counted_and_their_sample_is_named(quantfold, model, tmp_path):
@@ -174,7 +181,9 @@ def test_a_model_that_only_returns_its_input(quantfold, tmp_path):
 def refusal(quantfold, folder, model, samples, *flags):
     np.savez(folder / "x.npz", x=samples)
     model.save(folder / "model.tflite")
-    done = quantfold("calibrate", folder / "model.tflite", folder / "x.npz", "-o", folder / "stats.json", *flags, status=1)
+    done = quantfold(
+        "calibrate", folder / "model.tflite", folder / "x.npz", "-o", folder / "stats.json", *flags, status=1
+    )
     assert not (folder / "stats.json").exists()
     assert done.stderr.count("\n") == 1
     return done.stderr
@@ -193,7 +202,9 @@ def test_a_crash_of_litert_is_an_error(quantfold, tmp_path):
     g = builder.Model().main
     x = g.input([30, 40], name="x")
     narrow = g.op("QUANTIZE", [x], g.tensor([30, 40], np.int8, quant=(1.0, 0)))
-    g.output(g.op("ADD", [narrow, narrow], g.tensor([30, 40], np.int8, quant=(1e-9, 0))))  # The kernel aborts on this ratio.
+    g.output(
+        g.op("ADD", [narrow, narrow], g.tensor([30, 40], np.int8, quant=(1e-9, 0)))
+    )  # The kernel aborts on this ratio.
     assert "LiteRT crashed" in refusal(quantfold, tmp_path, g.model, uneven_samples(2))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import builder, litert
 from support.statistics_file import assert_describes, assert_same_values, calibrate, means
 

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+
 from support import language_model
 from support.language_model import running_means
 from support.statistics_file import assert_describes, read
@@ -20,7 +21,9 @@ def measure(quantfold, tmp_path):
         bundle, path = tmp_path / "chat.litertlm", tmp_path / ("text.txt" if isinstance(data, str) else "ids.npy")
         bundle.write_bytes(language_model.bundle(MODEL, *sections))
         path.write_text(data) if isinstance(data, str) else np.save(path, data)
-        done = quantfold("calibrate", bundle, path, "-o", tmp_path / "stats.json", "--threads", 1, *flags, status=status)
+        done = quantfold(
+            "calibrate", bundle, path, "-o", tmp_path / "stats.json", "--threads", 1, *flags, status=status
+        )
         return done.stderr if status else read(tmp_path / "stats.json")
 
     return run
@@ -57,7 +60,9 @@ def test_text_is_split_by_a_hugging_face_tokenizer(measure):
 def test_text_is_split_by_sentencepiece_and_each_window_gets_its_start_token(measure):
     sentencepiece = pytest.importorskip("sentencepiece")
     lines, proto = [" ".join(f"w{i}" for i in line) for line in IDS.reshape(10, -1)], io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(lines), model_writer=proto, vocab_size=20, num_threads=1)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines), model_writer=proto, vocab_size=20, num_threads=1
+    )
     tokenizer, text = sentencepiece.SentencePieceProcessor(model_proto=proto.getvalue()), "\n".join(lines)
     tensors = measure(text, *THREE_WINDOWS, sections=[(language_model.SENTENCEPIECE_SECTION, proto.getvalue())])
     windows = np.insert(spread(tokenizer.encode(text), 23), 0, tokenizer.bos_id(), axis=1)

@@ -57,13 +57,15 @@ static void order_and_grouping_change_nothing(void **state) {
   Random random = {1};
   QfFingerprint model = qf_fingerprint("", 0);
   for (int trial = 0; trial < TRIALS; trial++) {
-    size_t channels = 1 + random_below(&random, 70), count = channels * 2 * (1 + random_below(&random, 40)), order[SAMPLES];
+    size_t channels = 1 + random_below(&random, 70), count = channels * 2 * (1 + random_below(&random, 40)),
+           order[SAMPLES];
     size_t odd_one = trial % 5 ? SAMPLES : random_below(&random, SAMPLES);
     float *values = qf_alloc(SAMPLES * count, sizeof *values);
     QfStats *straight = qf_stats_create(model), *parts[3];
     for (size_t i = 0; i < SAMPLES; i++) {
       fill(&random, values + i * count, count, trial % 2);
-      qf_accumulator_add(qf_stats_accumulator(straight, key), values + i * count, count, i == odd_one ? 2 * channels : channels);
+      qf_accumulator_add(qf_stats_accumulator(straight, key), values + i * count, count,
+                         i == odd_one ? 2 * channels : channels);
       size_t other = random_below(&random, i + 1);
       order[i] = i;
       order[i] = order[other];
@@ -105,7 +107,8 @@ static void figures_are_true(void **state) {
   (void)state;
   Random random = {2};
   for (int trial = 0; trial < TRIALS; trial++) {
-    size_t channels = 1 + random_below(&random, trial % 3 ? 40 : 400), rows = 2 + random_below(&random, 100), count = rows * channels;
+    size_t channels = 1 + random_below(&random, trial % 3 ? 40 : 400), rows = 2 + random_below(&random, 100),
+           count = rows * channels;
     float *values = qf_alloc(count, sizeof *values);
     double size = ldexp(1, (int)random_below(&random, 200) - 100);
     for (size_t i = 0; i < count; i++) values[i] = random_below(&random, 4) ? (float)(random_bell(&random) * size) : 0;
@@ -116,7 +119,8 @@ static void figures_are_true(void **state) {
     assert_int_equal(counts.finite, count - (size_t)trial % 2);
     assert_int_equal(counts.nan, trial % 4 == 1);
     assert_int_equal(counts.negative_infinity, trial % 4 == 3);
-    for (size_t i = 0; i < channels; i++) assert_channel_is_true(qf_accumulator_channel(accumulator, i), values + i, rows, channels);
+    for (size_t i = 0; i < channels; i++)
+      assert_channel_is_true(qf_accumulator_channel(accumulator, i), values + i, rows, channels);
     size_t bin_count, binned = 0;
     QfBin *bins = qf_accumulator_bins(accumulator, &bin_count);
     for (size_t b = 0; b < bin_count; b++) {
@@ -161,7 +165,8 @@ static void vector_kernels_give_the_scalar_bits(void **state) {
     for (size_t i = 0; i < 2; i++) {
       const QfScanKernels *kernels = i ? qf_scan_kernels() : &qf_scalar_scan;
       kernels->count_bins(values, width * rows, results[i].bins);
-      kernels->add_rows(values, rows, width, width, (QfColumns){results[i].min, results[i].max, results[i].sum, results[i].squares});
+      kernels->add_rows(values, rows, width, width,
+                        (QfColumns){results[i].min, results[i].max, results[i].sum, results[i].squares});
     }
     assert_memory_equal(&results[0], &results[1], sizeof results[0]);
   }

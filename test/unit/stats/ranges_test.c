@@ -27,16 +27,17 @@ static void masks_are_told_from_outliers(void **state) {
     bool masked;
     QfRange rest;
   } cases[] = {
-      {{-3, 5, -1e9f, -1e9f}, true, {-3, 5}},   {{-3, 5, -10000, -FLT_MAX}, true, {-3, 5}},
-      {{-3, 5, -INFINITY, 0}, true, {-3, 5}},   {{0, 0, -1e9f, 0}, true, {0, 0}},
+      {{-3, 5, -1e9f, -1e9f}, true, {-3, 5}},       {{-3, 5, -10000, -FLT_MAX}, true, {-3, 5}},
+      {{-3, 5, -INFINITY, 0}, true, {-3, 5}},       {{0, 0, -1e9f, 0}, true, {0, 0}},
       {{-1e9f, -1e9f, -2e9f, -1e9f}, true, {0, 0}}, {{-3, 5, -400, 0}, false, {-400, 5}},
-      {{-3, 900, -2000, 0}, false, {-2000, 900}}, {{-600, -700, -800, -900}, false, {-900, -600}},
+      {{-3, 900, -2000, 0}, false, {-2000, 900}},   {{-600, -700, -800, -900}, false, {-900, -600}},
   };
   for (size_t i = 0; i < QF_COUNT(cases); i++) {
     QfAccumulator *accumulator = accumulate(cases[i].values, QF_COUNT(cases[i].values));
     QfRange rest;
     assert_int_equal(qf_range_without_mask(accumulator, &rest), cases[i].masked);
-    assert_true(rest.min <= cases[i].rest.min && rest.min >= cases[i].rest.min * 1.04f && rest.max == cases[i].rest.max);
+    assert_true(rest.min <= cases[i].rest.min && rest.min >= cases[i].rest.min * 1.04f &&
+                rest.max == cases[i].rest.max);
     qf_accumulator_destroy(accumulator);
   }
 }
@@ -49,7 +50,7 @@ static void percentiles_cut_their_share(void **state) {
   QfAccumulator *accumulator = accumulate(values, COUNT);
   QfRange whole = qf_accumulator_range(accumulator), range = qf_range_percentile(accumulator, whole, 99);
   size_t below = 0, above = 0;
-  for (size_t i = 0; i < COUNT; i++) below += values[i] < range.min, above += values[i] > range.max;
+  for (size_t i = 0; i < COUNT; i++) below += values[i]<range.min, above += values[i]> range.max;
   assert_in_range(below, 190, 210);
   assert_in_range(above, 190, 210);
   range = qf_range_percentile(accumulator, whole, 100);
@@ -81,7 +82,8 @@ static void least_squares_is_near_the_best_of_a_full_search(void **state) {
     double best = INFINITY;
     for (int low = 3; low <= 10; low++) {
       for (int high = 3; high <= 10; high++) {
-        best = fmin(best, true_error(values, (QfRange){whole.min * (float)low / 10, whole.max * (float)high / 10}, bits, symmetric));
+        best = fmin(best, true_error(values, (QfRange){whole.min * (float)low / 10, whole.max * (float)high / 10}, bits,
+                                     symmetric));
       }
     }
     double chosen = true_error(values, qf_range_least_squares(accumulator, whole, bits, symmetric), bits, symmetric);
