@@ -153,7 +153,7 @@ static QfFbRef add_table(QfBuffers *buffers, QfFbWriter *writer, size_t slot) {
     return qf_buffers_add_pointing_table(buffers, writer, &record, QF_FB_BUFFER_OFFSET, buffer);
   int64_t flags = qf_list_int(buffers->flags, (intptr_t)slot, 0);
   if (buffer && !is_reserved(buffer))
-    buffer->vector = qf_fb_add_vector(writer, buffer->content.source.data, buffer->content.size, 1);
+    buffer->vector = qf_fb_add_aligned_bytes(writer, (QfBytes){buffer->content.source.data, buffer->content.size});
   qf_fb_set_ref(&record, QF_FB_BUFFER_DATA,
                 buffer                           ? buffer->vector
                 : flags & QF_BUFFER_EMPTY_VECTOR ? qf_fb_add_vector(writer, NULL, 0, 4)

@@ -108,9 +108,9 @@ static QfStatus export_model(QfExporter *exporter, QfOutput *output, uint64_t ba
 
   uint64_t end = qf_buffers_lay_out(&exporter->buffers, &exporter->writer);
   QF_TRY(qf_output_write_at(output, base + end - 1, "", 1));  // The last buffer may be followed by padding.
+  QF_TRY(qf_write_trailer(exporter, output, base, end));
   QF_TRY(qf_output_write_at(output, base, tables.data, tables.size));
-  QF_TRY(qf_buffers_write(&exporter->buffers, output, base));
-  return qf_write_trailer(exporter, output, base, end);
+  return qf_buffers_write(&exporter->buffers, output, base);
 }
 
 QfStatus qf_tflite_export(MlirModule module, QfOutput *output, QfExportOptions options) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tflite/compiled_code.h"
 #include "tflite/exporter.h"
 
 // What is between the brackets of `#tfl<MNEMONIC ...>`, after the mnemonic; no `data` for any other attribute.
@@ -18,7 +19,8 @@ static QfBytes tfl_attr_text(MlirAttribute attribute, const char *mnemonic) {
 
 static int hex_value(uint8_t digit) { return isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10; }
 
-static QfStatus write_custom_options(QfExporter *exporter, MlirAttribute attribute, QfFbRecord *record) {
+static QfStatus write_custom_options(QfExporter *exporter, MlirOperation op, QfFbRecord *record) {
+  MlirAttribute attribute = qf_attr(op, "custom_option");
   if (!attribute.ptr) return QF_OK;
   QfBytes text = tfl_attr_text(attribute, "const_bytes");
   bool is_valid =
@@ -29,8 +31,11 @@ static QfStatus write_custom_options(QfExporter *exporter, MlirAttribute attribu
   uint8_t *bytes = qf_alloc(size, 1);
   for (size_t i = 0; i < size; i++)
     bytes[i] = (uint8_t)(hex_value(text.data[3 + 2 * i]) << 4 | hex_value(text.data[4 + 2 * i]));
-  if (size) qf_fb_set_ref(record, QF_FB_OPERATOR_CUSTOM_OPTIONS, qf_fb_add_vector(&exporter->writer, bytes, size, 1));
+  QfWrittenBytes written = {size ? qf_fb_add_vector(&exporter->writer, bytes, size, 1) : 0, size};
   free(bytes);
+  qf_fb_set_ref(record, QF_FB_OPERATOR_CUSTOM_OPTIONS, written.vector);
+  if (size && strcmp(qf_as_string(qf_attr(op, "custom_code"), ""), QF_DISPATCH_OP) == 0)
+    QF_PUSH(&exporter->arena, &exporter->dispatch_options, written);
   return QF_OK;
 }
 
@@ -160,8 +165,7 @@ QfStatus qf_write_operator(QfExporter *exporter, const QfExportedGraph *graph, c
   QfFbRecord record = {.schema = &qf_operator_schema};
   qf_fb_set(&record, QF_FB_OPERATOR_OPCODE_INDEX, (int64_t)op->code);
   QF_TRY(write_options(exporter, op, &record));
-  if (op->builtin == QF_BUILTIN_CUSTOM)
-    QF_TRY(write_custom_options(exporter, qf_attr(op->op, "custom_option"), &record));
+  if (op->builtin == QF_BUILTIN_CUSTOM) QF_TRY(write_custom_options(exporter, op->op, &record));
   write_tensor_lists(exporter, graph, op, &record);
   QF_TRY(qf_set_fields(&exporter->writer, &record, qf_attr(op->op, QF_OPERATOR_ATTR),
                        QF_SLOT(QF_FB_OPERATOR_OPCODE_INDEX)));

@@ -1,7 +1,11 @@
 // Writes the bytes that followed the imported model: a zip of labels, or code for an accelerator.
 #include <string.h>
 
+#include "tflite/compiled_code.h"
 #include "tflite/exporter.h"
+#include "tflite/limits.h"
+
+enum { PAGE_BYTES = 4096 };
 
 // The records of a zip that hold offsets: the end of its directory, and each of the directory's entries.
 enum { END_BYTES = 22, END_DIRECTORY_SIZE = 12, END_DIRECTORY_OFFSET = 16, MAX_COMMENT_BYTES = 65535 };
@@ -44,12 +48,20 @@ static QfStatus relocate_zip(const Trailer *trailer) {
   return shift_offset(trailer, end + END_DIRECTORY_OFFSET);
 }
 
-// The options of such an op hold the offset of its code in the file.
-static bool has_compiled_code(const QfExporter *exporter) {
-  QF_EACH (code, &exporter->codes) {
-    if (strcmp(qf_as_string(code->custom_code, ""), "DISPATCH_OP") == 0) return true;
+// Compiled code stays at its offset if the model still fits before it, and otherwise moves by whole pages.
+static QfStatus place_compiled_code(QfExporter *exporter, Trailer *trailer) {
+  uint64_t overlap = trailer->to > trailer->from ? trailer->to - trailer->from : 0;
+  uint64_t distance = (overlap + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+  if (trailer->from > trailer->to + QF_MAX_EXPANSION) return qf_error("its offset is far beyond the model's end");
+  trailer->to = trailer->from + distance;
+  QF_EACH (options, &exporter->dispatch_options) {
+    if (distance && !qf_move_compiled_code(qf_fb_vector_address(&exporter->writer, options->vector), options->size,
+                                           trailer->from, distance)) {
+      return qf_error("the model no longer fits before its compiled code, and a " QF_DISPATCH_OP
+                      " has no offset to change");
+    }
   }
-  return false;
+  return QF_OK;
 }
 
 QfStatus qf_write_trailer(QfExporter *exporter, QfOutput *output, uint64_t base, uint64_t end) {
@@ -58,18 +70,8 @@ QfStatus qf_write_trailer(QfExporter *exporter, QfOutput *output, uint64_t base,
   Trailer trailer = {
       .from = (uint64_t)qf_as_int(qf_entry(attribute, "offset"), 0), .to = end, .output = output, .base = base};
   QF_TRY(qf_status_within(qf_raw_bytes_of(qf_entry(attribute, "data"), &trailer.bytes), QF_TRAILER_ATTR));
-  if (has_compiled_code(exporter)) {
-    // Padding may have come to lie in the trailer, or before it.
-    while (trailer.from < end && trailer.bytes.size && !*trailer.bytes.data) {
-      trailer = (Trailer){{trailer.bytes.data + 1, trailer.bytes.size - 1}, trailer.from + 1, end, output, base};
-    }
-    if (trailer.from < end || trailer.from - end > UINT32_MAX) {
-      return qf_error(
-          "the model no longer fits before its compiled accelerator code, which cannot move; start from the model "
-          "before its compilation");
-    }
-    trailer.to = trailer.from;
-  }
+  if (exporter->dispatch_options.count)
+    QF_TRY(qf_status_within(place_compiled_code(exporter, &trailer), QF_TRAILER_ATTR));
   QfWeight content = qf_raw_content(trailer.bytes);
   QF_TRY(qf_weights_write(exporter->buffers.job, &(QfPlacedWeight){&content, base + trailer.to}, 1, output));
   return relocate_zip(&trailer);

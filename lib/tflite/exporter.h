@@ -48,6 +48,11 @@ typedef struct {
 } QfExportedCode;
 
 typedef struct {
+  QfFbRef vector;
+  size_t size;
+} QfWrittenBytes;
+
+typedef struct {
   MlirContext context;
   MlirOperation module;
   QfArena arena;
@@ -60,6 +65,7 @@ typedef struct {
   QfMap graphs_by_name;
   QF_VEC(QfExportedCode) codes;
   QfMap codes_by_key;  // To the position of the first code for that op.
+  QF_VEC(QfWrittenBytes) dispatch_options;
   QfBuffers buffers;
   QfFbWriter writer;
   MlirOperation culprit;  // The op that was being worked on when an error arose.
@@ -122,7 +128,7 @@ QfStatus qf_plan_metadata(QfExporter *exporter, QfMetadataEntries *out_entries);
 QfStatus qf_write_metadata(QfExporter *exporter, const QfMetadataEntries *entries, QfFbRecord *model);
 
 // export_trailer.c
-// Writes what followed the imported model, after the model's `end`.
+// Writes what followed the imported model, after the model's `end`. It may change the tables.
 QfStatus qf_write_trailer(QfExporter *exporter, QfOutput *output, uint64_t base, uint64_t end);
 
 #endif

@@ -176,7 +176,7 @@ static QfStatus add_object(QfFbWriter *writer, const QfFbRecord *record, int slo
   if (field->kind == QF_FB_STRING || field->kind == QF_FB_UINT8) {
     QfBytes bytes = qf_attr_bytes(value);
     if (!bytes.data) return qf_error("it must be a string");
-    *out_ref = field->vector ? qf_fb_add_vector(writer, bytes.data, bytes.size, 1) : qf_fb_add_string(writer, bytes);
+    *out_ref = field->vector ? qf_fb_add_aligned_bytes(writer, bytes) : qf_fb_add_string(writer, bytes);
     return QF_OK;
   }
   if (!field->vector) return add_table(writer, field->table, value, out_ref);

@@ -54,9 +54,14 @@ QfFbRef qf_fb_reserve_bytes(QfFbWriter *writer, uint64_t size) {
 }
 
 QfFbRef qf_fb_add_vector(QfFbWriter *writer, const void *items, size_t count, size_t item_size) {
-  align_for(writer, count * item_size, item_size == 1 ? QF_FB_DATA_ALIGNMENT : QF_MAX(item_size, 4));
+  align_for(writer, count * item_size, QF_MAX(item_size, 4));
   prepend(writer, items, count * item_size);
   return prepend32(writer, count);
+}
+
+QfFbRef qf_fb_add_aligned_bytes(QfFbWriter *writer, QfBytes bytes) {
+  align_for(writer, bytes.size, QF_FB_DATA_ALIGNMENT);
+  return qf_fb_add_vector(writer, bytes.data, bytes.size, 1);
 }
 
 QfFbRef qf_fb_add_refs(QfFbWriter *writer, const QfFbRef *refs, size_t count) {
@@ -122,6 +127,8 @@ uint8_t *qf_fb_field_address(QfFbWriter *writer, QfFbRef table, int slot) {
   memcpy(&offset, at - distance + 4 + 2 * (size_t)slot, sizeof offset);
   return at + offset;
 }
+
+uint8_t *qf_fb_vector_address(QfFbWriter *writer, QfFbRef vector) { return address_of(writer, vector) + 4; }
 
 QfBytes qf_fb_finish(QfFbWriter *writer, QfFbRef root, const char *identifier) {
   align_for(writer, identifier ? 8 : 4, QF_FB_DATA_ALIGNMENT);

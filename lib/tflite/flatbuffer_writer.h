@@ -35,13 +35,16 @@ static inline bool qf_fb_is_set(const QfFbRecord *record, int slot) { return rec
 
 // Leaves room for an aligned vector of bytes that is too large to hold in memory. Call it before adding anything.
 QfFbRef qf_fb_reserve_bytes(QfFbWriter *writer, uint64_t size);
-// Bytes are aligned to QF_FB_DATA_ALIGNMENT, and other items to their size.
+// Adds such a vector from memory.
+QfFbRef qf_fb_add_aligned_bytes(QfFbWriter *writer, QfBytes bytes);
 QfFbRef qf_fb_add_vector(QfFbWriter *writer, const void *items, size_t count, size_t item_size);
 QfFbRef qf_fb_add_refs(QfFbWriter *writer, const QfFbRef *refs, size_t count);
 QfFbRef qf_fb_add_string(QfFbWriter *writer, QfBytes string);
 QfFbRef qf_fb_add_table(QfFbWriter *writer, const QfFbRecord *record);
 // Where a field that was set lies in a table that was added, for a value that is known only later.
 uint8_t *qf_fb_field_address(QfFbWriter *writer, QfFbRef table, int slot);
+// The same for the items of a vector.
+uint8_t *qf_fb_vector_address(QfFbWriter *writer, QfFbRef vector);
 
 static inline uint64_t qf_fb_size(const QfFbWriter *writer) { return writer->size + writer->reserved; }
 // The flatbuffer up to its reserved bytes; the writer keeps it. `identifier` has four characters, or is NULL. The

@@ -8,6 +8,8 @@ enum {
   QF_MAX_SUBGRAPHS = 100000,
   QF_MAX_OPERATORS = 2000000,  // In all subgraphs together, as is the next.
   QF_MAX_TENSORS = 4000000,
+  QF_MAX_INTERFACE = 20000,  // Inputs, or outputs, of one subgraph.
+  QF_MAX_NAMES = 100000,     // Signatures with their inputs and outputs; operator codes; metadata entries.
   QF_MAX_CALL_DEPTH = 64,
   QF_MAX_UNFOLDING = 8,         // Bytes that the tables reach, for each byte of the file.
   QF_MAX_CONSTANT_REUSE = 256,  // Bytes of all constant tensors, for each byte of the file.

@@ -72,7 +72,7 @@ int64_t qf_tensor_elements(QfFbTable tensor) {
 typedef struct {
   const QfModel *model;
   uint64_t end;  // Of the last byte that belongs to the model.
-  uint64_t outside_bytes, constant_bytes, repeated;
+  uint64_t outside_bytes, constant_bytes, repeated, signature_names;
   QfArena arena;
   struct Caller {
     QF_VEC(size_t) callees;
@@ -200,8 +200,11 @@ static QfStatus check_subgraph(Checker *c, size_t index) {
     QF_TRY(qf_status_within(check_tensor(c, tensor, tensors.count), "tensor %zu '%.200s'", i,
                             qf_fb_string(tensor, QF_FB_TENSOR_NAME)));
   }
-  QF_TRY(check_tensor_list(c, qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_INPUTS), tensors, false));
-  QF_TRY(check_tensor_list(c, qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_OUTPUTS), tensors, false));
+  for (int slot = QF_FB_SUB_GRAPH_INPUTS; slot <= QF_FB_SUB_GRAPH_OUTPUTS; slot++) {
+    QfFbVector interface = qf_fb_vector(subgraph, slot);
+    QF_TRY(check_limit(interface.count, QF_MAX_INTERFACE, interface.field->name));
+    QF_TRY(check_tensor_list(c, interface, tensors, false));
+  }
   for (size_t i = 0; i < ops.count; i++) {
     QF_TRY(qf_status_within(check_operator(c, index, qf_fb_table_at(ops, i), tensors), "op %zu", i));
   }
@@ -223,17 +226,19 @@ static QfStatus check_calls(Checker *c, size_t index, int above) {
   return QF_OK;
 }
 
-static QfStatus check_signature(const QfModel *model, QfFbTable signature) {
+static QfStatus check_signature(Checker *c, QfFbTable signature) {
+  const QfModel *model = c->model;
   int64_t index = qf_fb_int(signature, QF_FB_SIGNATURE_DEF_SUBGRAPH_INDEX);
   QF_TRY(check_index(index, model->subgraphs.count, "subgraph"));
   size_t tensors = qf_fb_vector(qf_fb_table_at(model->subgraphs, (size_t)index), QF_FB_SUB_GRAPH_TENSORS).count;
   for (int slot = QF_FB_SIGNATURE_DEF_INPUTS; slot <= QF_FB_SIGNATURE_DEF_OUTPUTS; slot++) {
     QfFbVector entries = qf_fb_vector(signature, slot);
+    c->signature_names += entries.count;
     for (size_t i = 0; i < entries.count; i++) {
       QF_TRY(check_index(qf_fb_int(qf_fb_table_at(entries, i), QF_FB_TENSOR_MAP_TENSOR_INDEX), tensors, "tensor"));
     }
   }
-  return QF_OK;
+  return check_limit(++c->signature_names, QF_MAX_NAMES, "names in signatures");
 }
 
 static QfStatus check_metadata(Checker *c) {
@@ -254,6 +259,8 @@ static QfStatus check_metadata(Checker *c) {
 static QfStatus check_counts(const QfModel *model) {
   if (!model->subgraphs.count) return qf_error("the model has no subgraph");
   QF_TRY(check_limit(model->subgraphs.count, QF_MAX_SUBGRAPHS, "subgraphs"));
+  QF_TRY(check_limit(model->codes.count, QF_MAX_NAMES, "operator codes"));
+  QF_TRY(check_limit(qf_fb_vector(model->root, QF_FB_MODEL_METADATA).count, QF_MAX_NAMES, "metadata entries"));
   uint64_t tensors = 0, ops = 0;
   for (size_t i = 0; i < model->subgraphs.count; i++) {
     tensors += qf_fb_vector(qf_fb_table_at(model->subgraphs, i), QF_FB_SUB_GRAPH_TENSORS).count;
@@ -277,7 +284,7 @@ static QfStatus check_model(Checker *c) {
   for (size_t i = 0; i < model->subgraphs.count; i++) QF_TRY(check_calls(c, i, 0));
   QfFbVector signatures = qf_fb_vector(model->root, QF_FB_MODEL_SIGNATURE_DEFS);
   for (size_t i = 0; i < signatures.count; i++) {
-    QF_TRY(qf_status_within(check_signature(model, qf_fb_table_at(signatures, i)), "signature %zu", i));
+    QF_TRY(qf_status_within(check_signature(c, qf_fb_table_at(signatures, i)), "signature %zu", i));
   }
   return QF_OK;
 }
