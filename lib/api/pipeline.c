@@ -32,6 +32,7 @@ static void note_idle_flags(const QfJob *job, MlirModule module) {
 static QfStatus run_passes(const QfPipeline *pipeline, MlirModule module) {
   const QfJob *job = &pipeline->job;
   note_idle_flags(job, module);
+  if (qf_recipe_needs_stats(job->recipe)) QF_TRY(qf_run_static_pipeline(job, module, pipeline->statics));
   QF_TRY(qf_pass_run(&qf_prepare_dynamic_range, job, module, "policy=runtime"));
   QF_TRY(qf_pass_run(&qf_quantize, job, module, "policy=runtime enable-dynamic-range-quantization fold-weights=false"));
   QF_TRY(qf_pass_run(&qf_post_quantize, job, module, "policy=runtime"));
@@ -103,7 +104,8 @@ QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *ou
   if (!status) status = run_passes(pipeline, module);
   if (!status) status = verify(job, module, model);
   status = qf_status_within(status, "%s", pipeline->name);
-  if (!status && count_changes(job->report) == changes)
+  bool is_unchanged = count_changes(job->report) == changes && !qf_recipe_needs_stats(job->recipe);
+  if (!status && is_unchanged)
     status = copy(job, model, output, base);
   else if (!status)
     status = qf_tflite_export(module, output, (QfExportOptions){base, job->threads, job->source, job->console});

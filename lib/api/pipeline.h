@@ -3,14 +3,15 @@
 #define QF_API_PIPELINE_H
 
 #include "analysis/runner.h"
+#include "api/pipeline_static.h"
 #include "ir/pass.h"
 #include "support/output.h"
 
 typedef struct {
-  QfJob job;                              // Needs a recipe and a report, and statistics if the recipe does.
-  const char *name;                       // The model's, for messages.
-  const struct QfStaticOptions *statics;  // Needed with integer activations.
-  QfRunner *runner;                       // If set, int4 weights are compensated on its samples.
+  QfJob job;                       // Needs a recipe and a report, and statistics if the recipe does.
+  const char *name;                // The model's, for messages.
+  const QfStaticOptions *statics;  // Needed with integer activations.
+  QfRunner *runner;                // If set, int4 weights are compensated on its samples.
 } QfPipeline;
 
 // Quantizes the .tflite in `model` and writes it to the output from `base` on. A model that no pass changes is copied.

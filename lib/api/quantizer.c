@@ -19,6 +19,7 @@ const QfOption qf_quantizer_options[] = {
                      .metavar = "DATA", .flags = QF_READS_FILE),
     QF_STRING_OPTION(QfQuantizerOptions, stats, "stats", NULL, "Statistics from `calibrate`, in place of the samples",
                      .metavar = "FILE", .flags = QF_READS_FILE),
+    QF_OPTION_GROUP_OF(QfQuantizerOptions, statics, qf_static_options),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, runner, qf_runner_options),
     QF_THREADS_OPTION(QfQuantizerOptions, threads),
     {0},
@@ -30,7 +31,10 @@ static QfStatus check_flags(const QfQuantizerOptions *given, const QfRecipe *rec
   if (qf_recipe_needs_stats(recipe) && !given->calibration && !given->stats)
     return qf_usage_error(
         "integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
-  return QF_OK;
+  bool is_static = given->statics.strict || given->statics.io_type != QF_IO_FLOAT32 || given->statics.ranges.count;
+  if (is_static && !qf_recipe_needs_stats(recipe))
+    return qf_usage_error("--strict, --io-type and --range are for the schemes int8 and int16x8");
+  return qf_check_static_options(&given->statics);
 }
 
 static QfStatus open_runner(QfQuantizer *quantizer) {
@@ -65,7 +69,7 @@ static QfStatus get_stats(QfQuantizer *quantizer) {
 QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner,
                            QfQuantizer *out_quantizer) {
   QfQuantizer *quantizer = out_quantizer;
-  *quantizer = (QfQuantizer){.given = given, .pipeline.name = given->model};
+  *quantizer = (QfQuantizer){.given = given, .pipeline = {.name = given->model, .statics = &given->statics}};
   quantizer->pipeline.job = (QfJob){
       .threads = qf_threads_create((size_t)given->threads), .source = &quantizer->model.file, .console = console};
   QF_TRY(qf_recipe_from_flags(&given->recipe, &quantizer->recipe));

@@ -11,6 +11,7 @@ typedef struct {
   const char *model, *output;
   QfRecipeFlags recipe;
   const char *calibration, *stats;
+  QfStaticOptions statics;
   QfRunnerOptions runner;
   int64_t threads;
 } QfQuantizerOptions;

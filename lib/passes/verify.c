@@ -14,6 +14,7 @@ static QfStatus run(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
   QF_EACH (op, &ops) {
     qf_verify_weights_op(run, *op);
+    qf_verify_static_op(run, *op);
   }
   return QF_OK;
 }
