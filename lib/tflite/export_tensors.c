@@ -38,7 +38,7 @@ static QfStatus write_shape(QfExporter *exporter, const QfExportedTensor *tensor
   qf_fb_set(record, QF_FB_TENSOR_HAS_RANK, type.rank >= 0 && qf_as_bool(qf_entry(tensor->info, "has_rank"), true));
 
   if (!tensor->shape.ptr || !fits(tensor->shape, &type)) {
-    qf_fb_set_ref(record, QF_FB_TENSOR_SHAPE, qf_fb_add_vector(&exporter->writer, shape, rank, sizeof *shape));
+    qf_fb_set_ref(record, QF_FB_TENSOR_SHAPE, qf_fb_add_shared_vector(&exporter->writer, shape, rank, sizeof *shape));
   } else if (!is_absent(tensor->shape)) {
     QF_TRY(qf_set_field(&exporter->writer, record, QF_FB_TENSOR_SHAPE, tensor->shape));
   }
@@ -47,7 +47,7 @@ static QfStatus write_shape(QfExporter *exporter, const QfExportedTensor *tensor
     return is_absent(given) ? QF_OK : qf_set_field(&exporter->writer, record, QF_FB_TENSOR_SHAPE_SIGNATURE, given);
   if (is_dynamic)
     qf_fb_set_ref(record, QF_FB_TENSOR_SHAPE_SIGNATURE,
-                  qf_fb_add_vector(&exporter->writer, signature, rank, sizeof *signature));
+                  qf_fb_add_shared_vector(&exporter->writer, signature, rank, sizeof *signature));
   return QF_OK;
 }
 
@@ -58,7 +58,7 @@ static QfStatus write_uniform(QfExporter *exporter, QfArena *arena, MlirType typ
   float *scales = QF_NEW(arena, float, quant.count);
   for (size_t i = 0; i < quant.count; i++) scales[i] = (float)quant.scales[i];
   qf_fb_set_ref(record, QF_FB_QUANTIZATION_PARAMETERS_ZERO_POINT,
-                qf_fb_add_vector(&exporter->writer, quant.zero_points, quant.count, sizeof(int64_t)));
+                qf_fb_add_shared_vector(&exporter->writer, quant.zero_points, quant.count, sizeof(int64_t)));
   qf_fb_set_ref(record, QF_FB_QUANTIZATION_PARAMETERS_SCALE,
                 qf_fb_add_vector(&exporter->writer, scales, quant.count, sizeof *scales));
   qf_fb_set(record, QF_FB_QUANTIZATION_PARAMETERS_QUANTIZED_DIMENSION, QF_MAX(quant.axis, 0));

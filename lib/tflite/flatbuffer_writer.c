@@ -77,17 +77,32 @@ QfFbRef qf_fb_add_string(QfFbWriter *writer, QfBytes string) {
   return prepend32(writer, string.size);
 }
 
+// Earlier bytes with this hash, if they are the same; or 0. `skipped` bytes come before them.
+static QfFbRef find_shared(QfFbWriter *writer, uint64_t hash, QfBytes bytes, size_t skipped) {
+  const QfFbRef *known = qf_map_get(&writer->shared, hash);
+  bool is_same = known && *known - writer->reserved >= skipped + bytes.size &&
+                 memcmp(address_of(writer, *known) + skipped, bytes.data, bytes.size) == 0;
+  return is_same ? *known : 0;
+}
+
+static QfFbRef share(QfFbWriter *writer, uint64_t hash, QfFbRef ref) {
+  qf_map_put(&writer->arena, &writer->shared, hash, qf_arena_copy(&writer->arena, &ref, sizeof ref));
+  return ref;
+}
+
+QfFbRef qf_fb_add_shared_vector(QfFbWriter *writer, const void *items, size_t count, size_t item_size) {
+  QfBytes bytes = {items, count * item_size};
+  uint64_t hash = XXH3_64bits_withSeed(bytes.data, bytes.size, item_size);
+  QfFbRef known = find_shared(writer, hash, bytes, 4);
+  return known ? known : share(writer, hash, qf_fb_add_vector(writer, items, count, item_size));
+}
+
 // Tables of one layout share a vtable.
 static QfFbRef add_vtable(QfFbWriter *writer, const uint16_t *vtable) {
-  uint64_t hash = XXH3_64bits(vtable, vtable[0]);
-  const QfFbRef *known = qf_map_get(&writer->vtables, hash);
-  if (known && memcmp(address_of(writer, *known), vtable, 2) == 0 &&
-      memcmp(address_of(writer, *known), vtable, vtable[0]) == 0) {
-    return *known;
-  }
-  QfFbRef ref = prepend(writer, vtable, vtable[0]);
-  qf_map_put(&writer->arena, &writer->vtables, hash, qf_arena_copy(&writer->arena, &ref, sizeof ref));
-  return ref;
+  QfBytes bytes = {(const uint8_t *)vtable, vtable[0]};
+  uint64_t hash = XXH3_64bits(bytes.data, bytes.size);
+  QfFbRef known = find_shared(writer, hash, bytes, 0);
+  return known ? known : share(writer, hash, prepend(writer, bytes.data, bytes.size));
 }
 
 QfFbRef qf_fb_add_table(QfFbWriter *writer, const QfFbRecord *record) {

@@ -17,7 +17,7 @@ typedef struct {
   size_t capacity, size;  // The last `size` bytes of the block are in use.
   uint64_t reserved;      // Bytes after those, which the caller writes itself.
   QfArena arena;
-  QfMap vtables;
+  QfMap shared;  // From a hash of bytes to where they were written.
 } QfFbWriter;
 
 // A table's fields, gathered before it is written.
@@ -38,6 +38,8 @@ QfFbRef qf_fb_reserve_bytes(QfFbWriter *writer, uint64_t size);
 // Adds such a vector from memory.
 QfFbRef qf_fb_add_aligned_bytes(QfFbWriter *writer, QfBytes bytes);
 QfFbRef qf_fb_add_vector(QfFbWriter *writer, const void *items, size_t count, size_t item_size);
+// Gives an equal vector that was added in this way, if there is one.
+QfFbRef qf_fb_add_shared_vector(QfFbWriter *writer, const void *items, size_t count, size_t item_size);
 QfFbRef qf_fb_add_refs(QfFbWriter *writer, const QfFbRef *refs, size_t count);
 QfFbRef qf_fb_add_string(QfFbWriter *writer, QfBytes string);
 QfFbRef qf_fb_add_table(QfFbWriter *writer, const QfFbRecord *record);
