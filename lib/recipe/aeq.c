@@ -173,7 +173,7 @@ static QfStatus translate_entry(Translation *translation, json_t *json) {
     if (entry.algorithm == NO_QUANTIZE) return QF_OK;
     return qf_error("'operation' is %s; set the type of inputs and outputs with --io-type", entry.operation);
   }
-  QfRule rule = {.pattern = entry.regex, .op = entry.operation};
+  QfRule rule = {.pattern = entry.regex, .pattern_joined = true, .op = entry.operation};
   for (size_t i = 0; i < QF_COUNT(op_names); i++) {
     if (strcmp(entry.operation, op_names[i][0]) == 0) rule.op = op_names[i][1];
   }

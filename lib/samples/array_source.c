@@ -6,6 +6,7 @@
 #include "samples/fit.h"
 #include "samples/npy.h"
 #include "samples/sources.h"
+#include "samples/zip.h"
 
 // Arrays that go together: those of one file, or the .npy files of a folder that are named after the inputs.
 typedef struct {

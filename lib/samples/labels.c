@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "samples/npy.h"
+#include "samples/zip.h"
 
 enum { MAX_LABELS = 1 << 26, MAX_QUOTED = 40 };
 

@@ -19,11 +19,6 @@ typedef struct {
   uint64_t unreleased;
 } QfMember;
 
-typedef QF_VEC(QfMember) QfMembers;
-
-bool qf_is_zip(QfBytes bytes);
-// The members borrow the file. Their names go to the arena.
-QfStatus qf_members_of_zip(QfArena *arena, const QfMappedFile *file, QfMembers *out_members);
 QfMember qf_member_of_file(const QfMappedFile *file, const char *name);
 
 // Going forward is cheap; going back in a deflated member starts it again. The checksum is tested when the last byte

@@ -1,0 +1,37 @@
+// The order in which `tune` raises units: the most error removed for the least cost first.
+#ifndef QF_ANALYSIS_MOVES_H
+#define QF_ANALYSIS_MOVES_H
+
+#include "analysis/trials.h"
+
+enum { QF_MAX_RUNGS = 3 };
+
+// The schemes that a unit may have, from the lowest.
+typedef struct {
+  size_t count;
+  QfSchemeId rungs[QF_MAX_RUNGS];
+} QfLadder;
+
+typedef struct {
+  size_t unit;
+  QfSchemeId from, to;
+  double gain;   // The loss that it should remove.
+  double bytes;  // That it adds.
+} QfMove;
+
+// Moves are found as they are asked for, since a move's worth takes a trial to learn.
+typedef struct {
+  QfTrials *trials;
+  const QfLadder *ladder;
+  size_t *rungs;  // Of each unit, after all the moves so far.
+  QF_VEC(QfMove) found;
+} QfMoves;
+
+// Measures every unit on the lowest rung.
+QfStatus qf_moves_begin(QfTrials *trials, const QfLadder *ladder, QfMoves *out_moves);
+// Adds the best move that adds at most `max_bytes` to `found`, if there is one.
+QfStatus qf_moves_find_next(QfMoves *moves, double max_bytes, bool *out_found);
+// The mix after the first `count` moves, or after all if there are fewer.
+QfStatus qf_moves_mix(QfMoves *moves, size_t count, QfMix **out_mix);
+
+#endif

@@ -1,0 +1,30 @@
+// Divides a model into the units whose precision `tune` chooses.
+#ifndef QF_ANALYSIS_UNITS_H
+#define QF_ANALYSIS_UNITS_H
+
+#include "recipe/recipe.h"
+
+// The ops that share a weight; or a stretch of ops without weights that leads to one result, such as a layer norm.
+typedef struct {
+  const char *name, *op;  // Of its first op with weights, or else of its last op.
+  QF_VEC(QfRule) rules;   // They pick its ops, and lack only the choice.
+  int64_t weight_elements;
+} QfUnit;
+
+// A tensor that crosses from one unit to others.
+typedef struct {
+  size_t producer;
+  QF_VEC(size_t) consumers;
+} QfCrossing;
+
+typedef struct {
+  QF_VEC(QfUnit) units;
+  QF_VEC(QfCrossing) crossings;
+  double multiplications;  // By weights, in one run; an estimate.
+} QfUnits;
+
+// Leaves out the ops that the recipe's rules pick, and under a scheme with float activations those without weights.
+// Everything is copied to the arena.
+QfUnits qf_find_units(QfArena *arena, MlirModule module, const QfRecipe *recipe);
+
+#endif
