@@ -19,11 +19,11 @@ static const char script[] = {
 #include "worker.py.inc"
     0};
 
-// Before any import: Ctrl-C ends the child at once, nothing is imported from the current folder, and NumPy starts no
-// threads.
+// Before any import: Ctrl-C ends the child at once, nothing is imported from the current folder, NumPy starts no
+// threads, and no garbage collection slows the start.
 static const char prelude[] =
     "import sys; sys.path[:] = filter(None, sys.path)\n"
-    "import os, signal\n"
+    "import gc, os, signal; gc.disable()\n"
     "if signal.getsignal(signal.SIGINT) != signal.SIG_IGN: signal.signal(signal.SIGINT, signal.SIG_DFL)\n"
     "os.environ['OPENBLAS_NUM_THREADS'] = '1'\n"
     "exec(compile(sys.argv.pop(), 'quantfold worker', 'exec'))";

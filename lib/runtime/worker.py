@@ -1,6 +1,6 @@
 """Runs models in LiteRT for the parent process; link.h describes the messages."""
 
-import json
+import gc
 import mmap
 import os
 import re
@@ -90,6 +90,8 @@ def tokenize(kind: int, tokenizer: bytes, text: str) -> tuple[int, list[int]]:
 
         pieces = SentencePieceProcessor(model_proto=tokenizer)
         return pieces.bos_id(), pieces.encode(text)
+    import json
+
     from tokenizers import Tokenizer
 
     description = json.loads(zlib.decompress(tokenizer[8:]))  # After the unpacked size.
@@ -209,4 +211,6 @@ def end_with_parent() -> None:
 
 
 threading.Thread(target=end_with_parent, daemon=True).start()
+gc.freeze()
+gc.enable()
 Worker().serve()

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "numerics/kernels.h"
 #include "stats/accumulator_state.h"
 #include "stats/scan.h"
 #include "support/memory.h"
@@ -13,6 +14,7 @@ enum {
   MIN_BLOCK_ROWS = 8,
   VECTOR_COLUMNS = 16,
   FEW_CHANNELS = 256,
+  EXPONENT_BITS = 0x7f800000,
 };
 
 QfAccumulator *qf_accumulator_create(void) {
@@ -77,43 +79,62 @@ static void clear_columns(QfColumns columns, size_t width) {
   }
 }
 
-// Returns false, and leaves the histogram as it was, if some value is not finite.
-static bool scan_finite(const float *values, size_t count, size_t width, QfColumns columns, QfHistogram *histogram) {
-  const QfScanKernels *kernels = qf_scan_kernels();
-  uint32_t bins[QF_PAGE_COUNT][QF_PAGE_BINS] = {0};
-  size_t rows = count / width, block_rows = QF_MAX(BLOCK_VALUES / width, MIN_BLOCK_ROWS);
-  for (size_t row = 0; row < rows; row += block_rows) {
-    size_t taken = QF_MIN(block_rows, rows - row);
-    kernels->count_bins(values + row * width, taken * width, (uint32_t *)bins);
-    kernels->add_rows(values + row * width, taken, width, width, columns);
+static void count_kinds(const float *values, size_t count, QfValueCounts *counts) {
+  size_t nan = 0, positive = 0, negative = 0;
+  for (size_t i = 0; i < count; i++) {
+    uint32_t bits = qf_float_bits(values[i]);
+    nan += (bits & INT32_MAX) > EXPONENT_BITS;
+    positive += bits == EXPONENT_BITS;
+    negative += bits == (EXPONENT_BITS | ~(uint32_t)INT32_MAX);
   }
-  kernels->count_bins(values + rows * width, count % width, (uint32_t *)bins);
-  kernels->add_rows(values + rows * width, 1, count % width, width, columns);
-  for (size_t i = 0; i < width; i++) {
-    if (!isfinite(columns.sum_of_squares[i])) return false;
-  }
-  static const uint32_t empty_page[QF_PAGE_BINS];
-  for (size_t page = 0; page < QF_PAGE_COUNT; page++) {
-    if (!memcmp(bins[page], empty_page, sizeof empty_page)) continue;
-    uint64_t *target = qf_histogram_page(histogram, page);
-    for (size_t i = 0; i < QF_PAGE_BINS; i++) target[i] += bins[page][i];
-  }
-  return true;
+  counts->finite += count - nan - positive - negative;
+  counts->nan += nan;
+  counts->positive_infinity += positive;
+  counts->negative_infinity += negative;
 }
 
-// One value at a time, with the sums of scan_finite.
-static void scan_any(const float *values, size_t count, size_t width, QfColumns columns, QfAccumulator *accumulator) {
-  QfValueCounts *counts = &accumulator->counts;
-  for (size_t i = 0, column = 0; i < count; i++, column = column + 1 < width ? column + 1 : 0) {
-    float value = values[i];
-    if (!isfinite(value)) {
-      ++*(isnan(value) ? &counts->nan : value > 0 ? &counts->positive_infinity : &counts->negative_infinity);
-      continue;
-    }
-    counts->finite++;
-    qf_column_add(columns, column, value);
-    uint32_t bin = qf_bin_of(value);
-    if (value != 0) qf_histogram_page(&accumulator->histogram, bin / QF_PAGE_BINS)[bin % QF_PAGE_BINS]++;
+static void scan_few(QfAccumulator *accumulator, const float *values, size_t count, size_t width, QfColumns columns) {
+  count_kinds(values, count, &accumulator->counts);
+  qf_scan_kernels()->add_rows(values, count / width, width, width, false, columns);
+  for (size_t i = 0; i < count; i++) {
+    if (values[i] == 0 || !isfinite(values[i])) continue;
+    uint32_t bin = qf_bin_of(values[i]);
+    qf_histogram_page(&accumulator->histogram, bin / QF_PAGE_BINS)[bin % QF_PAGE_BINS]++;
+  }
+}
+
+typedef uint32_t Page[QF_PAGE_BINS];
+
+static bool is_empty_page(const Page page) { return !memcmp(page, (const Page){0}, sizeof(Page)); }
+
+static void scan_block(QfValueCounts *counts, const float *values, size_t rows, size_t width, QfColumns columns,
+                       Page *pages) {
+  const QfScanKernels *kernels = qf_scan_kernels();
+  kernels->count_bins(values, rows * width, (uint32_t *)pages);
+  uint32_t *above = pages[QF_PAGE_COUNT / 2 - 1], *below = pages[QF_PAGE_COUNT - 1];  // The two that are not finite.
+  bool all_finite = is_empty_page(above) && is_empty_page(below);
+  kernels->add_rows(values, rows, width, width, all_finite, columns);
+  if (all_finite) {
+    counts->finite += rows * width;
+    return;
+  }
+  count_kinds(values, rows * width, counts);
+  memset(above, 0, sizeof(Page));
+  memset(below, 0, sizeof(Page));
+}
+
+// The last row may be short.
+static void scan_many(QfAccumulator *accumulator, const float *values, size_t count, size_t width, QfColumns columns) {
+  Page pages[QF_PAGE_COUNT] = {0};
+  size_t rows = count / width, block_rows = QF_MAX(BLOCK_VALUES / width, MIN_BLOCK_ROWS);
+  for (size_t row = 0; row < rows; row += block_rows) {
+    scan_block(&accumulator->counts, values + row * width, QF_MIN(block_rows, rows - row), width, columns, pages);
+  }
+  scan_block(&accumulator->counts, values + rows * width, 1, count % width, columns, pages);
+  for (size_t page = 0; page < QF_PAGE_COUNT; page++) {
+    if (is_empty_page(pages[page])) continue;
+    uint64_t *target = qf_histogram_page(&accumulator->histogram, page);
+    for (size_t i = 0; i < QF_PAGE_BINS; i++) target[i] += pages[page][i];
   }
 }
 
@@ -139,13 +160,9 @@ void qf_accumulator_add(QfAccumulator *accumulator, const float *values, size_t 
   float *bounds = qf_alloc(2 * width, sizeof(float));
   QfColumns columns = {bounds, bounds + width, sums, sums + width};
   clear_columns(columns, width);
-  if (count >= FEW_VALUES && count <= UINT32_MAX &&
-      scan_finite(values, count, width, columns, &accumulator->histogram)) {
-    accumulator->counts.finite += count;
-  } else {
-    clear_columns(columns, width);
-    scan_any(values, count, width, columns, accumulator);
-  }
+  // A bin of scan_many counts in 32 bits.
+  bool is_many = count >= FEW_VALUES && count <= UINT32_MAX;
+  (is_many ? scan_many : scan_few)(accumulator, values, count, is_many ? width : QF_MAX(channels, 1), columns);
   QfRange range = accumulator->range;
   for (size_t i = 0; i < width; i++)
     range = (QfRange){QF_MIN(range.min, columns.min[i]), QF_MAX(range.max, columns.max[i])};

@@ -13,8 +13,9 @@ typedef struct {
 typedef struct {
   // Counts each value but zeros in `bins`, of QF_BIN_COUNT entries.
   void (*count_bins)(const float *values, size_t count, uint32_t *bins);
-  // Adds finite rows to their columns, from the first row to the last. Rows start `stride` values apart.
-  void (*add_rows)(const float *values, size_t rows, size_t width, size_t stride, QfColumns columns);
+  // Adds the finite values of rows to their columns, from the first row to the last. Rows start `stride` values apart.
+  // `all_finite` is a promise that saves time.
+  void (*add_rows)(const float *values, size_t rows, size_t width, size_t stride, bool all_finite, QfColumns columns);
 } QfScanKernels;
 
 extern const QfScanKernels qf_scalar_scan;
@@ -25,13 +26,6 @@ const QfScanKernels *qf_scan_kernels(void);
 
 static inline QfColumns qf_columns_from(QfColumns columns, size_t first) {
   return (QfColumns){columns.min + first, columns.max + first, columns.sum + first, columns.sum_of_squares + first};
-}
-
-static inline void qf_column_add(QfColumns columns, size_t column, float value) {
-  columns.min[column] = value < columns.min[column] ? value : columns.min[column];
-  columns.max[column] = value > columns.max[column] ? value : columns.max[column];
-  columns.sum[column] += value;
-  columns.sum_of_squares[column] += (double)value * value;
 }
 
 #endif

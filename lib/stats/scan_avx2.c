@@ -44,46 +44,63 @@ AVX2 static void count_bins(const float *values, size_t count, uint32_t *bins) {
 }
 
 // The square of a float is exact as a double, so the fused multiply-add rounds as the scalar twin does.
-AVX2 static void add_16_columns(const float *values, size_t rows, size_t stride, QfColumns columns) {
+AVX2 __attribute__((always_inline)) static inline void add_16_columns(const float *values, size_t rows, size_t stride,
+                                                                      bool all_finite, QfColumns columns) {
   __m256 min[2], max[2];
   __m256d sum[4], squares[4];
+#pragma GCC unroll 4
   for (size_t i = 0; i < 2; i++) {
     min[i] = _mm256_loadu_ps(columns.min + 8 * i);
     max[i] = _mm256_loadu_ps(columns.max + 8 * i);
   }
+#pragma GCC unroll 4
   for (size_t i = 0; i < 4; i++) {
     sum[i] = _mm256_loadu_pd(columns.sum + 4 * i);
     squares[i] = _mm256_loadu_pd(columns.sum_of_squares + 4 * i);
   }
   for (size_t row = 0; row < rows; row++) {
     const float *next = values + row * stride;
+#pragma GCC unroll 4
     for (size_t i = 0; i < 2; i++) {
       __m256 value = _mm256_loadu_ps(next + 8 * i);
+      // x - x is 0, or else a NaN, which the two instructions below ignore.
+      if (!all_finite) value = _mm256_or_ps(value, _mm256_sub_ps(value, value));
       min[i] = _mm256_min_ps(value, min[i]);
       max[i] = _mm256_max_ps(value, max[i]);
     }
+#pragma GCC unroll 4
     for (size_t i = 0; i < 4; i++) {
-      __m256d value = _mm256_cvtps_pd(_mm_loadu_ps(next + 4 * i));
+      __m128 narrow = _mm_loadu_ps(next + 4 * i);
+      if (!all_finite) narrow = _mm_and_ps(narrow, _mm_cmpeq_ps(_mm_sub_ps(narrow, narrow), _mm_setzero_ps()));
+      __m256d value = _mm256_cvtps_pd(narrow);
       sum[i] = _mm256_add_pd(sum[i], value);
       squares[i] = _mm256_fmadd_pd(value, value, squares[i]);
     }
   }
+#pragma GCC unroll 4
   for (size_t i = 0; i < 2; i++) {
     _mm256_storeu_ps(columns.min + 8 * i, min[i]);
     _mm256_storeu_ps(columns.max + 8 * i, max[i]);
   }
+#pragma GCC unroll 4
   for (size_t i = 0; i < 4; i++) {
     _mm256_storeu_pd(columns.sum + 4 * i, sum[i]);
     _mm256_storeu_pd(columns.sum_of_squares + 4 * i, squares[i]);
   }
 }
 
-AVX2 static void add_rows(const float *values, size_t rows, size_t width, size_t stride, QfColumns columns) {
+AVX2 static void add_rows(const float *values, size_t rows, size_t width, size_t stride, bool all_finite,
+                          QfColumns columns) {
   size_t first = 0;
-  for (; first + 16 <= width; first += 16)
-    add_16_columns(values + first, rows, stride, qf_columns_from(columns, first));
+  for (; first + 16 <= width; first += 16) {
+    if (all_finite) {
+      add_16_columns(values + first, rows, stride, true, qf_columns_from(columns, first));
+    } else {
+      add_16_columns(values + first, rows, stride, false, qf_columns_from(columns, first));
+    }
+  }
   if (first < width)
-    qf_scalar_scan.add_rows(values + first, rows, width - first, stride, qf_columns_from(columns, first));
+    qf_scalar_scan.add_rows(values + first, rows, width - first, stride, all_finite, qf_columns_from(columns, first));
 }
 
 const QfScanKernels qf_avx2_scan = {count_bins, add_rows};

@@ -160,12 +160,14 @@ static void vector_kernels_give_the_scalar_bits(void **state) {
     } results[2];
     float values[MAX_WIDTH * MAX_ROWS];
     size_t width = 1 + random_below(&random, MAX_WIDTH), rows = 1 + random_below(&random, MAX_ROWS);
-    fill(&random, values, width * rows, false);
+    fill(&random, values, width * rows, trial % 2);
+    bool all_finite = true;
+    for (size_t i = 0; i < width * rows; i++) all_finite &= isfinite(values[i]) != 0;
     memset(results, 0, sizeof results);
     for (size_t i = 0; i < 2; i++) {
       const QfScanKernels *kernels = i ? qf_scan_kernels() : &qf_scalar_scan;
       kernels->count_bins(values, width * rows, results[i].bins);
-      kernels->add_rows(values, rows, width, width,
+      kernels->add_rows(values, rows, width, width, all_finite,
                         (QfColumns){results[i].min, results[i].max, results[i].sum, results[i].squares});
     }
     assert_memory_equal(&results[0], &results[1], sizeof results[0]);
