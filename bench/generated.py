@@ -1,4 +1,4 @@
-"""Makes models of any length or size, by writing MLIR and exporting it."""
+"""Makes models of any length, by writing MLIR and exporting it."""
 
 from pathlib import Path
 
@@ -29,10 +29,3 @@ def _chain(setup: Setup, name: str, width: int, weights: list[str]) -> Path:
 def many_ops(setup: Setup, ops: int) -> Path:
     matrices = np.random.default_rng(0).standard_normal((ops // 2, 8, 8), np.float32)
     return _chain(setup, f"ops{ops}", 8, [f'"0x{matrix.tobytes().hex()}"' for matrix in matrices])
-
-
-def large(setup: Setup, size: float) -> Path:
-    """Each matrix holds one value, its own, so that none is shared; quantizing takes as long for any values."""
-    width = 2048
-    count = max(round(size / (4 * width * width)), 1)
-    return _chain(setup, f"large{count}", width, [f"{0.01 + i * 1e-5:.6f}" for i in range(count)])

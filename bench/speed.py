@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import large_model
+
 import generated
 from processes import compare, seconds_of
 from settings import Setup, Workload
@@ -50,6 +52,6 @@ def with_ops(setup: Setup, ops: int) -> str:
 
 
 def with_size(setup: Setup, gigabytes: float) -> str:
-    paths = [generated.large(setup, size * 1e9) for size in (gigabytes / 10, gigabytes)]
+    paths = [large_model.write(setup.scratch / f"{size}.tflite", size * 1e9) for size in (gigabytes / 10, gigabytes)]
     models = {f"{megabytes(path)} MB": path for path in paths}
     return _growth(setup, models, ["dynamic-int8", "float16", "dynamic-int4"], 1)

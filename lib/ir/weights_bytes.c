@@ -1,4 +1,5 @@
 // The one evaluator of weights: makes their stored bytes piece by piece, for a file or for memory.
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,10 +66,22 @@ static QfStatus write_piece(void *context, const QfPiece *piece) {
   return qf_output_write_at(writer->output, offset, bytes.data, bytes.size);
 }
 
+// Claiming the blocks at once is faster than having each write claim its own. If it fails, the writes say why.
+static void reserve_space(const QfPlacedWeight *weights, size_t count, QfOutput *output) {
+  uint64_t begin = UINT64_MAX, end = 0;
+  for (size_t i = 0; i < count; i++) {
+    begin = QF_MIN(begin, weights[i].offset);
+    end = QF_MAX(end, weights[i].offset + weights[i].weight->size);
+  }
+  if (end > begin && end - begin > 1 << 20)
+    fallocate(qf_output_descriptor(output), FALLOC_FL_KEEP_SIZE, (off_t)begin, (off_t)(end - begin));
+}
+
 QfStatus qf_weights_write(const QfJob *job, const QfPlacedWeight *weights, size_t count, QfOutput *output) {
   QfPieceSource *sources = qf_alloc(count, sizeof *sources);
   for (size_t i = 0; i < count; i++)
     sources[i] = (QfPieceSource){&weights[i].weight->source, granule_of(weights[i].weight)};
+  reserve_space(weights, count, output);
   Writer writer = {weights, output};
   QfStatus status = qf_for_each_piece(job, &(QfPieceLoop){"Writing weights", sources, count, write_piece, &writer});
   free(sources);

@@ -7,6 +7,11 @@
 
 #include "support/memory.h"
 
+// The wheel carries a library of its own.
+#ifndef QF_BLAS_LIBRARY
+#define QF_BLAS_LIBRARY "libopenblas.so.0"
+#endif
+
 enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112, ALIGNMENT = 64 };
 
 struct QfBlas {
@@ -25,7 +30,7 @@ static bool find(void *library, const char *name, void *out_function) {
 
 QfStatus qf_blas_open(QfBlas **out_blas) {
   QfBlas *blas = *out_blas = qf_alloc(1, sizeof *blas);
-  blas->library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  blas->library = dlopen(QF_BLAS_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   if (blas->library && find(blas->library, "openblas_set_num_threads", &blas->set_threads) &&
       find(blas->library, "cblas_sgemm", &blas->sgemm) && find(blas->library, "dpotrf_", &blas->dpotrf)) {
     blas->set_threads(1);

@@ -6,7 +6,7 @@
 //   int4_clamp(x)                           to -8..7; a NaN gives -8
 //   nearest(x)                              to a whole number, ties to even
 //   max_ints(a, b), all_below(a, b)         on signed lanes
-//   store_bytes(out, x[GROUP])              whole numbers within int8
+//   store_bytes(out, x[GROUP])              whole numbers within int8; a NaN gives any byte
 //   store_float16(out, x), store_nibbles(out, levels)
 // Lanes are never added to each other, so no result depends on their number. Tails go to the scalar kernels.
 
@@ -52,17 +52,26 @@ TARGET static void raise_magnitudes(const float *values, size_t count, float *ma
 
 // qf_round divides in float64, which is too slow for every weight. A float32 estimate of the quotient, of at most
 // 256 steps where it is not clamped, is off by less than 2^-14 of a step. So it rounds the same way unless it lies
-// about that close to a tie; then, as for a NaN or an infinity, this returns false and the scalar kernel decides.
-INLINE bool round_estimates(Floats steps[GROUP], QfLevels levels, int8_t *out) {
-  Ints farthest = {0};
+// about that close to a tie; then, as for a NaN or an infinity, qf_round decides. `scales` may be NULL.
+INLINE void round_estimates(const float *values, const double *scales, Floats steps[GROUP], QfLevels levels,
+                            int8_t *out) {
+  const float certain = 0.5f - 0x1p-14f;
+  Ints misses[GROUP], farthest = {0};
   UNROLLED for (size_t g = 0; g < GROUP; g++) {
     Floats shifted = steps[g] + (float)levels.zero_point, level = nearest(shifted);
-    farthest = max_ints(farthest, magnitude_bits(shifted - level));
+    misses[g] = magnitude_bits(shifted - level);
+    farthest = max_ints(farthest, misses[g]);
     steps[g] = clamp(level, (float)levels.min, (float)levels.max);
   }
-  if (!all_below(farthest, (Ints)splat(0.5f - 0x1p-14f))) return false;
   store_bytes(out, steps);
-  return true;
+  if (__builtin_expect(all_below(farthest, (Ints)splat(certain)), true)) return;
+  float miss[STRIDE];
+  UNROLLED for (size_t g = 0; g < GROUP; g++) store(miss + g * LANES, (Floats)misses[g]);
+  for (size_t i = 0; i < STRIDE; i++) {
+    if (miss[i] < certain) continue;
+    if (scales) levels.scale = scales[i];
+    out[i] = (int8_t)qf_round(values[i], levels);
+  }
 }
 
 // Whether the scale and its inverse are normal float32 numbers, as the estimate's bound needs.
@@ -75,7 +84,7 @@ TARGET static void round_bytes(const float *values, size_t count, QfLevels level
     for (; i + STRIDE <= count; i += STRIDE) {
       Floats steps[GROUP];
       UNROLLED for (size_t g = 0; g < GROUP; g++) steps[g] = load(values + i + g * LANES) * inverse;
-      if (!round_estimates(steps, levels, out + i)) qf_scalar_kernels.round_bytes(values + i, STRIDE, levels, out + i);
+      round_estimates(values + i, NULL, steps, levels, out + i);
     }
   }
   if (i < count) qf_scalar_kernels.round_bytes(values + i, count - i, levels, out + i);
@@ -94,8 +103,11 @@ TARGET static void round_bytes_each(const float *values, const double *scales, s
       normal &= all_below((Ints)splat(0x1p-120f), (Ints)scale) && all_below((Ints)scale, (Ints)splat(0x1p120f));
       steps[g] = load(values + i + g * LANES) / scale;
     }
-    if (normal && round_estimates(steps, levels, out + i)) continue;
-    qf_scalar_kernels.round_bytes_each(values + i, scales + i, STRIDE, levels, out + i);
+    if (normal) {
+      round_estimates(values + i, scales + i, steps, levels, out + i);
+    } else {
+      qf_scalar_kernels.round_bytes_each(values + i, scales + i, STRIDE, levels, out + i);
+    }
   }
   qf_scalar_kernels.round_bytes_each(values + i, scales + i, count - i, levels, out + i);
 }

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import builder, litert
 
 WIDTH, HIDDEN, TOKENS = 64, 160, 16
