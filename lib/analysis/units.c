@@ -19,7 +19,7 @@ typedef struct Node {
   bool has_weights;
   struct Node *parent;
   // Of a root.
-  bool computes;  // Some op of the tree does more than move data.
+  MlirOperation main_op;  // Null if the tree's ops only move data.
   int64_t weight_elements;
   size_t unit;
 } Node;
@@ -48,7 +48,7 @@ static void join(Node *node, Node *into) {
   node = root_of(node), into = root_of(into);
   if (node == into) return;
   node->parent = into;
-  into->computes |= node->computes;
+  if (!into->main_op.ptr) into->main_op = node->main_op;
   into->weight_elements += node->weight_elements;
 }
 
@@ -95,10 +95,10 @@ static void add_op(Grouping *grouping, const QfRecipe *recipe, MlirOperation op,
   bool is_static = qf_schemes[recipe->fallback.scheme].activation_bits;
   const QfOpRow *row = qf_op_row(op);
   Node *node = QF_NEW(grouping->arena, Node, 1);
-  *node = (Node){.op = op, .subgraph = subgraph, .computes = !row || !(row->integer & QF_SAME_SCALE)};
+  *node = (Node){.op = op, .subgraph = subgraph};
   add_weights(grouping, node, row, is_static ? 0 : recipe->fallback.min_elements);
   if (!is_static && !node->has_weights) return;
-  node->computes |= node->has_weights;
+  if (node->has_weights || !row || !(row->integer & QF_COPIES)) node->main_op = op;
   QF_PUSH(grouping->arena, &grouping->nodes, node);
   qf_map_put(grouping->arena, &grouping->node_of_op, QF_KEY(op), node);
 }
@@ -129,13 +129,13 @@ static void join_stretches(Grouping *grouping) {
 static void join_movers(Grouping *grouping) {
   for (size_t i = grouping->nodes.count; i-- > 0;) {
     Node *node = grouping->nodes.items[i],
-         *reader = node->parent || node->computes ? NULL : only_reader(grouping, node);
+         *reader = node->parent || node->main_op.ptr ? NULL : only_reader(grouping, node);
     if (reader) join(node, reader);
   }
   QF_EACH (item, &grouping->nodes) {
     MlirValue input = qf_operand((*item)->op, 0);
     Node *writer = input.ptr ? tree_of(grouping, qf_producer(input)) : NULL;
-    if (writer && !root_of(*item)->computes) join(*item, writer);
+    if (writer && !root_of(*item)->main_op.ptr) join(*item, writer);
   }
 }
 
@@ -161,9 +161,10 @@ static void make_units(Grouping *grouping) {
     Node *node = *item;
     if (node->parent) continue;
     node->unit = result->units.count;
+    MlirOperation op = node->main_op.ptr ? node->main_op : node->op;
     QF_PUSH(arena, &result->units,
-            (QfUnit){.name = qf_arena_format(arena, "%s", qf_tensor_name(qf_result(node->op, 0))),
-                     .op = qf_arena_format(arena, "%s", qf_op_name(node->op)),
+            (QfUnit){.name = qf_arena_format(arena, "%s", qf_tensor_name(qf_result(op, 0))),
+                     .op = qf_arena_format(arena, "%s", qf_op_name(op)),
                      .weight_elements = node->weight_elements});
   }
   QF_EACH (item, &grouping->nodes) {

@@ -6,7 +6,7 @@
 
 // The ops that share a weight; or a stretch of ops without weights that leads to one result, such as a layer norm.
 typedef struct {
-  const char *name, *op;  // Of its first op with weights, or else of its last op.
+  const char *name, *op;  // Of its first op with weights, or else of the last that computes.
   QF_VEC(QfRule) rules;   // They pick its ops, and lack only the choice.
   int64_t weight_elements;
 } QfUnit;
