@@ -3,6 +3,7 @@
 
 #include "api/command.h"
 #include "ir/context.h"
+#include "tflite/limits.h"
 #include "tflite/tflite.h"
 
 typedef struct {
@@ -15,6 +16,26 @@ static const QfOption options[] = {
     {0},
 };
 
+// MLIR's parser recurses into brackets with no limit of its own.
+static QfStatus check_nesting(const char *text, size_t size) {
+  if (size >= 4 && memcmp(text, "ML\xefR", 4) == 0) return QF_OK;  // Bytecode.
+  int depth = 0;
+  for (const char *at = text, *end = text + size; at < end; at++) {
+    if (*at == '"') {
+      for (at++; at < end && *at != '"' && *at != '\n'; at++) at += *at == '\\';
+    } else if (*at == '/' && at[1] == '/') {
+      at += strcspn(at, "\n\r");
+    } else if (*at == '-' && at[1] == '>') {
+      at++;
+    } else if (*at && strchr("([{<", *at) && ++depth > QF_MAX_BRACKET_DEPTH) {
+      return qf_error("its brackets nest deeper than the limit of %d", QF_MAX_BRACKET_DEPTH);
+    } else if (*at && strchr(")]}>", *at) && depth) {
+      depth--;
+    }
+  }
+  return QF_OK;
+}
+
 static QfStatus parse(QfCommandRun *command, MlirContext context, QfBytes bytes, MlirModule *out_module) {
   *out_module = (MlirModule){0};
   if (!bytes.size) return qf_error("the file is empty");
@@ -22,6 +43,7 @@ static QfStatus parse(QfCommandRun *command, MlirContext context, QfBytes bytes,
     return qf_error("it is a .tflite model already, not MLIR");
   // The parser needs a NUL after the text, and resources in bytecode point into it.
   const char *text = qf_arena_copy(&command->arena, bytes.data, bytes.size);
+  QF_TRY(check_nesting(text, bytes.size));
   QfDiagnostics diagnostics;
   qf_diagnostics_begin(&diagnostics, context, command->console);
   *out_module = mlirModuleCreateParse(context, mlirStringRefCreate(text, bytes.size));

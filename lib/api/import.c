@@ -1,7 +1,6 @@
 // The `import` command: a .tflite model as MLIR text.
 #include "api/command.h"
-#include "ir/context.h"
-#include "tflite/tflite.h"
+#include "api/model_file.h"
 
 enum { FLUSH_BYTES = 1 << 20 };
 
@@ -50,14 +49,10 @@ static QfStatus run(QfCommandRun *command) {
   const Options *o = command->options;
   QfMappedFile file;
   QF_TRY(qf_mapped_file_open(o->model, &file));
-  MlirContext context = qf_context_create();
   MlirModule module;
-  QfStatus status = qf_status_within(qf_tflite_import(context, file.bytes, &module), "%s", o->model);
-  if (!status) {
-    status = print_module(module, o->output);
-    mlirModuleDestroy(module);
-  }
-  mlirContextDestroy(context);
+  QfStatus status = qf_status_within(qf_module_open(file.bytes, &module), "%s", o->model);
+  if (!status) status = print_module(module, o->output);
+  qf_module_close(module);
   qf_mapped_file_close(&file);
   return status;
 }

@@ -14,6 +14,7 @@ enum {
   QF_MAX_UNFOLDING = 8,         // Bytes that the tables reach, for each byte of the file.
   QF_MAX_CONSTANT_REUSE = 256,  // Bytes of all constant tensors, for each byte of the file.
   QF_MAX_REPETITION = 64,       // Scales and name bytes that all the ops' operands and results repeat, likewise.
+  QF_MAX_BRACKET_DEPTH = 256,   // In MLIR text.
   QF_MAX_SECTIONS = 1024,       // Of a bundle.
 };
 

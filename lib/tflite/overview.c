@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "support/map.h"
 #include "tflite/element_types.h"
 
 enum { LARGEST_COUNT = 10 };
@@ -51,41 +52,66 @@ static json_t *tensor_json(const char *name, QfFbTable tensor) {
                    quantization_json(tensor));
 }
 
-// `list` holds a signature's entries, or a subgraph's indices.
-static json_t *side_json(QfFbVector list, QfFbTable subgraph) {
-  QfFbVector tensors = qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_TENSORS);
-  json_t *side = json_array();
-  for (size_t i = 0; i < list.count; i++) {
-    QfFbTable entry = list.field->table ? qf_fb_table_at(list, i) : (QfFbTable){0};
-    QfFbTable tensor = qf_fb_table_at(
-        tensors, (size_t)(entry.at ? qf_fb_int(entry, QF_FB_TENSOR_MAP_TENSOR_INDEX) : qf_fb_int_at(list, i)));
-    json_array_append_new(side, tensor_json(entry.at ? qf_fb_string(entry, QF_FB_TENSOR_MAP_NAME)
-                                                     : qf_fb_string(tensor, QF_FB_TENSOR_NAME),
-                                            tensor));
-  }
-  return side;
+// Where each tensor stands among the inputs, or the outputs, of its subgraph.
+typedef struct {
+  const QfModel *model;
+  QfArena *arena;
+  QfMap positions;
+} Interfaces;
+
+static uint64_t interface_key(size_t subgraph, int side, int64_t tensor) {
+  return (2 * (uint64_t)subgraph + (uint64_t)side) << 32 | (uint64_t)tensor;
 }
 
-static json_t *signature_json(const QfModel *model, const char *name, size_t index, QfFbTable lists, int inputs_slot) {
-  QfFbTable subgraph = qf_fb_table_at(model->subgraphs, index);
+static void index_interfaces(Interfaces *interfaces) {
+  for (size_t s = 0; s < interfaces->model->subgraphs.count; s++) {
+    for (int side = 0; side < 2; side++) {
+      QfFbVector list = qf_fb_vector(qf_fb_table_at(interfaces->model->subgraphs, s), QF_FB_SUB_GRAPH_INPUTS + side);
+      for (size_t i = list.count; i-- > 0;) {
+        qf_map_put(interfaces->arena, &interfaces->positions, interface_key(s, side, qf_fb_int_at(list, i)),
+                   qf_arena_copy(interfaces->arena, &i, sizeof i));
+      }
+    }
+  }
+}
+
+// Side 0 is the inputs. Without a signature, it lists the subgraph's tensors under their own names.
+static json_t *side_json(const Interfaces *interfaces, QfFbTable signature, size_t index, int side) {
+  QfFbTable subgraph = qf_fb_table_at(interfaces->model->subgraphs, index);
+  QfFbVector tensors = qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_TENSORS);
+  QfFbVector list = signature.at ? qf_fb_vector(signature, QF_FB_SIGNATURE_DEF_INPUTS + side)
+                                 : qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_INPUTS + side);
+  json_t *items = json_array();
+  for (size_t i = 0; i < list.count; i++) {
+    QfFbTable entry = signature.at ? qf_fb_table_at(list, i) : signature;
+    int64_t number = entry.at ? qf_fb_int(entry, QF_FB_TENSOR_MAP_TENSOR_INDEX) : qf_fb_int_at(list, i);
+    QfFbTable tensor = qf_fb_table_at(tensors, (size_t)number);
+    json_t *item = tensor_json(
+        entry.at ? qf_fb_string(entry, QF_FB_TENSOR_MAP_NAME) : qf_fb_string(tensor, QF_FB_TENSOR_NAME), tensor);
+    const size_t *position = qf_map_get(&interfaces->positions, interface_key(index, side, number));
+    json_object_set_new(item, "position", position ? count_json(*position) : json_null());
+    json_array_append_new(items, item);
+  }
+  return items;
+}
+
+static json_t *signature_json(const Interfaces *interfaces, QfFbTable signature) {
+  size_t index = (size_t)qf_fb_int(signature, QF_FB_SIGNATURE_DEF_SUBGRAPH_INDEX);
+  const char *name = signature.at ? qf_fb_string(signature, QF_FB_SIGNATURE_DEF_SIGNATURE_KEY) : NULL;
   return json_pack("{s:o, s:o, s:o, s:o}", "name", qf_json_string(name), "subgraph", count_json(index), "inputs",
-                   side_json(qf_fb_vector(lists, inputs_slot), subgraph), "outputs",
-                   side_json(qf_fb_vector(lists, inputs_slot + 1), subgraph));
+                   side_json(interfaces, signature, index, 0), "outputs", side_json(interfaces, signature, index, 1));
 }
 
 // A model without signatures is called through its first subgraph, which is listed with no name.
-static json_t *signatures_json(const QfModel *model) {
+static json_t *signatures_json(QfArena *arena, const QfModel *model) {
+  Interfaces interfaces = {.model = model, .arena = arena};
+  index_interfaces(&interfaces);
   QfFbVector signatures = qf_fb_vector(model->root, QF_FB_MODEL_SIGNATURE_DEFS);
   json_t *list = json_array();
-  for (size_t i = 0; i < signatures.count; i++) {
-    QfFbTable signature = qf_fb_table_at(signatures, i);
-    json_array_append_new(list, signature_json(model, qf_fb_string(signature, QF_FB_SIGNATURE_DEF_SIGNATURE_KEY),
-                                               (size_t)qf_fb_int(signature, QF_FB_SIGNATURE_DEF_SUBGRAPH_INDEX),
-                                               signature, QF_FB_SIGNATURE_DEF_INPUTS));
-  }
+  for (size_t i = 0; i < signatures.count; i++)
+    json_array_append_new(list, signature_json(&interfaces, qf_fb_table_at(signatures, i)));
   if (!signatures.count)
-    json_array_append_new(list,
-                          signature_json(model, NULL, 0, qf_fb_table_at(model->subgraphs, 0), QF_FB_SUB_GRAPH_INPUTS));
+    json_array_append_new(list, signature_json(&interfaces, (QfFbTable){.schema = &qf_signature_def_schema}));
   return list;
 }
 
@@ -210,7 +236,7 @@ json_t *qf_model_overview(const QfModel *model) {
   json_object_set_new(overview, "min_runtime_version",
                       qf_json_string(version.size ? qf_arena_copy(&arena, version.data, version.size) : NULL));
   json_object_set_new(overview, "subgraphs", count_json(model->subgraphs.count));
-  json_object_set_new(overview, "signatures", signatures_json(model));
+  json_object_set_new(overview, "signatures", signatures_json(&arena, model));
   json_object_set_new(overview, "ops", ops_json(model, &census));
   json_object_set_new(overview, "types", types_json(&census));
   json_object_set_new(overview, "largest_tensors", largest_json(&census));

@@ -84,7 +84,8 @@ typedef struct {
 #define INT16_AND_INT8(op, version, minor) RULE(op, version, 2, minor, .in = {I16}), INT8(op)
 #define RECURRENT(op) RULE(op, 3, 2, 3, HYBRID, ASYMMETRIC), RULE(op, 2, 1, 14, HYBRID)
 
-// An op's first rule that holds gives its version; with none, it is 1.
+// An op's first rule that holds gives its version; with none, it is 1. There is no rule for a version that LiteRT's
+// reference resolver refuses although its kernel runs the op, as with int8 DEPTH_TO_SPACE and TILE.
 static const Rule rules[] = {
     RULE(CONV_2D, 8, 2, 15, .in = {I16, I8}, .test = has_bias_type),
     RULE(CONV_2D, 6, 2, 9, .test = is_grouped),
@@ -235,8 +236,7 @@ static const Rule rules[] = {
     RULE(BATCH_TO_SPACE_ND, 3, 2, 3, .test = not_rank_4),
     INT8(BATCH_TO_SPACE_ND),
     INT8(SPACE_TO_DEPTH),
-    RULE(DEPTH_TO_SPACE, 2, 2, 5, .in = {I8}),
-    RULE(TILE, 3, 2, 8, .in = {I8}),
+
     RULE(REVERSE_V2, 3, 2, 5, .in = {I8}),
     RULE(FILL, 3, 2, 5, .in = {0, I8 | I16}),
     RULE(DYNAMIC_UPDATE_SLICE, 4, 2, 20, .in = {I16}),
