@@ -9,7 +9,7 @@ POOL = {"padding": builder.VALID, "strideW": 2, "strideH": 2, "filterWidth": 2, 
 STRIDES = {"padding": builder.SAME, "strideW": 1, "strideH": 1}
 
 
-class OneOp:
+class Sampled:
     """A model under construction, with the samples of its inputs."""
 
     SAMPLES = 24
@@ -84,7 +84,7 @@ def svdf(m):
     m.op("SVDF", operands, [2, 8], rank=2, fusedActivationFunction=builder.RELU)
 
 
-def unary(name, source=OneOp.real, **fields):
+def unary(name, source=Sampled.real, **fields):
     return lambda m: m.op(name, [source(m)], IMAGE, **fields)
 
 
@@ -96,7 +96,7 @@ def comparison(name):
     return lambda m: m.op(name, [m.whole(), m.whole()], IMAGE, dtypes=[np.bool_])
 
 
-def reduction(name, source=OneOp.real):
+def reduction(name, source=Sampled.real):
     return lambda m: m.op(name, [source(m), m.ints([1])], [1, 6, 8])
 
 
@@ -133,7 +133,7 @@ MODELS = {
         name.lower(): unary(name)
         for name in ["ABS", "ELU", "EXP", "GELU", "HARD_SWISH", "LOGISTIC", "LOG_SOFTMAX", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "TANH"]
     },
-    **{name.lower(): unary(name, OneOp.positive) for name in ["LOG", "RSQRT", "SQRT"]},
+    **{name.lower(): unary(name, Sampled.positive) for name in ["LOG", "RSQRT", "SQRT"]},
     "softmax": unary("SOFTMAX", beta=1.0),
     "leaky_relu": unary("LEAKY_RELU", alpha=0.2),
     "l2_normalization": unary("L2_NORMALIZATION", options=builder.schema.L2NormOptionsT()),
@@ -143,7 +143,7 @@ MODELS = {
         for name in ["EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"]
     },
     **{name.lower(): reduction(name) for name in ["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN"]},
-    "reduce_prod": reduction("REDUCE_PROD", OneOp.positive),
+    "reduce_prod": reduction("REDUCE_PROD", Sampled.positive),
     "arg_max": position("ARG_MAX"),
     "arg_min": position("ARG_MIN"),
     "topk_v2": lambda m: m.op("TOPK_V2", [m.distinct(12), m.ints(3)], [1, 3], [1, 3], dtypes=[np.float32, np.int32]),
@@ -160,7 +160,7 @@ MODELS = {
     "reverse_v2": lambda m: m.op("REVERSE_V2", [m.real(), m.ints([1])], IMAGE),
     "reverse_sequence": lambda m: m.op("REVERSE_SEQUENCE", [m.real(), m.ints([3])], IMAGE, seqDim=1, batchDim=0),
     "tile": lambda m: m.op("TILE", [m.real(), m.ints([1, 2, 1, 1])], [1, 8, 6, 8]),
-    "broadcast_to": lambda m: m.op("BROADCAST_TO", [m.real(), m.ints([3, 4, 6, 8])], [3, 4, 6, 8]),
+    "broadcast_to": lambda m: m.op("BROADCAST_TO", [m.real(), m.ints([3, 4, 6, 8])], [3, 4, 6, 8], version=2),
     "fill": lambda m: m.op("FILL", [m.ints([2, 3]), m.real([])], [2, 3]),
     "slice": lambda m: m.op("SLICE", [m.real(), m.ints([0, 1, 1, 0]), m.ints([1, 2, 3, 8])], [1, 2, 3, 8]),
     "strided_slice": lambda m: m.op(
@@ -175,6 +175,8 @@ MODELS = {
     "concatenation": lambda m: m.op("CONCATENATION", [m.real(), m.positive()], [1, 4, 6, 16], axis=3),
     "gather": lambda m: m.op("GATHER", [m.real([9, 7]), m.indices([5], 9)], [5, 7]),
     "gather_nd": lambda m: m.op("GATHER_ND", [m.weights(9, 7), m.indices([5, 1], 9)], [5, 7]),
+    "one_hot": lambda m: m.op("ONE_HOT", [m.indices([5], 7), m.ints(7), m.floats(0.9), m.floats(-0.2)], [5, 7], axis=-1),
+    "sparse_to_dense": lambda m: m.op("SPARSE_TO_DENSE", [m.ints([1, 4]), m.ints([6]), m.real([2]), m.floats(0.5)], [6]),
     "scatter_nd": lambda m: m.op("SCATTER_ND", [m.ints([[4], [1]]), m.real([2, 7]), m.ints([6, 7])], [6, 7]),
     "dynamic_update_slice": lambda m: m.op(
         "DYNAMIC_UPDATE_SLICE", [m.real(), m.positive([1, 2, 6, 8]), m.ints([0, 1, 0, 0])], IMAGE
