@@ -42,7 +42,8 @@ QfStatus qf_run_static_pipeline(const QfJob *job, MlirModule module, const QfSta
   QF_TRY(attach_stats(job, module, &options->ranges));
   QF_TRY(qf_pass_run(&qf_bound_masks, job, module, "%s", ""));
   QF_TRY(qf_pass_run(&qf_narrow_ranges, job, module, "%s", ""));
-  QF_TRY(qf_pass_run(&qf_choose_params, job, module, "strict=%s io-type=%s", options->strict ? "true" : "false",
+  QF_TRY(qf_pass_run(&qf_choose_params, job, module, "strict=%s keep-islands=%s io-type=%s",
+                     options->strict ? "true" : "false", options->keep_islands ? "true" : "false",
                      qf_io_type_names[options->io_type]));
   return qf_pass_run(&qf_fold_to_integer, job, module, "fold-weights=false");
 }

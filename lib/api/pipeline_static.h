@@ -8,6 +8,7 @@ typedef struct {
   bool strict;
   QfIoType io_type;
   QfStrings ranges;
+  bool keep_islands;  // Not a flag: it lets `tune` measure a stretch of integer ops alone.
 } QfStaticOptions;
 
 extern const QfOption qf_static_options[];

@@ -55,3 +55,7 @@ QfScaleLimit qf_scale_limit(const QfOpRow *row, unsigned bits, double first, dou
       return (QfScaleLimit){0};
   }
 }
+
+double qf_least_dividend_scale(unsigned bits, double divisor, double quotient) {
+  return divisor * quotient * (bits == 8 ? 0x1p6 : 0x1p13);
+}

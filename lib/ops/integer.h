@@ -20,9 +20,10 @@ typedef enum {
   QF_RECIPROCAL = 1 << 11,     // Its result spreads as widely as its pole's operand does.
   QF_POT_OPTION = 1 << 12,     // It has `pot_scale_int16`, which must be off.
   QF_BIAS_OPTION = 1 << 13,    // Without a bias, `quantized_bias_type` selects its accumulator.
+  QF_CHANNELWISE = 1 << 14,    // While the last axis keeps its size, a positive factor on a channel passes through.
   // Freedoms that we do not use, and that are no breach in another tool's model.
-  QF_UINT8_RESCALES = 1 << 14,   // With uint8, its values may differ in scale after all.
-  QF_INT8_ANY_RESULT = 1 << 15,  // With 8 bits, its result may have any scale after all.
+  QF_UINT8_RESCALES = 1 << 15,   // With uint8, its values may differ in scale after all.
+  QF_INT8_ANY_RESULT = 1 << 16,  // With 8 bits, its result may have any scale after all.
 } QfIntegerTraits;
 
 // What a kernel computes, as far as the limits on its scales and the passage of masks depend on it.
@@ -94,5 +95,9 @@ typedef struct {
 
 // `first` and `second` are the scales of the op's real operands, the largest of each, in either order.
 QfScaleLimit qf_scale_limit(const struct QfOpRow *row, unsigned bits, double first, double second);
+
+// A division shifts its quotient right by more than 31 bits, which gives garbage, if its dividend's scale is below
+// this.
+double qf_least_dividend_scale(unsigned bits, double divisor, double quotient);
 
 #endif

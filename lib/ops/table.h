@@ -57,7 +57,7 @@ typedef struct QfOpRow {
   QfInterval fixed;               // The range of the result, if the kernel fixes it.
   double flat_beyond;             // Inputs past this magnitude give the same int8 result.
   uint64_t poles;                 // Operands near whose zero the result is unbounded.
-  const QfOperandRule *operands;  // Of a recurrent op: a rule for each of `operand_count`.
+  const QfOperandRule *operands;  // Where the columns above do not say it: a rule for each operand.
   int operand_count;
 } QfOpRow;
 

@@ -6,13 +6,17 @@ const char *const qf_io_type_names[] = {"float32", "int8", "uint8", "int16", NUL
 
 typedef struct {
   QfGraphOptions graph;
-  bool per_tensor, strict;
+  bool per_tensor, strict, keep_islands;
   QfIoType io_type;
 } Options;
 
 static QfStatus start_plan(QfPassRun *run, QfPlan *plan) {
   const Options *options = run->options;
-  *plan = (QfPlan){.run = run, .arena = &run->arena, .strict = options->strict, .io_type = options->io_type};
+  *plan = (QfPlan){.run = run,
+                   .arena = &run->arena,
+                   .strict = options->strict,
+                   .keeps_islands = options->strict || options->keep_islands,
+                   .io_type = options->io_type};
   QF_TRY(qf_graph_read(run, &options->graph, &plan->graph));
   plan->tensors = QF_NEW(plan->arena, QfTensorPlan, plan->graph.tensors.count);
   plan->nodes = QF_NEW(plan->arena, QfNodePlan, plan->graph.nodes.count);
@@ -61,6 +65,7 @@ static const QfOption options[] = {
     QF_OPTION_GROUP_OF(Options, graph, qf_graph_options),
     QF_BOOL_OPTION(Options, per_tensor, "per-tensor", false, "One scale for each weight"),
     QF_BOOL_OPTION(Options, strict, "strict", false, "Fail if an op would stay float"),
+    QF_BOOL_OPTION(Options, keep_islands, "keep-islands", false, "Make ops integer even between float ones"),
     QF_CHOICE_OPTION(Options, io_type, "io-type", "float32", qf_io_type_names, "The type of inputs and outputs"),
     {0},
 };

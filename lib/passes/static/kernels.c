@@ -53,7 +53,7 @@ static const char *take_weights(QfPlan *plan, const QfNode *node, size_t at, QfU
   if (use->stored.ptr) return take_stored_weights(plan, node, at, use);
   if (!tensor) return already_quantized;
   if (tensor->origin != QF_CONSTANT) {
-    if (!(node->row->integer & QF_FILTERS)) return "its weights are not constant";
+    if (node->row->state) return "its weights are not constant";
     return qf_has_range(tensor) ? NULL : not_measured;
   }
   if (node->row->integer & QF_FILTERS && !node->choice.per_tensor)

@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
   QfPassRun *run;
   QfArena *arena;
-  bool strict;
+  bool strict, keeps_islands;
   QfIoType io_type;
   QfGraph graph;
   QfTensorPlan *tensors;

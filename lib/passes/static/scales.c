@@ -146,22 +146,30 @@ static bool raise_scale(QfGroup *group, unsigned bits, double scale) {
   return true;
 }
 
+// Gives the op a coarser copy of its operand, and leaves the other readers theirs.
+static void coarsen_use(QfPlan *plan, QfUsePlan *use, double scale) {
+  if (qf_use_scale(use) >= scale) return;
+  use->group = qf_group_new(plan, qf_group_root(use->group)->range);
+  raise_scale(use->group, use->bits, scale);
+}
+
 static bool respect_limits(QfPlan *plan, const QfNode *node) {
   const QfNodePlan *planned = qf_node_plan(plan, node);
   const QfTensor *result = qf_first_result(node);
   if (!planned->bits || !result || !node->row->arithmetic) return false;
-  const QfUsePlan *uses[2] = {0};
+  QfUsePlan *uses[2] = {0};
   for (size_t i = 0, found = 0; i < node->operand_count && found < QF_COUNT(uses); i++)
     if (planned->uses[i].bits) uses[found++] = &planned->uses[i];
   double first = qf_use_scale(uses[0]), second = uses[1] ? qf_use_scale(uses[1]) : 0;
   if (node->row->arithmetic == QF_EXPONENTIALS) return raise_scale(uses[0]->group, planned->bits, MIN_EXPONENT_SCALE);
   QfGroup *group = qf_group_of(plan, result);
-  double least = qf_scale_limit(node->row, planned->bits, first, second).scale * LIMIT_MARGIN;
-  // With equal scales, the reference kernel for sums adds the stored integers as they are, zero points and all.
-  if (node->row->arithmetic == QF_TOTAL && group != qf_group_root(uses[0]->group) &&
-      qf_group_affine(group, planned->bits).scale == first)
-    least = first * 1.001;
-  return raise_scale(group, planned->bits, least);
+  if (node->row->arithmetic == QF_OVER) {
+    double least = qf_least_dividend_scale(planned->bits, second, qf_group_affine(group, planned->bits).scale);
+    coarsen_use(plan, uses[0], least * LIMIT_MARGIN);
+    return false;
+  }
+  return raise_scale(group, planned->bits,
+                     qf_scale_limit(node->row, planned->bits, first, second).scale * LIMIT_MARGIN);
 }
 
 QfStatus qf_plan_scales(QfPlan *plan) {

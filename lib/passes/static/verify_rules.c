@@ -71,12 +71,14 @@ static void check_weights(const Checking *c, int operand, QfRole role) {
   }
   if (role == QF_ROLE_WIDE_WEIGHTS && quant.bits != 16 && qf_has_role(c->row, QF_ROLE_CELL_STATE))
     breach(c, value, "the integer LSTM reads peepholes and layer norms as int16");
+  if (role == QF_ROLE_WEIGHTS && quant.bits > 8 && !(c->row->runtime & QF_MATRIX))
+    breach(c, value, "the kernel reads these weights as int8");
   if (quant.count > 1 && !(c->row->integer & QF_FILTERS))
     breach(c, value, "the kernel reads only the first of this operand's scales");
   else if (quant.count > 1 && quant.axis != qf_channel_axis(c->row, c->op, operand))
     breach(c, value, "the kernel reads the weights' scales along another axis");
-  // The fully connected kernel with one scale is the only one to subtract a zero point.
-  bool subtracts = c->is_unsigned || (quant.count == 1 && c->row->runtime & QF_MATRIX);
+  // Of the kernels that sum products, only the fully connected one with one scale subtracts a zero point.
+  bool subtracts = c->is_unsigned || !c->row->weights || (quant.count == 1 && c->row->runtime & QF_MATRIX);
   for (size_t i = 0; i < quant.count && !subtracts; i++) {
     if (!quant.zero_points[i]) continue;
     breach(c, value, "weights need a zero point of 0");
@@ -161,6 +163,9 @@ static void check_result_scale(const Checking *c) {
   if (limit.failure && result.scale <= limit.scale)
     qf_breach(c->run, c->op, value, limit.failure,
               qf_arena_format(&c->run->arena, "%g, and must be above %g", result.scale, limit.scale));
+  if (c->row->arithmetic == QF_OVER &&
+      largest_scale(c, first) < qf_least_dividend_scale(c->input.bits, largest_scale(c, second), result.scale))
+    breach(c, value, "with these scales the kernel's shift overflows, and small dividends give the largest quotient");
   bool all_powers = is_power_of_two(result.scale) && is_power_of_two(largest_scale(c, first)) &&
                     is_power_of_two(largest_scale(c, second));
   if (c->row->integer & QF_POT_OPTION && result.bits == 16 && all_powers &&

@@ -79,7 +79,7 @@ static void follow_neighbours(QfPlan *plan) {
     QF_EACH_RESULT (result, node) sink = join(sink, sinks[result->id]);
     if (moves && (source > FLOAT || sink > FLOAT))
       set_width(plan, node, source > FLOAT ? source : sink);
-    else if (moves && (source == FLOAT || sink == FLOAT) && !plan->strict)
+    else if (moves && (source == FLOAT || sink == FLOAT) && !plan->keeps_islands)
       qf_keep_float(plan, node, among_floats);
     QF_EACH_OPERAND (operand, node) {
       unsigned bits = taken_bits(plan, node, operand_at);
@@ -144,7 +144,7 @@ static void settle_link(QfPlan *plan, const QfNode *node) {
 
 void qf_plan_widths(QfPlan *plan) {
   follow_neighbours(plan);
-  if (!plan->strict) {
+  if (!plan->keeps_islands) {
     drop_islands(plan);
     drop_idle_ports(plan);
   }

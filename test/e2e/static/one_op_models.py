@@ -131,7 +131,20 @@ MODELS = {
     **{name.lower(): binary(name) for name in ["ADD", "SUB", "MUL", "DIV", "SQUARED_DIFFERENCE", "MAXIMUM", "MINIMUM"]},
     **{
         name.lower(): unary(name)
-        for name in ["ABS", "ELU", "EXP", "GELU", "HARD_SWISH", "LOGISTIC", "LOG_SOFTMAX", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "TANH"]
+        for name in [
+            "ABS",
+            "ELU",
+            "EXP",
+            "GELU",
+            "HARD_SWISH",
+            "LOGISTIC",
+            "LOG_SOFTMAX",
+            "RELU",
+            "RELU6",
+            "RELU_0_TO_1",
+            "RELU_N1_TO_1",
+            "TANH",
+        ]
     },
     **{name.lower(): unary(name, Sampled.positive) for name in ["LOG", "RSQRT", "SQRT"]},
     "softmax": unary("SOFTMAX", beta=1.0),
@@ -175,8 +188,12 @@ MODELS = {
     "concatenation": lambda m: m.op("CONCATENATION", [m.real(), m.positive()], [1, 4, 6, 16], axis=3),
     "gather": lambda m: m.op("GATHER", [m.real([9, 7]), m.indices([5], 9)], [5, 7]),
     "gather_nd": lambda m: m.op("GATHER_ND", [m.weights(9, 7), m.indices([5, 1], 9)], [5, 7]),
-    "one_hot": lambda m: m.op("ONE_HOT", [m.indices([5], 7), m.ints(7), m.floats(0.9), m.floats(-0.2)], [5, 7], axis=-1),
-    "sparse_to_dense": lambda m: m.op("SPARSE_TO_DENSE", [m.ints([1, 4]), m.ints([6]), m.real([2]), m.floats(0.5)], [6]),
+    "one_hot": lambda m: m.op(
+        "ONE_HOT", [m.indices([5], 7), m.ints(7), m.floats(0.9), m.floats(-0.2)], [5, 7], axis=-1
+    ),
+    "sparse_to_dense": lambda m: m.op(
+        "SPARSE_TO_DENSE", [m.ints([1, 4]), m.ints([6]), m.real([2]), m.floats(0.5)], [6]
+    ),
     "scatter_nd": lambda m: m.op("SCATTER_ND", [m.ints([[4], [1]]), m.real([2, 7]), m.ints([6, 7])], [6, 7]),
     "dynamic_update_slice": lambda m: m.op(
         "DYNAMIC_UPDATE_SLICE", [m.real(), m.positive([1, 2, 6, 8]), m.ints([0, 1, 0, 0])], IMAGE

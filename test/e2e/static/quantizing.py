@@ -17,7 +17,9 @@ def _outputs(model, samples, kernels):
         runtime.reset_all_variables()
         for detail, value in zip(inputs, feed, strict=True):
             (scale, zero), dtype = detail["quantization"], detail["dtype"]
-            stored = np.clip(np.round(value / scale) + zero, np.iinfo(dtype).min, np.iinfo(dtype).max) if scale else value
+            stored = (
+                np.clip(np.round(value / scale) + zero, np.iinfo(dtype).min, np.iinfo(dtype).max) if scale else value
+            )
             runtime.set_tensor(detail["index"], np.asarray(stored, dtype))
         runtime.invoke()
         runs.append([runtime.get_tensor(detail["index"]) for detail in outputs])

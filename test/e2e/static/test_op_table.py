@@ -13,7 +13,8 @@ TABLE = (Path(__file__).resolve().parents[3] / "lib" / "ops" / "table.c").read_t
 ROWS = dict(re.findall(r'\{"tfl\.(\w+)",[^{]*?\.integer = (BOTH|QF_INT8|QF_INT16)', TABLE))
 WIDTHS = {"int8": ("BOTH", "QF_INT8"), "int16x8": ("BOTH", "QF_INT16")}
 FLOOR_DB = {"int8": 28, "int16x8": 36}
-NOT_IN_REFERENCE_SET = {"elu"}  # In any type.
+# LiteRT's reference set has no ELU of any type, and its SUM reads signed integers as uint8.
+NOT_IN_REFERENCE_SET = {"elu", "sum"}
 
 
 class Batch:
