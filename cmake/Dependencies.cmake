@@ -13,6 +13,12 @@ if(EXISTS ${LLVM_TOOLS_BINARY_DIR}/ld.lld)
   add_link_options(-B${LLVM_TOOLS_BINARY_DIR} -fuse-ld=lld)
 endif()
 
+# llvm-ar writes the index as it goes, and loads no plugins.
+set(CMAKE_C_ARCHIVE_CREATE "${LLVM_TOOLS_BINARY_DIR}/llvm-ar qc <TARGET> <OBJECTS>")
+set(CMAKE_CXX_ARCHIVE_CREATE "${CMAKE_C_ARCHIVE_CREATE}")
+set(CMAKE_C_ARCHIVE_FINISH "")
+set(CMAKE_CXX_ARCHIVE_FINISH "")
+
 # MLIR's CMake targets would bring in libLLVM.so, so its archives go by path.
 function(qf_archives out)
   list(TRANSFORM ARGN REPLACE ".+" "${LLVM_LIBRARY_DIR}/lib\\0.a")
@@ -33,5 +39,9 @@ target_link_libraries(qf_mlir_shared INTERFACE ${c_api} ${LLVM_LIBRARY_DIR}/libM
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET jansson libpcre2-8 libxxhash)
-pkg_check_modules(SAMPLES REQUIRED IMPORTED_TARGET minizip zlib libpng libjpeg stb)
+
+# Archives where there are any: the command then starts sooner, and runs on a machine that has only the C library.
+list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
+pkg_check_modules(PASS_LIBRARIES REQUIRED IMPORTED_TARGET jansson libpcre2-8 libxxhash)
+pkg_check_modules(SAMPLE_LIBRARIES REQUIRED IMPORTED_TARGET minizip libpng libjpeg stb zlib)
+list(POP_FRONT CMAKE_FIND_LIBRARY_SUFFIXES)

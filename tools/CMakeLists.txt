@@ -1,21 +1,59 @@
-# The command, the driver and the plugin.
+# What users get: the command, the driver, the plugin, the two libraries, and the pages made from the descriptors.
 set(bridge ${PROJECT_SOURCE_DIR}/lib/ir/bridge.cpp)
+set(static_runtime -static-libstdc++ -static-libgcc)
+
+# Makes a shared object hold our archives and their libraries, and export only the symbols given.
+function(qf_seal target)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${ARGN}; local: *; };\n")
+  target_sources(${target} PRIVATE streams.c)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script},--wrap=stdin,--wrap=stderr)
+endfunction()
 
 file(GLOB command_sources CONFIGURE_DEPENDS quantfold/*.c)
 add_executable(quantfold ${command_sources})
 target_link_libraries(quantfold PRIVATE qf_commands)
-target_link_options(quantfold PRIVATE -static-libstdc++ -static-libgcc)
+target_link_options(quantfold PRIVATE ${static_runtime})
 
 qf_archives(opt_archives MLIROptLib MLIRRegisterAllDialects MLIRRegisterAllExtensions MLIRRegisterAllPasses)
 add_executable(quantfold-opt quantfold-opt/main.c register_passes.c ${bridge})
 target_compile_definitions(quantfold-opt PRIVATE QF_BRIDGE_DRIVER)
-target_link_libraries(quantfold-opt PRIVATE QuantfoldPasses qf_mlir_shared ${opt_archives})
+target_link_libraries(quantfold-opt PRIVATE qf_passes qf_mlir_shared ${opt_archives})
 
 add_library(QuantfoldPlugin MODULE register_passes.c ${bridge})
 target_compile_definitions(QuantfoldPlugin PRIVATE QF_BRIDGE_PLUGIN)
-target_link_libraries(QuantfoldPlugin PRIVATE QuantfoldPasses qf_mlir_shared)
-target_link_options(QuantfoldPlugin PRIVATE -Wl,--exclude-libs,ALL)
+target_link_libraries(QuantfoldPlugin PRIVATE qf_passes qf_mlir_shared)
+qf_seal(QuantfoldPlugin mlirGetPassPluginInfo)
 
-foreach(tool quantfold quantfold-opt QuantfoldPlugin)
+# quantfold.h. It is never unloaded, since MLIR leaves destructors with the threads that used it.
+add_library(libquantfold SHARED)
+target_link_libraries(libquantfold PRIVATE qf_commands)
+target_link_options(libquantfold PRIVATE ${static_runtime} LINKER:--undefined=quantfold_job_create,-z,nodelete)
+set_target_properties(libquantfold PROPERTIES OUTPUT_NAME quantfold EXPORT_NAME quantfold SOVERSION 0)
+qf_seal(libquantfold quantfold_*)
+
+# passes.h: the passes as one object, whose inner names are local.
+set(passes_archive ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/libQuantfoldPasses.a)
+add_custom_command(
+  OUTPUT ${passes_archive}
+  COMMAND ${CMAKE_LINKER} -r --undefined=quantfold_pass_create $<TARGET_FILE:qf_passes> -o passes.o
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=qf_* passes.o
+  COMMAND ${CMAKE_COMMAND} -E rm -f ${passes_archive}
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-ar rc ${passes_archive} passes.o
+  DEPENDS qf_passes VERBATIM)
+add_custom_target(QuantfoldPasses ALL DEPENDS ${passes_archive})
+
+file(GLOB reference_sources CONFIGURE_DEPENDS reference/*.c)
+add_executable(write-reference ${reference_sources} quantfold/help.c)
+target_link_libraries(write-reference PRIVATE qf_commands)
+set_target_properties(write-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(reference ${PROJECT_BINARY_DIR}/reference)
+file(MAKE_DIRECTORY ${reference})
+add_custom_command(TARGET write-reference POST_BUILD COMMAND write-reference ${reference})
+add_custom_target(docs ${CMAKE_COMMAND} -E copy commands.md passes.md ${PROJECT_SOURCE_DIR}/docs
+                  WORKING_DIRECTORY ${reference})
+add_dependencies(docs write-reference)
+
+foreach(tool quantfold quantfold-opt QuantfoldPlugin libquantfold write-reference)
   target_compile_options(${tool} PRIVATE ${QF_WARNINGS})
 endforeach()
