@@ -84,7 +84,7 @@ static QfStatus write_trial(Work *work, const QfRecipe *recipe, QfBuildKind kind
   pipeline.job.recipe = recipe;
   pipeline.job.report = &report;
   pipeline.job.console = NULL;
-  QfStaticOptions relaxed = {.strict = true, .ranges = pipeline.statics->ranges};
+  QfStaticOptions relaxed = {.keep_islands = true, .ranges = pipeline.statics->ranges};
   if (kind == QF_BUILD_PROBE) pipeline.statics = &relaxed;
   QfStatus status = qf_pipeline_run(&pipeline, model->bytes, work->trial, 0);
   qf_report_free(&report);
