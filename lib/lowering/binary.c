@@ -23,9 +23,10 @@ static bool is_power_of_two(float scale, int *out_exponent) {
   return fabsf(log2f(scale) - (float)*out_exponent) < 1e-3F;
 }
 
-// A file has the option on by default, and only our importer carries it. The converter always writes it off.
+// In a file the option is on by default, but off if the op has no options at all. The converter's IR, which has no
+// `qf.` attributes, always means off.
 static bool allows_shifting(MlirOperation op) {
-  return qf_as_bool(qf_attr(op, "qf.pot_scale_int16"), qf_has_attr(op, QF_TENSORS));
+  return qf_as_bool(qf_attr(op, "qf.pot_scale_int16"), qf_has_attr(op, QF_TENSORS) && !qf_has_attr(op, "qf.options"));
 }
 
 // Whether the runtime takes its old int16 kernel, which only shifts one operand right.

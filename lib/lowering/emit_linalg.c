@@ -167,17 +167,29 @@ MlirValue qf_loop_look_up(QfLoop *loop, MlirValue table, MlirValue byte) {
   return qf_extract(b, table, &index, 1);
 }
 
-MlirValue qf_loop_end(QfLoop *loop, MlirValue element) {
+// Makes the op, once the tensor that it writes has been read. The axes that this tensor lacks are reduced.
+static MlirValue finish_loop(QfLoop *loop, MlirValue element) {
   const QfBuilder *b = loop->outer;
-  MlirValue initial = qf_empty(b, &loop->shape, mlirValueGetType(element));
-  qf_loop_read(loop, initial);
   MlirAttribute parallel = mlirAttributeParseGet(b->context, qf_ref("#linalg.iterator_type<parallel>"));
+  MlirAttribute reduction = mlirAttributeParseGet(b->context, qf_ref("#linalg.iterator_type<reduction>"));
   MlirAttribute iterators[QF_MAX_LOWERED_RANK];
-  for (int i = 0; i < QF_MAX_LOWERED_RANK; i++) iterators[i] = parallel;
   MlirValue result = emit_structured(b, "linalg.generic", loop->operands, loop->operand_count);
+  for (int i = 0; i < QF_MAX_LOWERED_RANK; i++) iterators[i] = i < rank_of(result) ? parallel : reduction;
   MlirOperation op = qf_producer(result);
   set_input_count(op, loop->operand_count - 1);
   qf_set_attr(op, "indexing_maps", mlirArrayAttrGet(b->context, loop->operand_count, loop->maps));
   qf_set_attr(op, "iterator_types", mlirArrayAttrGet(b->context, loop->shape.rank, iterators));
   return qf_body_end(&loop->body, "linalg.yield", element, result);
+}
+
+MlirValue qf_loop_end(QfLoop *loop, MlirValue element) {
+  qf_loop_read(loop, qf_empty(loop->outer, &loop->shape, mlirValueGetType(element)));
+  return finish_loop(loop, element);
+}
+
+MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term) {
+  QfExtents rows = loop->shape;
+  rows.rank--;
+  MlirValue sum = qf_loop_read_at(loop, qf_filled(loop->outer, &rows, qf_integer_bits(term), 0), 0);
+  return finish_loop(loop, qf_arith(&loop->body, "addi", term, sum));
 }

@@ -58,5 +58,7 @@ MlirValue qf_loop_index(QfLoop *loop, int axis);
 MlirValue qf_loop_look_up(QfLoop *loop, MlirValue table, MlirValue byte);
 // The tensor of all the values of `element`.
 MlirValue qf_loop_end(QfLoop *loop, MlirValue element);
+// Ends the loop instead with the sums of an integer along the last axis.
+MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term);
 
 #endif

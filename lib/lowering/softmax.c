@@ -71,25 +71,38 @@ static MlirValue reciprocal(const QfBuilder *b, MlirValue sum, MlirValue top) {
   return qf_arith_by(b, "minsi", qf_arith_by(b, "shli", x, 1), INT32_MAX);
 }
 
-// In Q0, as i32.
-static MlirValue exponentials(const QfBuilder *b, const QfOperand *x, float beta) {
-  const char *maximum = x->format.is_signed ? "maxsi" : "maxui";
-  MlirValue maxima = qf_reduce(b, x->value, 1U << (x->shape.rank - 1), maximum, x->format.min);
-  MlirValue table = exp_table(b, (double)beta * x->format.scale);
-  QfLoop loop = qf_loop_begin(b, &x->shape);
-  MlirValue element = qf_loop_read(&loop, x->value);
-  MlirValue distance = qf_arith(&loop.body, "subi", qf_loop_read_at(&loop, maxima, 0), element);  // Fits a uint8.
-  return qf_loop_end(&loop, qf_loop_look_up(&loop, table, distance));
+// What gives an element's exponential. It is looked up twice rather than stored: IREE would keep a row on its stack.
+typedef struct {
+  MlirValue input, maxima, table;
+} Exponentials;
+
+// In Q0.
+static MlirValue read_exponential(QfLoop *loop, const Exponentials *source) {
+  MlirValue element = qf_loop_read(loop, source->input);
+  MlirValue distance = qf_arith(&loop->body, "subi", qf_loop_read_at(loop, source->maxima, 0), element);  // A uint8.
+  return qf_resize(&loop->body, qf_loop_look_up(loop, source->table, distance), true, 64);
 }
 
-static MlirValue read_wide(QfLoop *loop, MlirValue tensor) {
-  return qf_resize(&loop->body, qf_loop_read_at(loop, tensor, 0), true, 64);
-}
+static MlirValue normalize(QfLowering *l, const QfExtents *shape, const Exponentials *exponentials) {
+  QfLoop loop = qf_loop_begin(l->b, shape);
+  const QfBuilder *b = &loop.body;
+  MlirValue term = qf_shift_ties_up(b, read_exponential(&loop, exponentials), 31 - SUM_FRACTION_BITS);
+  MlirValue sums = qf_loop_end_with_sum(&loop, term);
 
-static MlirValue row_sums(const QfBuilder *b, const QfExtents *shape, MlirValue weights) {
-  QfLoop loop = qf_loop_begin(b, shape);
-  MlirValue terms = qf_loop_end(&loop, qf_shift_ties_up(&loop.body, read_wide(&loop, weights), 31 - SUM_FRACTION_BITS));
-  return qf_reduce(b, terms, 1U << (shape->rank - 1), "addi", 0);
+  QfExtents rows = qf_extents_of(l->b, sums);
+  loop = qf_loop_begin(l->b, &rows);
+  MlirValue tops = qf_loop_end(&loop, top_bit(b, qf_loop_read(&loop, sums)));
+  loop = qf_loop_begin(l->b, &rows);
+  MlirValue sum = qf_loop_read(&loop, sums);
+  MlirValue reciprocals = qf_loop_end(&loop, reciprocal(b, sum, qf_loop_read(&loop, tops)));
+
+  loop = qf_loop_begin(l->b, shape);
+  MlirValue exponential = read_exponential(&loop, exponentials);
+  MlirValue share = multiply(b, exponential, qf_loop_read_at(&loop, reciprocals, 0));
+  // To the result's steps, but for the last bit, which rounds.
+  MlirValue shift = qf_offset(b, qf_loop_read_at(&loop, tops, 0), 30 - SUM_FRACTION_BITS - l->format.bits);
+  MlirValue steps = qf_shift_ties_up(b, qf_arith(b, "shrui", share, shift), 1);
+  return qf_loop_end(&loop, qf_store(b, steps, (QfBounds){l->format.min, l->format.max}, &l->format));
 }
 
 static QfStatus check_formats(const QfLowering *l, const QfOperand *x) {
@@ -109,21 +122,9 @@ QfStatus qf_lower_softmax(QfLowering *l) {
   QF_TRY(check_formats(l, &x));
   QF_TRY(qf_read_float(l, "beta", &beta));
   if (beta < 0) return qf_error("'beta' is negative");
-  MlirValue weights = exponentials(l->b, &x, beta), sums = row_sums(l->b, &x.shape, weights);
-
-  QfExtents rows = qf_extents_of(l->b, sums);
-  QfLoop loop = qf_loop_begin(l->b, &rows);
-  const QfBuilder *b = &loop.body;
-  MlirValue tops = qf_loop_end(&loop, top_bit(b, read_wide(&loop, sums)));
-  loop = qf_loop_begin(l->b, &rows);
-  MlirValue sum = read_wide(&loop, sums);
-  MlirValue reciprocals = qf_loop_end(&loop, reciprocal(b, sum, read_wide(&loop, tops)));
-
-  loop = qf_loop_begin(l->b, &x.shape);
-  MlirValue weight = read_wide(&loop, weights);
-  MlirValue share = multiply(b, weight, read_wide(&loop, reciprocals));
-  MlirValue shift = qf_offset(b, read_wide(&loop, tops), 30 - SUM_FRACTION_BITS - l->format.bits);
-  MlirValue steps = qf_shift_ties_up(b, qf_arith(b, "shrui", share, shift), 1);
-  l->result = qf_loop_end(&loop, qf_store(b, steps, (QfBounds){l->format.min, l->format.max}, &l->format));
+  Exponentials exponentials = {.input = x.value, .table = exp_table(l->b, (double)beta * x.format.scale)};
+  const char *maximum = x.format.is_signed ? "maxsi" : "maxui";
+  exponentials.maxima = qf_reduce(l->b, x.value, 1U << (x.shape.rank - 1), maximum, x.format.min);
+  l->result = normalize(l, &x.shape, &exponentials);
   return QF_OK;
 }

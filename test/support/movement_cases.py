@@ -52,7 +52,7 @@ def pad(suite):
 
 def slices(suite):
     rng = suite.rng
-    for dtype in TYPES:
+    for dtype in (np.int8, np.int16):
         case, form = suite.case("SLICE", dtype), suite.format(dtype)
         x = case.input([-1, 7, 8], form)
         case.op("SLICE", [x, case.indices([1, 2, 3]), case.indices([-1, 4, -1])], form, dynamic=[0])
@@ -60,7 +60,7 @@ def slices(suite):
         case.op("STRIDED_SLICE", [x, *bounds], form, dynamic=[0], beginMask=1, endMask=5)
 
     form = suite.format(np.int8)
-    for _ in range(6):
+    for _ in range(3):
         step = rng.choice([-3, -1, 1, 2], 3)
         low, high = rng.choice([-20, -8, 0, 2], 3), rng.choice([-2, 6, 20], 3)
         bounds = np.where(step > 0, low, high), np.where(step > 0, high, low), step

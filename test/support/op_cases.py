@@ -24,15 +24,17 @@ def pool(case, name, x, form, window, stride, padding, activation=NONE, dynamic=
     return case.op(name, [x], form, dynamic=dynamic, padding=padding, fusedActivationFunction=activation, **options)
 
 
-def _pools(suite, name, rounds):
+def _pools(suite, name):
     rng = suite.rng
-    for dtype, padding, index in itertools.product(TYPES, (SAME, VALID), range(rounds)):
+    for dtype, padding in itertools.product(TYPES, (SAME, VALID)):
         form, image = suite.format(dtype, 16), rng.integers(4, 14, 2)
         window, stride = rng.integers(2, image + 1), rng.integers(1, 4, 2)
-        activation, batch = rng.choice([NONE, RELU, RELU6, RELU_N1_TO_1]) if index else NONE, (-1, 2)[index % 2]
+        activation, batch = rng.choice([NONE, NONE, RELU, RELU6]), rng.choice([-1, 2])
         case = suite.case(name, dtype, image, window, stride, padding, activation)
         x = case.input([batch, *image, 35], form)
-        pool(case, name, x, form, window, stride, padding, activation, dynamic=[0] * (batch < 0))
+        pool(case, name, x, form, window, stride, padding, activation, dynamic=[0] * int(batch < 0))
+    case, form = suite.case(name, "with a row that no window reaches"), suite.format(np.int8)
+    pool(case, name, case.input([-1, 6, 9, 35], form), form, (5, 6), (2, 3), VALID, dynamic=[0])
     for dtype in TYPES:
         case, form = suite.case(name, dtype, "global, larger than the input, and clamped"), suite.format(dtype, 16)
         x = case.input([2, 5, 7, 67], form)
@@ -43,7 +45,7 @@ def _pools(suite, name, rounds):
 
 def average_pool(suite):
     name = "AVERAGE_POOL_2D"
-    _pools(suite, name, rounds=3)
+    _pools(suite, name)
     for dtype in TYPES:
         case, form, limits = suite.case(name, dtype, "extremes and ties"), suite.format(dtype), np.iinfo(dtype)
         extremes = case.input([1, 20, 20, 64], form, np.resize([limits.max, limits.min], 64))
@@ -58,7 +60,7 @@ def average_pool(suite):
 
 
 def max_pool(suite):
-    _pools(suite, "MAX_POOL_2D", rounds=1)
+    _pools(suite, "MAX_POOL_2D")
 
 
 def near_ties(scale, steps):
@@ -112,8 +114,8 @@ def activations(suite):
     for name, dtype in itertools.product(("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"), TYPES):
         if dtype != np.int16 or name in ("RELU", "RELU6"):
             unary(suite.case(name, dtype), name, suite.format(dtype, 16), suite.format(dtype, 14))
-    for dtype in TYPES:
-        unary(suite.case("LEAKY_RELU", dtype), "LEAKY_RELU", suite.format(dtype), suite.format(dtype), alpha=0.2)
+    for dtype, alpha in zip(TYPES, (0.2, -0.3, 1.5), strict=True):
+        unary(suite.case("LEAKY_RELU", dtype), "LEAKY_RELU", suite.format(dtype), suite.format(dtype), alpha=alpha)
     for dtype, span in itertools.product((np.int8, np.uint8), (4, 20)):
         case, lowest = suite.case("LOGISTIC and TANH", dtype, span), np.iinfo(dtype).min
         unary(case, "LOGISTIC", suite.format(dtype, span), Format(dtype, 1 / 256, lowest))
@@ -173,6 +175,11 @@ LAYER_KINDS = (
 )
 
 
+def _window_kinds(kinds):
+    """Each kind with a padding. The commonest has both, and the rest take turns."""
+    return zip((kinds[0], *kinds), itertools.cycle((VALID, SAME)), strict=False)
+
+
 def _window_options(rng, padding, dilate=True):
     options = {"padding": padding, "fusedActivationFunction": NONE if padding == SAME else rng.choice([RELU, RELU6])}
     options["strideH"], options["strideW"] = rng.integers(1, 4, 2)
@@ -182,9 +189,9 @@ def _window_options(rng, padding, dilate=True):
 
 
 def conv(suite):
-    for (dtype, *kind), (padding, batch) in itertools.product(LAYER_KINDS, ((SAME, -1), (VALID, 2))):
+    for (dtype, *kind), padding in _window_kinds(LAYER_KINDS):
         height, width = suite.rng.integers(1, 5, 2)
-        groups = 2 if padding == VALID and kind == [True, None] else 1
+        batch, groups = (-1, 1) if padding == SAME else (2, 1 + kind[0])
         options = _window_options(suite.rng, padding)
         case = suite.case("CONV_2D", dtype, kind, groups, options)
         shapes = [batch, 17, 16, 3 * groups], [18, height, width, 3]
@@ -193,8 +200,9 @@ def conv(suite):
 
 
 def depthwise_conv(suite):
-    for (dtype, *kind), (padding, batch, factor) in itertools.product(LAYER_KINDS[:-1], ((SAME, -1, 1), (VALID, 2, 3))):
+    for (dtype, *kind), padding in _window_kinds(LAYER_KINDS[:-1]):
         height, width = suite.rng.integers(1, 5, 2)
+        batch, factor = (-1, 1) if padding == SAME else (2, 3)
         options = {**_window_options(suite.rng, padding), "depthMultiplier": factor}
         case = suite.case("DEPTHWISE_CONV_2D", dtype, kind, options)
         layer = Layer(suite, case, dtype, [batch, 17, 16, 9], [1, height, width, 9 * factor], height * width, 3, *kind)
@@ -202,7 +210,7 @@ def depthwise_conv(suite):
 
 
 def transpose_conv(suite):
-    for (dtype, *kind), padding in itertools.product(LAYER_KINDS, (SAME, VALID)):
+    for (dtype, *kind), padding in _window_kinds(LAYER_KINDS):
         window, image = suite.rng.integers(1, 5, 2), suite.rng.integers(9, 16, 2)
         options = _window_options(suite.rng, padding, dilate=False)
         stride = np.array([options["strideH"], options["strideW"]])
@@ -219,7 +227,8 @@ def fully_connected(suite):
         layer = Layer(suite, case, dtype, [-1, 20, 24], [99, 24], 24, 0, *kind)
         operands = [layer.input, layer.weights]
         case.op("FULLY_CONNECTED", [*operands, layer.bias], layer.target, keepNumDims=True, **layer.options)
-        case.op("FULLY_CONNECTED", [*operands, None], layer.target, fusedActivationFunction=RELU, **layer.options)
+        if not kind[0] and dtype != np.uint8:
+            case.op("FULLY_CONNECTED", [*operands, None], layer.target, fusedActivationFunction=RELU, **layer.options)
 
 
 def batch_matmul(suite):

@@ -45,7 +45,7 @@ def saturation(suite):
 
 
 def softmax_of_many_equal_inputs(suite):
-    for dtype, count in ((np.int8, 1000), (np.int16, 1000), (np.int16, 5000)):
+    for dtype, count in ((np.int8, 1000), (np.int16, 50000)):
         case, limits = suite.case("SOFTMAX", dtype, count), np.iinfo(dtype)
         rows = np.zeros((2, count), np.int8)
         rows[1, 7] = 4

@@ -1,10 +1,13 @@
 """Each lowered op, compiled, gives the bits of LiteRT's reference kernel."""
 
+import os
+
 import pytest
 
 from support import movement_cases, op_cases
 from support.suite import Suite
 
+SEED = int(os.environ.get("QF_SEED", "0"))  # Another seed gives other shapes, scales and data.
 FAMILIES = [
     op_cases.activations,
     op_cases.average_pool,
@@ -27,7 +30,7 @@ FAMILIES = [
 
 @pytest.fixture(scope="module", params=FAMILIES, ids=lambda family: family.__name__)
 def family(request, lower):
-    suite = Suite()
+    suite = Suite(SEED)
     request.param(suite)
     return suite, lower(suite.finish().model)
 
