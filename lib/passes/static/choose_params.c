@@ -54,6 +54,7 @@ static QfStatus run(QfPassRun *run) {
   QF_TRY(qf_plan_kernels(&plan));
   qf_plan_hazards(&plan);
   QF_TRY(qf_plan_ports(&plan));
+  qf_plan_recurrences(&plan);
   qf_plan_widths(&plan);
   QF_EACH (node, &plan.graph.nodes) report_node(&plan, *node);
   if (run->failed) return QF_OK;

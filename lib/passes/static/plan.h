@@ -48,6 +48,7 @@ typedef struct {
   QfUsePlan *uses;     // By operand.
   QfOps callees;       // Of a link to functions.
   bool leaves_model;   // The return of an entry function.
+  bool ends_loop_body;
 } QfNodePlan;
 
 typedef struct {
@@ -87,6 +88,8 @@ QfStatus qf_plan_kernels(QfPlan *plan);
 void qf_plan_hazards(QfPlan *plan);
 // ports.c: ties the sides of loops, branches, calls and variables, and gives them and the model's own ports a width.
 QfStatus qf_plan_ports(QfPlan *plan);
+// recurrences.c: widens the state that a loop accumulates.
+void qf_plan_recurrences(QfPlan *plan);
 // widths.c: lets ops that only move values follow their neighbours, so that few conversions are needed.
 void qf_plan_widths(QfPlan *plan);
 // scales.c: groups the tensors, and keeps each group's scale within the kernels' limits.

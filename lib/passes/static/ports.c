@@ -102,6 +102,7 @@ static void tie_loop(const Ports *p, const QfNode *node) {
     if (callees[0] && callees[1]) QF_PUSH(p->plan->arena, &qf_node_plan(p->plan, node)->callees, callees[i]->op);
   }
   tie_results(p->plan, node, callees[1]);
+  if (callees[1]) qf_node_plan(p->plan, callees[1]->end)->ends_loop_body = true;
   for (size_t i = 0; i < node->operand_count; i++)
     tie(port_of_use(p->plan, node, i), port_of_result(p->plan, node, i), qf_wanted_bits(node));
 }

@@ -78,7 +78,7 @@ static void follow_neighbours(QfPlan *plan) {
     unsigned source = sources[i], sink = EITHER;
     QF_EACH_RESULT (result, node) sink = join(sink, sinks[result->id]);
     if (moves && (source > FLOAT || sink > FLOAT))
-      set_width(plan, node, source > FLOAT ? source : sink);
+      set_width(plan, node, source > FLOAT && sink > FLOAT ? QF_MIN(source, sink) : QF_MAX(source, sink));
     else if (moves && (source == FLOAT || sink == FLOAT) && !plan->keeps_islands)
       qf_keep_float(plan, node, among_floats);
     QF_EACH_OPERAND (operand, node) {
