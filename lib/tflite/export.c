@@ -41,8 +41,9 @@ static QfStatus list_graphs(QfExporter *exporter) {
     return qf_error("its qf.* attributes have version %" PRId64 ", and only %d is known; import the model again",
                     version, QF_IR_VERSION);
   }
+  int64_t digest = qf_as_int(qf_attr(exporter->module, QF_DIGEST_ATTR), QF_NO_DIGEST);
   exporter->is_changed =
-      qf_as_int(qf_attr(exporter->module, QF_DIGEST_ATTR), -1) != qf_ops_digest(&exporter->types, &functions);
+      digest == QF_NO_DIGEST || digest != qf_ops_digest(&exporter->arena, &exporter->types, &functions);
   return QF_OK;
 }
 

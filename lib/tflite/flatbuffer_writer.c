@@ -22,7 +22,8 @@ static uint8_t *address_of(QfFbWriter *writer, QfFbRef ref) {
 // Puts `size` bytes in front of what is there: a copy of `data`, or zeros if it is NULL.
 static QfFbRef prepend(QfFbWriter *writer, const void *data, size_t size) {
   if (!writer->block || size > writer->capacity - writer->size) {
-    size_t capacity = 2 * writer->capacity + size + 1024;
+    // Pages that are never touched cost nothing, and each move touches the used ones anew.
+    size_t capacity = writer->capacity + QF_MIN(15 * writer->capacity, (size_t)512 << 20) + size + (32 << 10);
     uint8_t *block = qf_alloc(capacity, 1);
     if (writer->block) memcpy(block + capacity - writer->size, address_of(writer, qf_fb_size(writer)), writer->size);
     free(writer->block);

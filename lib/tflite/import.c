@@ -216,7 +216,8 @@ QfStatus qf_tflite_import(MlirContext context, QfBytes bytes, MlirModule *out_mo
   qf_set_attr(module, QF_SIGNATURES_ATTR, qf_import_signatures(&importer, &functions));
   if (qf_has_attr(module, QF_SIGNATURES_ATTR)) qf_mark(module, "tf_saved_model.semantics");
   import_model_attributes(&importer, module);
-  qf_set_attr(module, QF_DIGEST_ATTR, qf_int_attr(context, 64, qf_ops_digest(&importer.types, &functions)));
+  qf_set_attr(module, QF_DIGEST_ATTR,
+              qf_int_attr(context, 64, qf_ops_digest(&importer.arena, &importer.types, &functions)));
   qf_arena_free(&importer.arena);
   return QF_OK;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "ir/attributes.h"
+#include "ir/weights.h"
 
 // Sets of tensor types. 0 is any.
 enum {
@@ -96,7 +96,6 @@ static const Rule rules[] = {
     RULE(DEPTHWISE_CONV_2D, 6, 2, 3, HYBRID, .test = per_channel_weights),
     RULE(DEPTHWISE_CONV_2D, 4, 2, 2, HYBRID),
     RULE(DEPTHWISE_CONV_2D, 3, 1, 14, .in = {I8, I8}),
-    RULE(DEPTHWISE_CONV_2D, 7, 2, 11, .in = {I8, I4}),
     RULE(DEPTHWISE_CONV_2D, 2, 1, 12, .test = is_dilated),
     RULE(FULLY_CONNECTED, 14, 2, 21, .in = {0, I2}),
     RULE(FULLY_CONNECTED, 13, 2, 18, .in = {I16, I4}),
@@ -121,7 +120,6 @@ static const Rule rules[] = {
 
     RULE(LSTM, 4, 2, 3, HYBRID_LSTM, ASYMMETRIC),
     RULE(LSTM, 3, 1, 14, HYBRID_LSTM),
-    RULE(UNIDIRECTIONAL_SEQUENCE_LSTM, 4, 2, 12, .option = "diagonal_recurrent_tensors"),
     RULE(UNIDIRECTIONAL_SEQUENCE_LSTM, 3, 2, 3, HYBRID_LSTM, ASYMMETRIC),
     RULE(UNIDIRECTIONAL_SEQUENCE_LSTM, 2, 1, 14, HYBRID_LSTM),
     RULE(BIDIRECTIONAL_SEQUENCE_LSTM, 3, 1, 14, HYBRID_LSTM, ASYMMETRIC),
@@ -207,9 +205,6 @@ static const Rule rules[] = {
     RULE(GATHER_ND, 3, 2, 5, .in = {I16}),
     RULE(SLICE, 5, 2, 5, .test = above_rank_4),
     INT16_AND_INT8(SLICE, 4, 4),
-    RULE(STRIDED_SLICE, 8, 2, 14, .option = "offset"),
-    RULE(STRIDED_SLICE, 6, 2, 6, .option = "ellipsis_mask"),
-    RULE(STRIDED_SLICE, 6, 2, 6, .option = "new_axis_mask"),
     RULE(STRIDED_SLICE, 4, 2, 2, .test = above_rank_4),
     INT8(STRIDED_SLICE),
     RULE(TRANSPOSE, 6, 2, 12, .test = above_rank_5),
@@ -271,13 +266,13 @@ static uint64_t mix_value(uint64_t digest, const QfElementTypes *types, MlirValu
                    : digest;
 }
 
-int64_t qf_ops_digest(const QfElementTypes *types, const QfOps *functions) {
-  QfArena arena = {0};
+int64_t qf_ops_digest(QfArena *arena, const QfElementTypes *types, const QfOps *functions) {
   QfBuiltinCache cache = {0};
   uint64_t digest = 0;
   QF_EACH (function, functions) {
     QF_EACH_OP (op, qf_op_block(*function, 0)) {
-      int builtin = qf_builtin_of_op(&arena, &cache, op);
+      if (qf_has_attr(op, QF_FOLD)) return QF_NO_DIGEST;  // Import makes no such op, so there is no need to go on.
+      int builtin = qf_builtin_of_op(arena, &cache, op);
       if (builtin < 0) continue;  // Constants may move or merge.
       digest = mix(mix(digest, builtin), qf_op_version(types, op, (QfTfliteBuiltinOperator)builtin).version);
       for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
@@ -285,6 +280,6 @@ int64_t qf_ops_digest(const QfElementTypes *types, const QfOps *functions) {
       for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) digest = mix_value(digest, types, qf_result(op, i));
     }
   }
-  qf_arena_free(&arena);
+
   return (int64_t)(digest >> 1);
 }

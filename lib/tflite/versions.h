@@ -14,7 +14,9 @@ typedef struct {
 
 // From the op's types and options.
 QfOpVersion qf_op_version(const QfElementTypes *types, MlirOperation op, QfTfliteBuiltinOperator builtin);
+// Matches no digest.
+#define QF_NO_DIGEST (-1)
 // A digest of the ops, their types and their versions. While it stays the same, so does all that derives from them.
-int64_t qf_ops_digest(const QfElementTypes *types, const QfOps *functions);
+int64_t qf_ops_digest(QfArena *arena, const QfElementTypes *types, const QfOps *functions);
 
 #endif
