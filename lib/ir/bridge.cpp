@@ -5,6 +5,7 @@
 #include <mlir/CAPI/Support.h>
 
 #if !defined(QF_BRIDGE_DRIVER) && !defined(QF_BRIDGE_PLUGIN)
+#include <mlir/Dialect/Quant/IR/QuantTypes.h>
 #include <mlir/IR/BuiltinAttributes.h>
 #include <mlir/IR/Diagnostics.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
@@ -16,6 +17,12 @@ void qf_bridge_emit_warning(MlirLocation location, const char *message) {
 MlirStringRef qf_bridge_resource_data(MlirAttribute resource) {
   llvm::ArrayRef<char> data = llvm::cast<mlir::DenseResourceElementsAttr>(unwrap(resource)).getData();
   return mlirStringRefCreate(data.data(), data.size());
+}
+
+void qf_bridge_axis_parameters(MlirType type, const double **out_scales, const int64_t **out_zero_points) {
+  auto quantized = llvm::cast<mlir::quant::UniformQuantizedPerAxisType>(unwrap(type));
+  *out_scales = quantized.getScales().data();
+  *out_zero_points = quantized.getZeroPoints().data();
 }
 
 MlirAttribute qf_bridge_properties(MlirOperation op) { return wrap(unwrap(op)->getPropertiesAsAttribute()); }

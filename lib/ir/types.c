@@ -6,6 +6,8 @@
 #include <mlir-c/Dialect/Quant.h>
 #include <stdlib.h>
 
+#include "ir/bridge.h"
+
 // Leaves room to count the bits of the widest element.
 static const int64_t max_count = INT64_C(1) << 54;
 
@@ -94,16 +96,13 @@ bool qf_quant_of(QfArena *arena, MlirType type, QfQuant *out_quant) {
   };
   if (per_axis && !fits_shape(type, quant.axis, quant.count)) return false;
   quant.narrow = quant.min > mlirQuantizedTypeGetDefaultMinimumForInteger(!quant.is_unsigned, (unsigned)quant.bits);
-  double *scales = QF_NEW(arena, double, quant.count);
-  int64_t *zero_points = QF_NEW(arena, int64_t, quant.count);
-  for (intptr_t i = 0; i < (intptr_t)quant.count; i++) {
-    scales[i] =
-        per_axis ? mlirUniformQuantizedPerAxisTypeGetScale(element, i) : mlirUniformQuantizedTypeGetScale(element);
-    zero_points[i] = per_axis ? mlirUniformQuantizedPerAxisTypeGetZeroPoint(element, i)
-                              : mlirUniformQuantizedTypeGetZeroPoint(element);
+  if (per_axis) {
+    qf_bridge_axis_parameters(element, &quant.scales, &quant.zero_points);
+  } else {
+    quant.scales = qf_arena_copy(arena, &(double){mlirUniformQuantizedTypeGetScale(element)}, sizeof(double));
+    quant.zero_points =
+        qf_arena_copy(arena, &(int64_t){mlirUniformQuantizedTypeGetZeroPoint(element)}, sizeof(int64_t));
   }
-  quant.scales = scales;
-  quant.zero_points = zero_points;
   *out_quant = quant;
   return true;
 }

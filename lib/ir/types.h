@@ -50,7 +50,7 @@ typedef struct {
 } QfQuant;
 
 // Takes a tensor or element type. False if it is not uniformly quantized, or its scales do not fit its shape. The
-// arrays go to the arena.
+// arrays lie in the arena or the context.
 bool qf_quant_of(QfArena *arena, MlirType type, QfQuant *out_quant);
 // False unless the value has one scale.
 bool qf_scale_of(MlirValue value, double *out_scale, int64_t *out_zero_point);

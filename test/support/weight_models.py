@@ -58,11 +58,15 @@ def depthwise_conv_2d(m):
 
 
 def transpose_conv(m):
-    return m.finish("TRANSPOSE_CONV", [m.ints(*IMAGE), m.weights(N, 3, 3, N, axis=0), m.g.input(IMAGE)], IMAGE, **STRIDES)
+    return m.finish(
+        "TRANSPOSE_CONV", [m.ints(*IMAGE), m.weights(N, 3, 3, N, axis=0), m.g.input(IMAGE)], IMAGE, **STRIDES
+    )
 
 
 def conv_3d(m):
-    return m.finish("CONV_3D", [m.g.input(VOLUME), m.weights(1, 2, 2, N, N, axis=4), None], VOLUME, strideD=1, **STRIDES)
+    return m.finish(
+        "CONV_3D", [m.g.input(VOLUME), m.weights(1, 2, 2, N, N, axis=4), None], VOLUME, strideD=1, **STRIDES
+    )
 
 
 def conv_3d_transpose(m):

@@ -80,9 +80,12 @@ static void unify_tied_weights(QfPassRun *run, QfWeightPlan *plan) {
   }
 }
 
-static bool blocks_group(const QfPolicy *policy, const QfWeightUse *use) {
-  if (use->verdict == QF_USE_QUANTIZED || !(use->traits & QF_WHOLE) || !is_hybrid(use)) return false;
-  return policy->follows_runtime || (use->verdict != QF_USE_NOT_CONSTANT && use->verdict != QF_USE_ALREADY_QUANTIZED);
+static bool blocks_group(const QfWeightPlan *plan, const QfWeightUse *use) {
+  // Behind a dequantize each weight stands alone. A skipped op would have had the recipe's general scheme.
+  QfSchemeId scheme = use->verdict == QF_USE_SKIPPED ? plan->recipe->fallback.scheme : use->choice.scheme;
+  if (use->verdict == QF_USE_QUANTIZED || !(use->traits & QF_WHOLE) || !qf_schemes[scheme].hybrid) return false;
+  return plan->policy->follows_runtime ||
+         (use->verdict != QF_USE_NOT_CONSTANT && use->verdict != QF_USE_ALREADY_QUANTIZED);
 }
 
 static void keep_groups_whole(QfPassRun *run, QfWeightPlan *plan) {
@@ -91,7 +94,7 @@ static void keep_groups_whole(QfPassRun *run, QfWeightPlan *plan) {
     if (use->data) qf_map_add(&run->arena, &with_floats, QF_KEY(use->op));
   }
   QF_EACH (use, &plan->uses) {
-    if (!blocks_group(plan->policy, use) || !qf_map_get(&with_floats, QF_KEY(use->op))) continue;
+    if (!blocks_group(plan, use) || !qf_map_get(&with_floats, QF_KEY(use->op))) continue;
     if (qf_map_add(&run->arena, &float_ops, QF_KEY(use->op))) qf_warn_float_group(run, use);
   }
   QF_EACH (use, &plan->uses) {

@@ -43,7 +43,8 @@ static QfUseVerdict first_verdict(const QfPolicy *policy, QfWeightUse *use) {
   use->data = constant.data;
   if (use->choice.scheme == QF_SCHEME_FLOAT) return QF_USE_SKIPPED;
   // The threshold does not apply to a scheme with integer activations, even where an op of it stayed float.
-  bool any_size = qf_schemes[use->choice.scheme].activation_bits || (policy->float16_everywhere && use->choice.scheme == QF_SCHEME_FLOAT16);
+  bool any_size = qf_schemes[use->choice.scheme].activation_bits ||
+                  (policy->float16_everywhere && use->choice.scheme == QF_SCHEME_FLOAT16);
   return constant.type.count < (any_size ? 1 : QF_MAX(use->choice.min_elements, 1)) ? QF_USE_TOO_SMALL
                                                                                     : QF_USE_QUANTIZED;
 }

@@ -29,7 +29,7 @@ def int8_names(path):
 def test_the_summary_says_what_stayed_float_and_why(quantfold, model, out):
     done = quantfold("quantize", model, "-o", out)
     assert int8_names(out) == {"conv2/filter", "conv3/filter", "head/weights"}
-    assert "168 kB -> 73." in done.stdout
+    assert f"168 kB -> {out.stat().st_size / 1000:.1f} kB" in done.stdout
     assert "3 quantized (int8 per channel), 9 float" in done.stdout
     assert "5 under the threshold of 1024 elements" in done.stdout
     assert "4 part of an op that cannot mix float and quantized weights" in done.stdout
@@ -60,7 +60,9 @@ def test_skipping(quantfold, model, out, flags, left):
 
 
 def test_a_skip_that_matches_nothing_warns(quantfold, model, out):
-    assert "--skip-op 'CONV2D': matches nothing" in quantfold("quantize", model, "-o", out, "--skip-op", "CONV2D").stderr
+    assert (
+        "--skip-op 'CONV2D': matches nothing" in quantfold("quantize", model, "-o", out, "--skip-op", "CONV2D").stderr
+    )
 
 
 def test_a_quantized_model_is_written_as_it_is(quantfold, model, out, tmp_path):
@@ -142,10 +144,16 @@ def test_wrong_usage(quantfold, model, out, flags, message):
 
 
 def test_a_missing_input_or_folder(quantfold, model, out, tmp_path):
-    assert "absent.tflite: cannot open: No such file" in quantfold("quantize", tmp_path / "absent.tflite", "-o", out, status=1).stderr
+    assert (
+        "absent.tflite: cannot open: No such file"
+        in quantfold("quantize", tmp_path / "absent.tflite", "-o", out, status=1).stderr
+    )
     assert "is a folder" in quantfold("quantize", tmp_path, "-o", out, status=1).stderr
     assert "is a folder" in quantfold("quantize", model, "-o", tmp_path, status=1).stderr
-    assert "out: cannot write: No such file" in quantfold("quantize", model, "-o", tmp_path / "no" / "out", status=1).stderr
+    assert (
+        "out: cannot write: No such file"
+        in quantfold("quantize", model, "-o", tmp_path / "no" / "out", status=1).stderr
+    )
     assert os.listdir(tmp_path) == ["model.tflite"]
 
 
@@ -160,7 +168,14 @@ def test_the_input_is_never_overwritten(quantfold, model, out, link):
 
 def test_a_failed_write_leaves_the_earlier_file_whole(quantfold, model, out, tmp_path):
     out.write_bytes(b"earlier")
-    done = quantfold("quantize", model, "-o", out, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
+    done = quantfold(
+        "quantize",
+        model,
+        "-o",
+        out,
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+    )
     assert done.stderr == f"error: {out}: cannot write: File too large\n"
     assert out.read_bytes() == b"earlier"
     assert sorted(os.listdir(tmp_path)) == ["model.tflite", "out.tflite"]

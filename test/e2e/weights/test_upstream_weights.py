@@ -50,7 +50,8 @@ def test_each_output_channel_is_within_quantization_error(quantfold_opt, templat
     dense = (rng.normal(0, 1, (24, 64)) * np.geomspace(1e-3, 1, 24)[:, None]).astype(np.float32)
     arrays = {"fhwc": fhwc, "hwcf": fhwc.transpose(1, 2, 3, 0), "dense": dense}
     ir = template.format(**{name: array.tobytes().hex() for name, array in arrays.items()})
-    quantized = quantfold_opt("-qf-quantize-weights", input=ir).stdout
+    # TOSA's own syntax differs between our MLIR and IREE's.
+    quantized = quantfold_opt("-qf-quantize-weights", "--mlir-print-op-generic", input=ir).stdout
     assert len(quantized) < 0.5 * len(ir)
 
     windows = np.lib.stride_tricks.sliding_window_view(x[0], (3, 3), axis=(0, 1))

@@ -76,7 +76,10 @@ def test_hybrid_ops_and_their_versions(quantfold, tmp_path):
     for name, versions in expected.items():
         out, _, _ = quantize(quantfold, tmp_path, by_name[name](Graph()), "--min-elements", 0)
         table = builder.read(out)
-        found = {builder.op_name(table, op): table.operatorCodes[op.opcodeIndex].version for op in table.subgraphs[0].operators}
+        found = {
+            builder.op_name(table, op): table.operatorCodes[op.opcodeIndex].version
+            for op in table.subgraphs[0].operators
+        }
         assert found == versions
 
 
@@ -91,7 +94,9 @@ def test_tied_weights_are_stored_once(quantfold, tmp_path, scheme, reader):
     rows = m.g.op(reader, operands[:: -1 if reader == "GATHER" else 1], m.g.tensor([4, 64]))
     model = m.finish("FULLY_CONNECTED", [rows, head, None], [4, 256])
     out, _, _ = quantize(quantfold, tmp_path, model, "--scheme", scheme)
-    assert sum(entry.data is not None and len(entry.data) >= values.size // 2 for entry in builder.read(out).buffers) == 1
+    assert (
+        sum(entry.data is not None and len(entry.data) >= values.size // 2 for entry in builder.read(out).buffers) == 1
+    )
     ids = np.array([0, 7, 100, 255], np.int32)
     assert litert.sqnr(litert.run(model, ids)[0], litert.run(out, ids)[0]) > FLOORS[scheme]
 
