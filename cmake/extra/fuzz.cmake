@@ -6,7 +6,7 @@ if(NOT QF_FUZZ)
   return()
 endif()
 
-target_compile_options(QuantfoldPasses PRIVATE -fsanitize=fuzzer-no-link)
+target_compile_options(qf_passes PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(qf_commands PRIVATE -fsanitize=fuzzer-no-link)
 
 add_custom_target(fuzzers ALL)

@@ -13,7 +13,9 @@ from flatbuffers import flexbuffers
 from support import builder, language_model
 
 OPS = [name for name in vars(schema.BuiltinOperator) if not name.startswith("_")]
-OPTIONS = [name for union in (schema.BuiltinOptions, schema.BuiltinOptions2) for name in vars(union) if "Options" in name]
+OPTIONS = [
+    name for union in (schema.BuiltinOptions, schema.BuiltinOptions2) for name in vars(union) if "Options" in name
+]
 TYPES = [name for name in vars(schema.TensorType) if not name.startswith("_")]
 SOURCE = Path(schema.__file__).read_text()
 
@@ -26,7 +28,7 @@ def filled(table):
         default = getattr(options, field)
         is_choice = re.search("(?i)type|mode|padding|function|format|subgraph|computations", field)
         number = 1 if is_choice else 7 + position
-        values = {"bool": not default, "int": number, "float": 0.1 + position, "Optional[str]": f"a\0\n\"{field}"}
+        values = {"bool": not default, "int": number, "float": 0.1 + position, "Optional[str]": f'a\0\n"{field}'}
         values |= {"Optional[List[int]]": [number, 1], "Optional[List[float]]": [-0.0, np.inf, 1e-45]}
         values |= {"Optional[List[bool]]": [True, False]}
         setattr(options, field, 0 if field == "compositeAttributesFormat" else values[hint])
@@ -118,7 +120,9 @@ def odd_tensors():
     quantized([2], np.int64, np.array([1 << 40, -5]), scale=[0.5, 0.25], zeroPoint=[0, 0])
     quantized([2], detailsType=1, details=schema.CustomQuantizationT([1, 2, 3]))
     scales = g.constant(np.ones((1, 2), np.float16))
-    for details in (schema.BlockwiseQuantizationT(scales, -1, 32),) * 2 + (schema.BlockwiseQuantizationT(scales, 0, 32),):
+    for details in (schema.BlockwiseQuantizationT(scales, -1, 32),) * 2 + (
+        schema.BlockwiseQuantizationT(scales, 0, 32),
+    ):
         quantized([1, 64], "INT4", bytes(32), detailsType=2, details=details)
     unused = g.constant(np.ones(2, np.float32))
     quantized([1, 64], detailsType=3, details=schema.MultiAxisQuantizationT(unused, -1, 0, [0, 1]))
@@ -213,7 +217,9 @@ def with_compiled_code(code):
 def loop():
     model = builder.Model()
     condition, body, g = model.subgraph("condition"), model.subgraph("body"), model.main
-    condition.output(condition.op("LESS", [condition.input([]), condition.constant(9, np.float32)], condition.tensor([], bool)))
+    condition.output(
+        condition.op("LESS", [condition.input([]), condition.constant(9, np.float32)], condition.tensor([], bool))
+    )
     body.output(body.op("ADD", [body.input([]), body.constant(2, np.float32)], body.tensor([])))
     g.output(g.op("WHILE", [g.input([])], g.tensor([]), condSubgraphIndex=1, bodySubgraphIndex=2))
     return model

@@ -71,7 +71,9 @@ def test_derived_metadata_follows_the_ops(quantize):
 
 
 @pytest.mark.parametrize("width", [32, 256])
-@pytest.mark.parametrize(("scheme", "sizes"), [("dynamic-int8", [1]), ("float16", [2]), ("dynamic-int4", [1 / 16, 1 / 2])])
+@pytest.mark.parametrize(
+    ("scheme", "sizes"), [("dynamic-int8", [1]), ("float16", [2]), ("dynamic-int4", [1 / 16, 1 / 2])]
+)
 def test_tied_weights_are_stored_once_across_subgraphs(quantize, width, scheme, sizes):
     model = odd_models.dense(width)
     g = model.subgraph("other")

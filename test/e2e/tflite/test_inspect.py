@@ -76,5 +76,8 @@ def test_a_bundle_keeps_its_other_sections(quantfold, inspect, tmp_path):
 
     found, text = inspect(after)
     assert [section["kind"] for section in found["sections"]] == ["model", "LLM metadata", "data", "unknown", "model"]
-    assert found["sections"][4]["model"]["largest_tensors"][0]["quantization"] == {"kind": "blockwise", "block_size": 32}
+    assert found["sections"][4]["model"]["largest_tensors"][0]["quantization"] == {
+        "kind": "blockwise",
+        "block_size": 32,
+    }
     assert "int4 128x128, in blocks of 32" in text
