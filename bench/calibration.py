@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -62,7 +63,8 @@ def speed_row(arguments: argparse.Namespace, model: Path, scratch: Path) -> list
 
 def memory_row(arguments: argparse.Namespace, model: Path, scratch: Path, repeats: int) -> list[str]:
     arrays = np.load(arguments.data / f"{model.stem}.calib.npz")
-    np.savez(scratch / "samples.npz", **{name: np.concatenate([arrays[name]] * repeats) for name in arrays})
+    repeated: dict[str, Any] = {name: np.concatenate([arrays[name]] * repeats) for name in arrays}
+    np.savez(scratch / "samples.npz", **repeated)
     cost = cost_with_children(our_job(arguments, model, scratch / "samples.npz", scratch / "ours.tflite"))
     return [
         model.stem,

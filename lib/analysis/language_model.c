@@ -7,6 +7,8 @@
 
 // Added to the attention scores. It is finite, as in the clients, so that no sum of masks is undefined.
 static const float hidden_score = -1e30f;
+// We allocate these inputs, on the word of the model's file alone.
+static const double max_elements = 2e9;
 
 typedef struct {
   size_t input, output;
@@ -64,6 +66,7 @@ static bool read_token_entry(QfArena *arena, const QfLanguageModel *model, const
                     qf_dims_count(&out->mask->dims) != out->length * mask_width(out->mask))) {
     return false;
   }
+  if (out->mask && (!model->decode.mask || mask_width(out->mask) != mask_width(model->decode.mask))) return false;
   for (size_t i = 0; i < model->caches.count; i++) {
     const QfPort *cache = model->caches.items[i], *input = find_input(entry, cache->name),
                  *output = find_output(entry, cache->name);
@@ -109,12 +112,21 @@ static QfStatus check_ids(const QfLanguageModel *model, const int32_t *tokens, s
   return QF_OK;
 }
 
+static QfStatus check_sizes(const QfLanguageModel *model, size_t tokens) {
+  size_t capacity = model->decode.mask ? mask_width(model->decode.mask) : SIZE_MAX;
+  if (tokens > capacity) return qf_error("a window has %zu tokens, but the model's cache holds %zu", tokens, capacity);
+  if (tokens < 2) return qf_error("a window needs at least two tokens");
+  double elements = model->decode.mask ? (double)tokens * (double)capacity : 0;
+  QF_EACH (cache, &model->caches) elements += (double)qf_dims_count(&(*cache)->dims);
+  return elements <= max_elements
+             ? QF_OK
+             : qf_error("the model's caches and mask have %g elements; the limit is %g", elements, max_elements);
+}
+
 QfStatus qf_window_begin(QfArena *arena, const QfLanguageModel *model, const QfArray *tokens, size_t stride,
                          QfWindow *out_window) {
-  size_t count = qf_dims_count(&tokens->dims),
-         capacity = model->decode.mask ? mask_width(model->decode.mask) : SIZE_MAX;
-  if (count > capacity) return qf_error("a window has %zu tokens, but the model's cache holds %zu", count, capacity);
-  if (count < 2) return qf_error("a window needs at least two tokens");
+  size_t count = qf_dims_count(&tokens->dims);
+  QF_TRY(check_sizes(model, count));
   QF_TRY(check_ids(model, tokens->data, count));
   stride = QF_MIN(QF_MAX(stride, 1), count - 1);
   *out_window =

@@ -16,6 +16,11 @@ bool qf_is_repeatable(MlirOperation op) {
          !qf_op_is(op, "tfl.custom");
 }
 
+bool qf_is_random(MlirOperation op) {
+  return qf_op_is(op, "tfl.random_uniform") || qf_op_is(op, "tfl.random_standard_normal") ||
+         qf_op_is(op, "tfl.multinomial");
+}
+
 QfPiece qf_piece_begin(QfArena *arena, MlirLocation location) {
   MlirOperationState state = mlirOperationStateGet(qf_ref("func.func"), location);
   MlirRegion region = mlirRegionCreate();
@@ -46,6 +51,11 @@ void qf_piece_copy_op(QfPiece *piece, MlirOperation op) {
   MlirOperation copy = mlirOperationClone(op);
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     mlirOperationSetOperand(copy, i, qf_piece_value(piece, mlirOperationGetOperand(op, i)));
+  }
+  // With both seeds 0, the kernel would take its own from the system.
+  if (qf_is_random(op) && !qf_as_int(qf_attr(op, "seed"), 0) && !qf_as_int(qf_attr(op, "seed2"), 0)) {
+    qf_set_attr(copy, "seed",
+                qf_int_attr(piece->builder.context, 64, 1 + QF_MAX(qf_tensor_index(qf_result(op, 0)), 0)));
   }
   mlirBlockAppendOwnedOperation(piece->builder.block, copy);
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {

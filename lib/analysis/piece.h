@@ -19,6 +19,8 @@ typedef struct {
 // what merely unpacks them, and handles.
 bool qf_is_repeatable(MlirOperation op);
 
+bool qf_is_random(MlirOperation op);
+
 QfPiece qf_piece_begin(QfArena *arena, MlirLocation location);
 // An argument that stands for no original value.
 MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type);

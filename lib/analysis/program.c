@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "analysis/piece.h"
 #include "analysis/program_state.h"
 #include "ir/types.h"
 #include "tflite/tflite.h"
@@ -29,6 +30,9 @@ static QfStatus prepare(QfProgram *program, const QfProgramSource *source) {
   QF_TRY(qf_interface_read(&program->arena, source->module, &program->interface));
   program->language_model = qf_language_model_find(&program->arena, &program->interface);
   QfCallGraph graph = qf_call_graph(&program->arena, source->module);
+  QF_EACH (function, &graph.functions) {
+    QF_EACH_OP (op, qf_op_block(*function, 0)) program->is_random |= qf_is_random(op);
+  }
   if (!program->has_probes) {
     program->plan = qf_plan_whole(&program->arena, &graph, &program->interface);
     return program->descriptor < 0 ? export_to_memory(program, source->module, source->file) : QF_OK;

@@ -14,6 +14,7 @@ struct QfProgram {
   const QfLanguageModel *language_model;  // NULL unless it is one.
   QfPlan plan;
   bool has_probes;
+  bool is_random;    // Some kernel has a generator, which only loading the model again sets back.
   QfOutput *output;  // NULL if the file is the caller's.
   int descriptor;
   uint64_t footprint;  // Roughly the bytes that each worker needs for it.

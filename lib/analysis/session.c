@@ -25,22 +25,33 @@ struct QfSession {
   QfRun run;
 };
 
-QfStatus qf_session_open(QfWorker *worker, const QfProgram *program, QfPace pace, QfSession **out_session) {
-  QfMachine machine = {.worker = worker, .plan = &program->plan};
-  bool has_file = !program->output || qf_output_size(program->output);
-  if (has_file) {
-    QfStatus status =
-        qf_worker_load(worker, program->descriptor, program->backend, !program->has_probes, &machine.model);
-    QF_TRY(qf_status_within(status, "%s", program->name));
-  }
-  *out_session = qf_alloc(1, sizeof(QfSession));
-  **out_session = (QfSession){.program = program, .pace = pace, .machine = machine, .is_loaded = has_file};
+static void unload(QfSession *session) {
+  if (session->is_loaded) qf_worker_unload(session->machine.worker, session->machine.model);
+  session->is_loaded = session->machine.has_run = false;
+}
+
+static QfStatus load(QfSession *session) {
+  const QfProgram *program = session->program;
+  QfMachine *machine = &session->machine;
+  unload(session);
+  if (program->output && !qf_output_size(program->output)) return QF_OK;
+  QF_TRY(qf_worker_load(machine->worker, program->descriptor, program->backend, !program->has_probes, &machine->model));
+  session->is_loaded = true;
   return QF_OK;
+}
+
+QfStatus qf_session_open(QfWorker *worker, const QfProgram *program, QfPace pace, QfSession **out_session) {
+  QfSession *session = qf_alloc(1, sizeof *session);
+  *session = (QfSession){.program = program, .pace = pace, .machine = {.worker = worker, .plan = &program->plan}};
+  QfStatus status = load(session);
+  if (status) qf_session_close(session);
+  *out_session = status ? NULL : session;
+  return qf_status_within(status, "%s", program->name);
 }
 
 void qf_session_close(QfSession *session) {
   if (!session) return;
-  if (session->is_loaded) qf_worker_unload(session->machine.worker, session->machine.model);
+  unload(session);
   qf_machine_release(&session->machine);
   qf_arena_free(&session->sample_arena);
   qf_arena_free(&session->run_arena);
@@ -84,6 +95,7 @@ static QfStatus begin(QfSession *session, const QfModelInputs *inputs) {
   bool has_state = false;
   for (size_t i = 0; i < program->interface.entry_count; i++)
     has_state |= program->interface.inputs.signatures[i].stateful;
+  if (program->is_random && session->machine.has_run) QF_TRY(load(session));
   QF_TRY(qf_machine_reset(&session->machine, has_state));
   if (signature->input_count == 1 && !signature->inputs[0].name) {
     if (!program->language_model) return qf_error("the model has no decode signature that takes tokens");

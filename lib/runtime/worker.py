@@ -95,7 +95,7 @@ def tokenize(kind: int, tokenizer: bytes, text: str) -> tuple[int, list[int]]:
     from tokenizers import Tokenizer
 
     description = json.loads(zlib.decompress(tokenizer[8:]))  # After the unpacked size.
-    splitter = Tokenizer.from_str(json.dumps(description | {"truncation": None, "padding": None}))
+    splitter: Any = Tokenizer.from_str(json.dumps(description | {"truncation": None, "padding": None}))
     splitter = splitter.compile() if hasattr(splitter, "compile") else splitter  # Version 1.0 added that step.
     marked, plain = (list(splitter.encode("a", add_special_tokens=special).ids) for special in (True, False))
     return -1 if marked[:1] == plain[:1] else marked[0], list(splitter.encode(text, add_special_tokens=False).ids)

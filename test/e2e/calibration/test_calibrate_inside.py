@@ -164,3 +164,16 @@ def test_variable_tensors_are_fresh_for_each_sample(quantfold, tmp_path):
     samples = np.random.default_rng(1).standard_normal((4, 1, 4, 3), np.float32)
     tensors = calibrate(quantfold, tmp_path, model, {"x": samples}, "--steps", 1, "--threads", 1)
     assert_describes(tensors[0, y], [litert.run(model, sample)[0] for sample in samples])
+
+
+def test_random_numbers_do_not_depend_on_the_order(quantfold, tmp_path):
+    g = builder.Model().main
+    noise = g.op(
+        "RANDOM_STANDARD_NORMAL", [g.constant([1, 4], np.int32)], g.tensor([1, 4]), builder.schema.RandomOptionsT()
+    )
+    g.output(g.op("MUL", [g.input([1, 4], name="x"), noise], g.tensor([1, 4])))
+    forwards, backwards = (
+        calibrate(quantfold, tmp_path, g.model, {"x": x}, "--threads", 1) for x in (SAMPLES, SAMPLES[::-1])
+    )
+    assert forwards == backwards
+    assert forwards[0, noise]["min"] < forwards[0, noise]["max"]
