@@ -9,12 +9,13 @@ const QfOption qf_static_options[] = {
                      "The type of inputs and outputs under int8 and int16x8"),
     QF_LIST_OPTION(QfStaticOptions, ranges, "range", "Set the range of an input, an output or an activation by hand",
                    .metavar = "NAME=MIN:MAX"),
+    QF_OPTION_GROUP_OF(QfStaticOptions, accuracy, qf_accuracy_options),
     {0},
 };
 
 QfStatus qf_check_static_options(const QfStaticOptions *options) {
   QfArena arena = {0};
-  QfStatus status = QF_OK;
+  QfStatus status = qf_check_accuracy_options(&options->accuracy);
   for (size_t i = 0; i < options->ranges.count && !status; i++) {
     const char *text = options->ranges.items[i];
     QfHandRange range;
@@ -41,9 +42,11 @@ QfStatus qf_run_static_pipeline(const QfJob *job, MlirModule module, const QfSta
   QF_TRY(qf_check_static_options(options));
   QF_TRY(attach_stats(job, module, &options->ranges));
   QF_TRY(qf_pass_run(&qf_bound_masks, job, module, "%s", ""));
+  QF_TRY(qf_prepare_for_accuracy(job, module, &options->accuracy));
   QF_TRY(qf_pass_run(&qf_narrow_ranges, job, module, "%s", ""));
   QF_TRY(qf_pass_run(&qf_choose_params, job, module, "strict=%s keep-islands=%s io-type=%s",
                      options->strict ? "true" : "false", options->keep_islands ? "true" : "false",
                      qf_io_type_names[options->io_type]));
+  QF_TRY(qf_correct_for_accuracy(job, module, &options->accuracy));
   return qf_pass_run(&qf_fold_to_integer, job, module, "fold-weights=false");
 }

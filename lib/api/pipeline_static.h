@@ -2,12 +2,14 @@
 #ifndef QF_API_PIPELINE_STATIC_H
 #define QF_API_PIPELINE_STATIC_H
 
+#include "api/pipeline_accuracy.h"
 #include "passes/static/passes.h"
 
 typedef struct {
   bool strict;
   QfIoType io_type;
   QfStrings ranges;
+  QfAccuracyOptions accuracy;
   bool keep_islands;  // Not a flag: it lets `tune` measure a stretch of integer ops alone.
 } QfStaticOptions;
 

@@ -1,0 +1,94 @@
+// qf-choose-ranges: trades the rarest values of each tensor for a finer scale.
+#include "passes/accuracy/network.h"
+#include "passes/accuracy/passes.h"
+#include "stats/ranges.h"
+
+const char *const qf_range_method_names[] = {"min-max", "percentile", "least-squares", NULL};
+
+typedef struct {
+  QfNetworkOptions network;
+  QfRangeMethod method;
+  double percentile;
+} Options;
+
+// Whether the op's result hangs on the extremes of its operands: an output, a softmax, a comparison, a state.
+static bool needs_extremes(const QfNode *node) {
+  const QfOpRow *row = node->row;
+  return row->link || row->state || row->poles || row->arithmetic == QF_EXPONENTIALS || row->integer & QF_DISCRETE;
+}
+
+// By tensor. The need goes up through the ops that compute nothing, or only sums of what they are given.
+static bool *find_whole_ranges(const QfNetwork *network) {
+  bool *whole = QF_NEW(network->arena, bool, network->graph.tensors.count);
+  for (size_t i = network->graph.nodes.count; i-- > 0;) {
+    const QfNode *node = network->graph.nodes.items[i];
+    bool needs = needs_extremes(node);
+    QF_EACH_RESULT (result, node) {
+      needs |= whole[result->id] && node->row->integer & (QF_SAME_SCALE | QF_COPIES);
+      whole[result->id] |= node->row->link || node->row->state;
+    }
+    QF_EACH_OPERAND (operand, node) whole[operand->id] |= needs;
+  }
+  QF_EACH (item, &network->graph.nodes) {
+    const QfNode *node = *item;
+    QF_EACH_OPERAND (operand, node) {
+      whole[operand->id] |= !operand->producer && operand->origin != QF_CONSTANT;
+      if (!whole[operand->id] || !(node->row->integer & QF_COPIES) || operand->producer) continue;
+      QF_EACH_RESULT (result, node) whole[result->id] = true;
+    }
+  }
+  return whole;
+}
+
+// The widest integers that the tensor is made or read in; 0 if it stays float.
+static unsigned width_of(const QfNetwork *network, const QfTensor *tensor) {
+  unsigned bits = qf_wanted_bits(tensor->producer);
+  QF_EACH (use, &network->uses[tensor->id]) bits = QF_MAX(bits, qf_wanted_bits(use->node));
+  return bits;
+}
+
+static void choose_range(const QfNetwork *network, QfTensor *tensor) {
+  const Options *options = network->run->options;
+  const QfAccumulator *values = qf_histogram_of(network, tensor->value);
+  QfMeasured measured = tensor->measured;
+  unsigned bits = width_of(network, tensor);
+  QfRange range;
+  if (!values || !bits || measured.by_hand || measured.masked || qf_range_without_mask(values, &range)) return;
+  range = options->method == QF_RANGE_PERCENTILE ? qf_range_percentile(values, range, options->percentile)
+                                                 : qf_range_least_squares(values, range, (int)bits, bits == 16);
+  measured.range = qf_interval_clamp(measured.range, (QfInterval){range.min, range.max});
+  qf_tensor_remeasure(tensor, measured);
+}
+
+static QfStatus choose_ranges(QfNetwork *network) {
+  const bool *whole = find_whole_ranges(network);
+  QF_EACH (tensor, &network->graph.tensors) {
+    if ((*tensor)->producer && (*tensor)->stats.ptr && !whole[(*tensor)->id]) choose_range(network, *tensor);
+  }
+  return QF_OK;
+}
+
+static QfStatus run(QfPassRun *run) {
+  const Options *options = run->options;
+  if (!(options->percentile > 50 && options->percentile <= 100))
+    return qf_usage_error("the percentile must be above 50 and at most 100");
+  return options->method == QF_RANGE_MIN_MAX ? QF_OK : qf_with_network(run, &options->network, choose_ranges);
+}
+
+static const QfOption options[] = {
+    QF_OPTION_GROUP_OF(Options, network, qf_network_options),
+    QF_CHOICE_OPTION(Options, method, "method", "least-squares", qf_range_method_names, "How a range is chosen"),
+    QF_FLOAT_OPTION(Options, percentile, "percentile", "99.999", "The share of values that each end keeps, in percent"),
+    {0},
+};
+
+const QfPass qf_choose_ranges = {
+    .name = "qf-choose-ranges",
+    .summary = "Choose each tensor's range from its histogram",
+    .description =
+        "Narrows the `quantfork.stats` ops to a percentile, or to the range with the least squared error of rounding "
+        "and clipping. Inputs, outputs, logits, state, masks and ranges set by hand stay whole.",
+    .options = options,
+    .options_size = sizeof(Options),
+    .run = run,
+};

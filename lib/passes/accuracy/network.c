@@ -1,0 +1,126 @@
+// Joins a graph with its statistics, and keeps those in step with rescaled channels.
+#include "passes/accuracy/network.h"
+
+#include "ir/tensors.h"
+#include "stats/file.h"
+#include "stats/ranges.h"
+
+// In a tensor's dictionary: its channels are those of the measured tensor with this index, times these factors.
+#define MEASURED_AS "measured_as"
+#define FACTORS "factors"
+
+const QfOption qf_network_options[] = {
+    QF_OPTION_GROUP_OF(QfNetworkOptions, graph, qf_graph_options),
+    QF_BOOL_OPTION(QfNetworkOptions, per_tensor, "per-tensor", false, "Weights will have one scale each"),
+    QF_STRING_OPTION(QfNetworkOptions, stats, "stats", NULL, "Statistics from `quantfold calibrate`",
+                     .metavar = "FILE"),
+    {0},
+};
+
+static QfStatus read_network(QfPassRun *run, const QfNetworkOptions *options, QfNetwork *network) {
+  if (!network->stats) return qf_error("needs statistics: give stats=FILE");
+  QF_TRY(qf_graph_read(run, &options->graph, &network->graph));
+  network->uses = QF_NEW(network->arena, QfUses, network->graph.tensors.count);
+  QF_EACH (node, &network->graph.nodes) {
+    (*node)->choice.per_tensor |= options->per_tensor;
+    QF_EACH_OPERAND (operand, *node) QF_PUSH(network->arena, &network->uses[operand->id], (QfUse){*node, operand_at});
+  }
+  return QF_OK;
+}
+
+QfStatus qf_with_network(QfPassRun *run, const QfNetworkOptions *options, QfStatus (*work)(QfNetwork *network)) {
+  QfStats *loaded = NULL;
+  if (options->stats) QF_TRY(qf_stats_load(options->stats, &loaded));
+  QfNetwork network = {.run = run, .arena = &run->arena, .stats = loaded ? loaded : run->job->stats};
+  QfStatus status = read_network(run, options, &network);
+  if (!status) status = work(&network);
+  qf_stats_destroy(loaded);
+  return status;
+}
+
+static QfTensorKey key_of(const QfNetwork *network, MlirValue value) {
+  MlirOperation op = qf_producer(value);
+  if (!op.ptr) op = mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(value));
+  int64_t index = qf_as_int(qf_entry(qf_tensor_info(value), MEASURED_AS), qf_tensor_index(value));
+  return (QfTensorKey){qf_pass_subgraph(network->run, op), (int32_t)index, QF_PART_TENSOR};
+}
+
+const QfAccumulator *qf_histogram_of(const QfNetwork *network, MlirValue value) {
+  return qf_entry(qf_tensor_info(value), FACTORS).ptr ? NULL : qf_stats_find(network->stats, key_of(network, value));
+}
+
+// Ones if the value has not been rescaled; NULL if its factors are malformed.
+static float *factors_of(const QfNetwork *network, MlirValue value, size_t count) {
+  MlirAttribute stored = qf_entry(qf_tensor_info(value), FACTORS);
+  if (stored.ptr && (!mlirAttributeIsADenseF32Array(stored) || mlirDenseArrayGetNumElements(stored) != (intptr_t)count))
+    return NULL;
+  float *factors = QF_NEW(network->arena, float, count);
+  for (size_t i = 0; i < count; i++) {
+    factors[i] = stored.ptr ? mlirDenseF32ArrayGetElement(stored, (intptr_t)i) : 1;
+    if (!isfinite(factors[i])) return NULL;
+  }
+  return factors;
+}
+
+static bool is_ordinary(const QfAccumulator *values) {
+  QfValueCounts counts = qf_accumulator_counts(values);
+  QfRange unmasked;
+  return counts.finite && !counts.nan && !counts.positive_infinity && !qf_range_without_mask(values, &unmasked);
+}
+
+QfChannelStats qf_channel_stats(const QfNetwork *network, MlirValue value) {
+  QfTensorKey key = key_of(network, value);
+  const QfAccumulator *values = qf_stats_find(network->stats, key);
+  QfTensorType type = qf_type_of(value);
+  size_t count = values && is_ordinary(values) ? qf_accumulator_channel_count(values) : 0;
+  if (!count || type.rank < 1 || type.shape[type.rank - 1] != (int64_t)count) return (QfChannelStats){0};
+  const float *factors = factors_of(network, value, count);
+  if (!factors) return (QfChannelStats){0};
+
+  QfStats *overlay = qf_stats_overlay(network->stats);
+  if (!qf_histogram_of(network, value)) qf_stats_rescale(overlay, key, factors);
+  values = qf_stats_find(overlay, key);
+  QfChannelStats channels = {QF_NEW(network->arena, QfChannel, count), count};
+  for (size_t i = 0; i < count; i++) channels.items[i] = qf_accumulator_channel(values, i);
+  qf_stats_destroy(overlay);
+  return channels;
+}
+
+QfChannelStats qf_scalable_channels(const QfNetwork *network, const QfTensor *tensor) {
+  if (!tensor->stats.ptr || tensor->measured.by_hand || tensor->measured.masked) return (QfChannelStats){0};
+  QfChannelStats channels = qf_channel_stats(network, tensor->value);
+  QF_EACH (channel, &channels) {
+    QfInterval range = qf_interval_clamp((QfInterval){channel->range.min, channel->range.max}, tensor->measured.range);
+    channel->range = (QfRange){(float)range.min, (float)range.max};
+  }
+  return channels;
+}
+
+QfInterval qf_scaled_range(QfChannelStats channels, const float *factors) {
+  QfInterval range = QF_NO_INTERVAL;
+  for (size_t i = 0; i < channels.count; i++) {
+    QfInterval own = {channels.items[i].range.min, channels.items[i].range.max};
+    range = qf_interval_hull(range, qf_interval_times(own, factors[i]));
+  }
+  return range;
+}
+
+MlirAttribute qf_scaled_info(QfArena *arena, MlirValue origin) {
+  MlirContext context = mlirValueGetContext(origin);
+  const char *name = qf_arena_format(arena, "%s/scaled", qf_tensor_name(origin));
+  return qf_with_entry(context, qf_tensor_info(origin), "name", qf_string_attr(context, name));
+}
+
+void qf_mark_scaled(const QfNetwork *network, MlirValue value, MlirValue origin, const float *factors, size_t count) {
+  MlirContext context = network->run->context;
+  float *total = factors_of(network, origin, count);
+  for (size_t i = 0; i < count; i++) total[i] *= factors[i];
+  MlirAttribute info = qf_scaled_info(network->arena, origin);
+  info = qf_with_entry(context, info, FACTORS, mlirDenseF32ArrayGet(context, (intptr_t)count, total));
+  if (!mlirValueEqual(value, origin)) {
+    info = qf_with_entry(context, info, MEASURED_AS, qf_int_attr(context, 32, key_of(network, origin).index));
+    info = qf_with_entry(context, info, "index", (MlirAttribute){0});
+    info = qf_with_entry(context, info, "buffer", (MlirAttribute){0});
+  }
+  qf_tensor_set_info(value, info);
+}

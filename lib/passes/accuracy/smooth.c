@@ -1,0 +1,195 @@
+// qf-smooth: moves the outlying channels of fully connected ops' inputs into their weights (SmoothQuant).
+#include "ir/tensors.h"
+#include "ir/weights.h"
+#include "passes/accuracy/passes.h"
+#include "passes/accuracy/rescaling.h"
+#include "recipe/pin.h"
+
+// Smoothing must at least halve the estimated noise: the estimate is rough, and may cost an op.
+#define MIN_GAIN 2
+// No channel is raised by more than this over the one that is lowered most. The samples say little of a quiet channel.
+#define MAX_SPREAD 256.0
+// The shares of the spread that are tried, in quarters: SmoothQuant's alpha.
+enum { MIN_QUARTERS = 1, MAX_QUARTERS = 3 };
+
+typedef struct {
+  QfTensor *input;
+  QfChannelStats channels;
+  QfScalableLayers readers;
+  QfRegion *region;   // NULL if the factors need a multiplication of their own,
+  QfSchemeId scheme;  // which has this scheme.
+  size_t first_scan;  // Of the readers' columns, one for each.
+} Site;
+
+static bool has_only_matrices(const QfRegion *region) {
+  QF_EACH (layer, &region->readers) {
+    if (!(*layer)->shape.is_matrix) return false;
+  }
+  QF_EACH (layer, &region->sources) {
+    if ((*layer)->shape.node->choice.per_tensor) return false;  // Its one scale would pay for the factors.
+  }
+  return true;
+}
+
+// The op that computed the values, before any that only move them; NULL for an input.
+static const QfNode *computing_node(const QfTensor *tensor) {
+  const QfNode *node = tensor->producer;
+  while (node && qf_wanted_bits(node) && node->row->integer & QF_SAME_SCALE && !(node->row->integer & QF_LOOKS_UP) &&
+         node->operand_count && node->operands[0])
+    node = node->operands[0]->producer;
+  return node;
+}
+
+// A multiplication only helps if it sees the values before they are rounded to 8 bits.
+static bool find_multiplied_site(const QfRescaling *rescaling, QfTensor *input, Site *out_site) {
+  const QfNetwork *network = rescaling->network;
+  const QfNode *producer = computing_node(input);
+  if (!producer || producer->row->link) return false;
+  unsigned bits = qf_wanted_bits(producer);
+  if (!qf_has_kernel(producer->row, bits)) bits = 0;
+  if (bits == 8) return false;
+  *out_site = (Site){.input = input, .scheme = bits ? QF_SCHEME_INT16X8 : QF_SCHEME_FLOAT};
+  QF_EACH (use, &network->uses[input->id]) {
+    QfScalableLayer *layer = rescaling->layers[use->node->id];
+    if (!layer || !layer->shape.is_matrix || qf_wanted_bits(use->node) != 8) continue;
+    if (!out_site->channels.count) out_site->channels = qf_scalable_channels(network, input);
+    if (layer->shape.inputs == out_site->channels.count) QF_PUSH(network->arena, &out_site->readers, layer);
+  }
+  return out_site->readers.count;
+}
+
+// A region is smoothed for the one tensor that its readers take.
+static bool find_site(const QfRescaling *rescaling, QfTensor *input, Site *out_site) {
+  QfRegion *region = rescaling->region_of[input->id];
+  bool fits = region && has_only_matrices(region);
+  for (size_t i = 0; fits && i < region->readers.count; i++) {
+    const QfNode *reader = region->readers.items[i]->shape.node;
+    fits = reader->operands[reader->row->input] == input;
+  }
+  if (!fits) return !region && find_multiplied_site(rescaling, input, out_site);
+  *out_site = (Site){
+      .input = input, .channels = region->tensors.items[0].channels, .readers = region->readers, .region = region};
+  return true;
+}
+
+// The power of the noise that rounding the input and the weights adds to the readers' results, up to a constant. It
+// takes each weight to be as large as the largest of its column.
+static double noise(const Site *site, const QfRangeScan *scans, const float *factors) {
+  QfInterval range = qf_scaled_range(site->channels, factors);
+  double total = 0;
+  for (size_t r = 0; r < site->readers.count; r++) {
+    const QfLayerShape *shape = &site->readers.items[r]->shape;
+    double step = qf_affine_step(range, qf_wanted_bits(shape->node)), largest = 0, weights = 0, inputs = 0;
+    for (size_t i = 0; i < shape->inputs; i++) {
+      double column = (double)scans[r].magnitudes[i] / factors[i];
+      largest = fmax(largest, column);
+      weights += column * column;
+      inputs += site->channels.items[i].mean_square * factors[i] * factors[i];
+    }
+    total += (double)shape->outputs * (step * step * weights + largest * largest / (127 * 127) * inputs);
+  }
+  return total;
+}
+
+// column^(1 - alpha) / magnitude^alpha, scaled so that the largest input keeps its size.
+static float *candidate(QfArena *arena, const Site *site, const QfRangeScan *scans, int quarters) {
+  size_t count = site->channels.count;
+  float *factors = QF_NEW(arena, float, count);
+  double least = INFINITY, before = 0, after = 0;
+  for (size_t i = 0; i < count; i++) {
+    double magnitude = qf_channel_magnitude(site->channels.items[i]), column = 0, power = 1;
+    for (size_t r = 0; r < site->readers.count; r++) column = fmax(column, scans[r].magnitudes[i]);
+    for (int q = 0; q < 4; q++) power *= q < quarters ? 1 / magnitude : column;
+    factors[i] = magnitude > 0 && column > 0 ? (float)sqrt(sqrt(power)) : 0;
+    if (factors[i] > 0) least = fmin(least, factors[i]);
+  }
+  for (size_t i = 0; i < count; i++) {
+    double magnitude = qf_channel_magnitude(site->channels.items[i]);
+    factors[i] = (float)fmin(fmax(factors[i] / least, 1), MAX_SPREAD);
+    before = fmax(before, magnitude);
+    after = fmax(after, magnitude * factors[i]);
+  }
+  for (size_t i = 0; i < count; i++) {
+    factors[i] *= after > 0 ? (float)(before / after) : 1;
+    if (site->region) factors[i] = qf_allowed_factor(site->region, i, factors[i]);
+  }
+  return factors;
+}
+
+// NULL if none are worth it.
+static float *choose_factors(QfArena *arena, const Site *site, const QfRangeScan *scans) {
+  float *ones = QF_NEW(arena, float, site->channels.count), *best = NULL;
+  for (size_t i = 0; i < site->channels.count; i++) ones[i] = 1;
+  double least = noise(site, scans, ones) / MIN_GAIN;
+  for (int quarters = MIN_QUARTERS; quarters <= MAX_QUARTERS && isfinite(least); quarters++) {
+    float *factors = candidate(arena, site, scans, quarters);
+    double estimate = noise(site, scans, factors);
+    if (estimate < least) least = estimate, best = factors;
+  }
+  return best;
+}
+
+static void insert_multiplication(const QfNetwork *network, const Site *site, const float *factors) {
+  MlirContext context = network->run->context;
+  MlirValue input = site->input->value;
+  size_t count = site->channels.count;
+  QfBuilder builder = qf_builder_after(site->input->stats);
+  MlirType type = qf_tensor_type_get(1, (int64_t[]){(int64_t)count}, mlirF32TypeGet(context));
+  const char *resource = qf_resource_name(network->arena, input, "factors");
+  MlirValue constant =
+      qf_build_constant(&builder, type, qf_elements_copy(type, factors, count * sizeof *factors, resource));
+  qf_tensor_set_name(constant, qf_arena_format(network->arena, "%s/factors", qf_tensor_name(input)), -1);
+  MlirValue product = qf_build_value(
+      &builder,
+      (QfOpSpec){.name = "tfl.mul",
+                 .operands = QF_VALUES(qf_result(site->input->stats, 0), constant),
+                 .results = QF_TYPES(mlirValueGetType(input)),
+                 .attributes = QF_ATTRS(qf_named("fused_activation_function", qf_string_attr(context, "NONE")))});
+  qf_pin_choice(qf_producer(product), qf_default_choice(site->scheme));
+  qf_mark_scaled(network, product, input, factors, count);
+  MlirOperation stats = qf_stats_op_insert(product, (QfMeasured){.range = qf_scaled_range(site->channels, factors)});
+  QF_EACH (layer, &site->readers) {
+    const QfNode *reader = (*layer)->shape.node;
+    mlirOperationSetOperand(reader->op, reader->row->input, qf_result(stats, 0));
+    (*layer)->input_factors = factors;
+  }
+}
+
+static QfStatus smooth(QfNetwork *network) {
+  QfRescaling rescaling = qf_find_regions(network);
+  QF_VEC(Site) sites = {0};
+  QF_VEC(QfRangeScan) scans = {0};
+  QF_EACH (tensor, &network->graph.tensors) {
+    Site site;
+    if (!find_site(&rescaling, *tensor, &site)) continue;
+    site.first_scan = scans.count;
+    QF_PUSH(network->arena, &sites, site);
+    QF_EACH (layer, &site.readers) QF_PUSH(network->arena, &scans, (QfRangeScan){*(*layer)->weights, .axis = 1});
+  }
+  QF_TRY(qf_scan_ranges(network->run->job, network->arena, scans.items, scans.count));
+  QF_EACH (site, &sites) {
+    float *factors = choose_factors(network->arena, site, scans.items + site->first_scan);
+    if (!factors) continue;
+    if (site->region) {
+      site->region->factors = factors;
+      qf_rescale_region(&rescaling, site->region);
+    } else {
+      insert_multiplication(network, site, factors);
+    }
+  }
+  return qf_rescale_layers(&rescaling);
+}
+
+static QfStatus run(QfPassRun *run) { return qf_with_network(run, run->options, smooth); }
+
+const QfPass qf_smooth = {
+    .name = "qf-smooth",
+    .summary = "Move the outlying channels of fully connected ops' inputs into their weights",
+    .description =
+        "SmoothQuant. The factors go into the constant or the layer that the input comes from. Where there is none, "
+        "and the input is computed in float or int16, they get a `tfl.mul` of their own at that width. An input is "
+        "left alone unless the estimated noise halves.",
+    .options = qf_network_options,
+    .options_size = sizeof(QfNetworkOptions),
+    .run = run,
+};
