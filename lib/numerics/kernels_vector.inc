@@ -24,6 +24,14 @@ INLINE Floats load(const float *from) {
 }
 
 INLINE void store(float *to, Floats x) { memcpy(to, &x, sizeof x); }
+// The CPU's own prefetching stops at each page's end. Asking for an address that is not mapped is harmless.
+INLINE void prefetch_stride(const float *values) {
+  enum { AHEAD = 2048, LINE = 64 };
+  UNROLLED for (size_t line = 0; line < STRIDE * sizeof(float); line += LINE) {
+    __builtin_prefetch((const void *)((uintptr_t)values + AHEAD + line));
+  }
+}
+
 INLINE Floats splat(float value) { return value - (Floats){0}; }
 INLINE Ints magnitude_bits(Floats x) { return (Ints)x & INT32_MAX; }
 INLINE Floats clamp(Floats x, float low, float high) { return at_most(at_least(x, splat(low)), splat(high)); }
@@ -32,6 +40,7 @@ TARGET static float magnitude(const float *values, size_t count) {
   Ints largest[GROUP] = {0};
   size_t i = 0;
   for (; i + STRIDE <= count; i += STRIDE) {
+    prefetch_stride(values + i);
     UNROLLED for (size_t g = 0; g < GROUP; g++) {
       largest[g] = max_ints(largest[g], magnitude_bits(load(values + i + g * LANES)));
     }
@@ -82,6 +91,7 @@ TARGET static void round_bytes(const float *values, size_t count, QfLevels level
   if (can_estimate(levels.scale)) {
     float inverse = (float)(1 / levels.scale);
     for (; i + STRIDE <= count; i += STRIDE) {
+      prefetch_stride(values + i);
       Floats steps[GROUP];
       UNROLLED for (size_t g = 0; g < GROUP; g++) steps[g] = load(values + i + g * LANES) * inverse;
       round_estimates(values + i, NULL, steps, levels, out + i);
