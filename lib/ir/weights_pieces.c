@@ -83,45 +83,46 @@ static QfStatus visit_piece(void *context, size_t item, size_t thread) {
   return QF_OK;
 }
 
-typedef QF_VEC(QfPiece) Pieces;
-
-static QfStatus cut_pieces(QfArena *arena, const QfPieceLoop *loop, Pieces *pieces) {
+// Only counts them if `out_pieces` is NULL.
+static size_t cut_pieces(const QfPieceLoop *loop, QfPiece *out_pieces) {
+  size_t total = 0;
   for (size_t i = 0; i < loop->count; i++) {
     const QfConstant *constant = loop->sources[i].constant;
     if (!constant || constant->type.count == 0) continue;
-    QF_TRY(qf_check_expandable(constant));
     size_t granule = loop->sources[i].granule, count = (size_t)constant->type.count;
     size_t step = QF_MAX(PIECE_ELEMENTS / granule, 1) * granule;
-    for (size_t first = 0; first < count; first += step)
-      QF_PUSH(arena, pieces, (QfPiece){i, first, QF_MIN(step, count - first), constant, NULL});
+    for (size_t first = 0; first < count; first += step, total++)
+      if (out_pieces) out_pieces[total] = (QfPiece){i, first, QF_MIN(step, count - first), constant, NULL};
   }
-  return QF_OK;
+  return total;
 }
 
 // In rounds, because only the calling thread may report progress.
-static QfStatus visit_pieces(const QfJob *job, Work work, const Pieces *pieces) {
+static QfStatus visit_pieces(const QfJob *job, Work work, size_t count) {
   const QfConsole *console = work.loop->label ? job->console : NULL;
-  for (size_t done = 0; done < pieces->count;) {
-    size_t round = QF_MIN(pieces->count - done, PIECES_PER_REPORT);
-    work.pieces = pieces->items + done;
+  for (size_t done = 0; done < count;) {
+    size_t round = QF_MIN(count - done, PIECES_PER_REPORT);
     QF_TRY(qf_parallel_for(job->threads, round, visit_piece, &work));
+    work.pieces += round;
     done += round;
-    QF_TRY(qf_progress(console, work.loop->label, (int64_t)done, (int64_t)pieces->count));
+    QF_TRY(qf_progress(console, work.loop->label, (int64_t)done, (int64_t)count));
   }
   return QF_OK;
 }
 
 QfStatus qf_for_each_piece(const QfJob *job, const QfPieceLoop *loop) {
-  QfArena arena = {0};
-  Pieces pieces = {0};
-  size_t threads = qf_threads_count(job->threads);
-  Buffers *buffers = QF_NEW(&arena, Buffers, threads);
-  QfStatus status = cut_pieces(&arena, loop, &pieces);
-  if (!status) status = visit_pieces(job, (Work){.loop = loop, .file = job->source, .buffers = buffers}, &pieces);
+  for (size_t i = 0; i < loop->count; i++)
+    if (loop->sources[i].constant) QF_TRY(qf_check_expandable(loop->sources[i].constant));
+  size_t count = cut_pieces(loop, NULL), threads = qf_threads_count(job->threads);
+  QfPiece *pieces = qf_alloc(count, sizeof *pieces);
+  Buffers *buffers = qf_alloc(threads, sizeof *buffers);
+  cut_pieces(loop, pieces);
+  QfStatus status = visit_pieces(job, (Work){loop, job->source, pieces, buffers}, count);
   for (size_t i = 0; i < threads; i++) {
     free(buffers[i].floats.data);
     free(buffers[i].scratch.data);
   }
-  qf_arena_free(&arena);
+  free(buffers);
+  free(pieces);
   return status;
 }
