@@ -29,7 +29,7 @@ static void note_idle_flags(const QfJob *job, MlirModule module) {
   }
 }
 
-static QfStatus run_passes(const QfPipeline *pipeline, MlirModule module) {
+QfStatus qf_pipeline_transform(const QfPipeline *pipeline, MlirModule module) {
   const QfJob *job = &pipeline->job;
   note_idle_flags(job, module);
   if (qf_recipe_needs_stats(job->recipe)) QF_TRY(qf_run_static_pipeline(job, module, pipeline->statics));
@@ -101,7 +101,7 @@ QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *ou
   size_t changes = count_changes(job->report);
   MlirModule module = {0};
   QfStatus status = qf_module_open(model, &module);
-  if (!status) status = run_passes(pipeline, module);
+  if (!status) status = qf_pipeline_transform(pipeline, module);
   if (!status) status = verify(job, module, model);
   status = qf_status_within(status, "%s", pipeline->name);
   bool is_unchanged = count_changes(job->report) == changes && !qf_recipe_needs_stats(job->recipe);

@@ -14,6 +14,8 @@ typedef struct {
   QfRunner *runner;                // If set, int4 weights are compensated on its samples.
 } QfPipeline;
 
+// The passes alone. Weights stay deferred.
+QfStatus qf_pipeline_transform(const QfPipeline *pipeline, MlirModule module);
 // Quantizes the .tflite in `model` and writes it to the output from `base` on. A model that no pass changes is copied.
 // Each call has a context of its own, and leaves the statistics as they are.
 QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *output, uint64_t base);
