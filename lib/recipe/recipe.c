@@ -7,6 +7,7 @@
 
 #include "ir/constant.h"
 #include "ir/tensors.h"
+#include "recipe/pin.h"
 #include "support/text.h"
 
 // Bounds the backtracking of one match; a pattern that needs more does not match.
@@ -103,6 +104,8 @@ bool qf_rule_picks(const QfRule *rule, MlirOperation op, int32_t subgraph) {
 }
 
 QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subgraph) {
+  QfChoice pinned;
+  if (qf_pinned_choice(op, &pinned)) return pinned;
   const size_t *exact = NULL;
   if (recipe->by_index.count)
     exact = qf_map_get(&recipe->by_index, index_key(subgraph, qf_tensor_index(qf_result(op, 0))));

@@ -21,14 +21,38 @@ static size_t below(Mutator *m, size_t count) { return count ? (size_t)rand_r(&m
 static MlirType parse_type(Mutator *m, const char *text) { return mlirTypeParseGet(m->context, qf_ref(text)); }
 
 static MlirType spoil_type(Mutator *m, MlirType type) {
-  static const char *const others[] = {"none", "f32", "index", "tensor<*xf32>", "tensor<f32>", "vector<2xf32>", "memref<2xf32>",
-                                       "tensor<2x!tf_type.string>", "tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x2xf32>"};
-  static const char *const elements[] = {
-      "f32", "f16", "bf16", "f64", "i1", "i4", "i8", "ui8", "i32", "i64", "i128", "index", "complex<f32>",
-      "!quant.uniform<i8:f32, 0.5:-3>", "!quant.uniform<u8:f32, 1.0e-30:255>", "!quant.uniform<i16:f32, 1.0e30>",
-      "!quant.uniform<i32:f32, 0.25>", "!quant.uniform<i4:f32, 1.0>", "!quant.uniform<i3:f16, 1.0:1000>",
-      "!quant.uniform<i8:f32:0, {1.0, 2.0}>", "!quant.uniform<i8:f32:3, {1.0}>", "!quant.any<i8:f32>",
-      "!quant.calibrated<f32<-1.0:1.0>>"};
+  static const char *const others[] = {"none",
+                                       "f32",
+                                       "index",
+                                       "tensor<*xf32>",
+                                       "tensor<f32>",
+                                       "vector<2xf32>",
+                                       "memref<2xf32>",
+                                       "tensor<2x!tf_type.string>",
+                                       "tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x2xf32>"};
+  static const char *const elements[] = {"f32",
+                                         "f16",
+                                         "bf16",
+                                         "f64",
+                                         "i1",
+                                         "i4",
+                                         "i8",
+                                         "ui8",
+                                         "i32",
+                                         "i64",
+                                         "i128",
+                                         "index",
+                                         "complex<f32>",
+                                         "!quant.uniform<i8:f32, 0.5:-3>",
+                                         "!quant.uniform<u8:f32, 1.0e-30:255>",
+                                         "!quant.uniform<i16:f32, 1.0e30>",
+                                         "!quant.uniform<i32:f32, 0.25>",
+                                         "!quant.uniform<i4:f32, 1.0>",
+                                         "!quant.uniform<i3:f16, 1.0:1000>",
+                                         "!quant.uniform<i8:f32:0, {1.0, 2.0}>",
+                                         "!quant.uniform<i8:f32:3, {1.0}>",
+                                         "!quant.any<i8:f32>",
+                                         "!quant.calibrated<f32<-1.0:1.0>>"};
   static const int64_t sizes[] = {-1, 0, 1, 2, 3, 32, INT32_MAX, INT64_C(1) << 40};
   QfTensorType tensor = qf_tensor_type(type);
   size_t kind = below(m, 8);
@@ -44,7 +68,8 @@ static MlirValue new_value(Mutator *m, MlirOperation before, MlirType type) {
   static const uint8_t fills[] = {0x00, 0x01, 0x3F, 0x7F, 0x80, 0xFF};
   QfBuilder builder = qf_builder_before(before);
   QfTensorType tensor = qf_tensor_type(type);
-  bool is_plain = tensor.kind != QF_ELEMENT_OTHER && (tensor.bits == 8 || tensor.bits == 16 || tensor.bits == 32 || tensor.bits == 64);
+  bool is_plain = tensor.kind != QF_ELEMENT_OTHER &&
+                  (tensor.bits == 8 || tensor.bits == 16 || tensor.bits == 32 || tensor.bits == 64);
   if (!is_plain || tensor.count < 1 || tensor.count > 64 || !below(m, 4))
     return qf_build_value(&builder, (QfOpSpec){"test.source", .results = QF_TYPES(type)});
   uint8_t data[64 * 8] = {0};
@@ -55,18 +80,43 @@ static MlirValue new_value(Mutator *m, MlirOperation before, MlirType type) {
 }
 
 static void spoil_attribute(Mutator *m, MlirOperation op) {
-  static const char *const values[] = {
-      "0 : i32", "-1 : i32", "1 : i32", "3 : i32", "2147483647 : i32", "-9223372036854775808", "true", "unit", "\"\"",
-      "\"SAME\"", "\"RELU6\"", "\"main\"", "0x7FC00000 : f32", "-1.0 : f32", "[]", "[{}]", "[{index = 0 : i32}]", "{}", "f32",
-      "tensor<0xf32>", "@main", "@absent", "dense<0.0> : tensor<2xf32>", "dense<[1.0, -1.0]> : tensor<2xf32>",
-      "dense<0x7F800000> : tensor<2xf32>", "dense<1> : tensor<2xi8>", "dense<1.0> : tensor<2x1xf16>",
-      "dense<\"a\"> : tensor<2x!tf_type.string>", "dense_resource<__elided__> : tensor<2x2xf32>"};
-  static const char *const names[] = {"qf.fold", "qf.variable", "qf.int64", "qf.integer", "qf.block_size", "qf.block_scales", "qf.tensors", "axis"};
+  static const char *const values[] = {"0 : i32",
+                                       "-1 : i32",
+                                       "1 : i32",
+                                       "3 : i32",
+                                       "2147483647 : i32",
+                                       "-9223372036854775808",
+                                       "true",
+                                       "unit",
+                                       "\"\"",
+                                       "\"SAME\"",
+                                       "\"RELU6\"",
+                                       "\"main\"",
+                                       "0x7FC00000 : f32",
+                                       "-1.0 : f32",
+                                       "[]",
+                                       "[{}]",
+                                       "[{index = 0 : i32}]",
+                                       "{}",
+                                       "f32",
+                                       "tensor<0xf32>",
+                                       "@main",
+                                       "@absent",
+                                       "dense<0.0> : tensor<2xf32>",
+                                       "dense<[1.0, -1.0]> : tensor<2xf32>",
+                                       "dense<0x7F800000> : tensor<2xf32>",
+                                       "dense<1> : tensor<2xi8>",
+                                       "dense<1.0> : tensor<2x1xf16>",
+                                       "dense<\"a\"> : tensor<2x!tf_type.string>",
+                                       "dense_resource<__elided__> : tensor<2x2xf32>"};
+  static const char *const names[] = {"qf.fold",       "qf.variable",     "qf.int64",   "qf.integer",
+                                      "qf.block_size", "qf.block_scales", "qf.tensors", "axis"};
   qf_move_attrs_to_properties(op);
   MlirAttribute own = qf_bridge_properties(op);
   size_t count = own.ptr && mlirAttributeIsADictionary(own) ? (size_t)mlirDictionaryAttrGetNumElements(own) : 0;
   const char *name = PICK(m, names);
-  if (count && below(m, 4)) name = mlirIdentifierStr(mlirDictionaryAttrGetElement(own, (intptr_t)below(m, count)).name).data;
+  if (count && below(m, 4))
+    name = mlirIdentifierStr(mlirDictionaryAttrGetElement(own, (intptr_t)below(m, count)).name).data;
   qf_set_attr(op, name, below(m, 5) ? mlirAttributeParseGet(m->context, qf_ref(PICK(m, values))) : (MlirAttribute){0});
 }
 
@@ -85,7 +135,8 @@ static void spoil_operands(Mutator *m, MlirOperation op) {
 
 // Puts another op, or the same with another number of results, in the op's place.
 static void rebuild(Mutator *m, MlirOperation op) {
-  const char *names[] = {qf_op_name(op), qf_op_rows[below(m, qf_op_row_count)].name, qf_op_name(m->ops.items[below(m, m->ops.count)])};
+  const char *names[] = {qf_op_name(op), qf_op_rows[below(m, qf_op_row_count)].name,
+                         qf_op_name(m->ops.items[below(m, m->ops.count)])};
   QfOpSpec spec = {PICK(m, names), .regions = !below(m, 16)};
   if (strncmp(spec.name, "tfl.", 4) != 0) spec.name = names[0];
   MlirValue operands[64];

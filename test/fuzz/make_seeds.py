@@ -64,7 +64,9 @@ def add_lit_tests():
         text = test.read_text()
         for options in re.findall(r'-(?:tfl|qf)-[a-z-]+="([^"]*)"', text):
             add("pass_options", options)
-        for module in run("quantfold-opt", "--split-input-file", "--mlir-print-local-scope", text=text).split("// -----"):
+        for module in run("quantfold-opt", "--split-input-file", "--mlir-print-local-scope", text=text).split(
+            "// -----"
+        ):
             functions = re.findall(r"^  func\.func .*?^  }$", module, re.DOTALL | re.MULTILINE)
             for seed in [module] if "private" in module or "dense_resource" in module else functions:
                 add("passes", seed)
@@ -72,7 +74,9 @@ def add_lit_tests():
 
 def add_samples():
     pixels = np.arange(2 * 4 * 4 * 3).reshape(2, 4, 4, 3)
-    for array in [pixels.astype(dtype) for dtype in ["<f4", ">f8", "f2", "u1", "i8", "?"]] + [np.asfortranarray(pixels)]:
+    for array in [pixels.astype(dtype) for dtype in ["<f4", ">f8", "f2", "u1", "i8", "?"]] + [
+        np.asfortranarray(pixels)
+    ]:
         add("samples", saved(np.save, array))
         add("samples", saved(np.savez, array))
         add("samples", saved(np.savez_compressed, x=array, y=array))
@@ -85,7 +89,12 @@ def add_recipes():
         add("recipe", example)
     weights = {"num_bits": 8, "symmetric": True, "granularity": "CHANNELWISE", "dtype": "INT"}
     config = {"weight_tensor_config": weights, "compute_precision": "INTEGER", "explicit_dequantize": False}
-    add("recipe", json.dumps([{"regex": ".*", "operation": "*", "algorithm_key": "min_max_uniform_quantize", "op_config": config}]))
+    add(
+        "recipe",
+        json.dumps(
+            [{"regex": ".*", "operation": "*", "algorithm_key": "min_max_uniform_quantize", "op_config": config}]
+        ),
+    )
 
 
 add_models()

@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const char *options = qf_arena_copy(&arena, data, size);
   // Options name files; with no slash, they stay in the fuzzer's own folder.
   for (const QfPass *const *pass = qf_passes; *pass && !strchr(options, '/'); pass++) {
-    QfStatus status = qf_options_parse(&arena, (*pass)->options, qf_arena_alloc(&arena, 1, (*pass)->options_size), options);
+    QfStatus status =
+        qf_options_parse(&arena, (*pass)->options, qf_arena_alloc(&arena, 1, (*pass)->options_size), options);
     if (!status) run(*pass, options);
     qf_status_free(status);
   }

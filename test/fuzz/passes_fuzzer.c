@@ -57,7 +57,8 @@ static void measure(QfStats *stats, MlirValue value, int32_t subgraph, int32_t i
   size_t channels = last > 0 && last <= MAX_CHANNELS ? (size_t)last : 1;
   float values[2 * MAX_CHANNELS];
   for (size_t i = 0; i < 2 * channels; i++) values[i] = (float)((i * 37 + (size_t)index) % 23) - 7;
-  qf_accumulator_add(qf_stats_accumulator(stats, (QfTensorKey){subgraph, index, QF_PART_TENSOR}), values, 2 * channels, channels);
+  qf_accumulator_add(qf_stats_accumulator(stats, (QfTensorKey){subgraph, index, QF_PART_TENSOR}), values, 2 * channels,
+                     channels);
 }
 
 // Makes up statistics for every float tensor. NULL if a constant is too large.
@@ -66,7 +67,8 @@ static QfStats *make_stats(QfArena *arena, MlirModule module) {
   QfOps functions = qf_functions(arena, mlirModuleGetOperation(module));
   for (int32_t subgraph = 0, index = 0; subgraph < (int32_t)functions.count; subgraph++) {
     MlirBlock body = qf_op_block(functions.items[subgraph], 0);
-    for (intptr_t i = 0; body.ptr && i < mlirBlockGetNumArguments(body); i++) measure(stats, mlirBlockGetArgument(body, i), subgraph, index++);
+    for (intptr_t i = 0; body.ptr && i < mlirBlockGetNumArguments(body); i++)
+      measure(stats, mlirBlockGetArgument(body, i), subgraph, index++);
     QfOps ops = qf_ops_within(arena, functions.items[subgraph]);
     QF_EACH (op, &ops) {
       if (!qf_is_constant_op(*op)) {
@@ -80,7 +82,9 @@ static QfStats *make_stats(QfArena *arena, MlirModule module) {
   return stats;
 }
 
-static MlirModule copy_of(MlirModule module) { return mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(module))); }
+static MlirModule copy_of(MlirModule module) {
+  return mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(module)));
+}
 
 // Takes over the status and the module.
 static void finish(const char *name, QfStatus status, MlirModule module) {
