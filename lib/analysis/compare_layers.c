@@ -173,11 +173,12 @@ static void read_layer(Work *work, size_t index, const Trace traces[ROLES]) {
   const Trace *shadow = work->is_model_input.items[index] ? original : &traces[SHADOW_VALUE];
   QfLayerReading reading = {0};
   if (original->count == quantized->count) {
-    qf_layer_read_error(&reading, QF_TOTAL_ERROR, original->values, quantized->values, original->count);
+    qf_layer_read_error(&reading, QF_TOTAL_ERROR, original->values, original->values, quantized->values, original->count);
     qf_layer_read_clipping(&reading, &work->comparison->layers.items[index], original->values, original->count);
   }
   if (shadow->count == quantized->count) {
-    qf_layer_read_error(&reading, QF_OWN_ERROR, shadow->values, quantized->values, shadow->count);
+    const Trace *guide = original->count == shadow->count ? original : shadow;
+    qf_layer_read_error(&reading, QF_OWN_ERROR, guide->values, shadow->values, quantized->values, shadow->count);
   }
   pthread_mutex_lock(&work->lock);
   qf_layer_meter_add(&work->meters[index], &reading);

@@ -112,7 +112,7 @@ static QfStatus compare_output(Work *work, const QfSampleVisit *visit, const QfR
                     scores[0].count, work->models[0].name, scores[1].count, work->models[1].name);
   }
   QfDifference difference = {0};
-  qf_difference_add_all(&difference, scores[0].values, scores[1].values, scores->count);
+  qf_difference_add(&difference, scores[0].values, scores[1].values, scores->count);
   double tallies[TALLIES] = {0};
   Targets targets = find_targets(work, visit, runs[0], position, scores);
   bool has_classes = scores->classes > 1 && (port->scale || qf_dtype(port->type)->kind == 'f');

@@ -1,16 +1,14 @@
 // How far computed values lie from the expected ones.
 #include "analysis/difference.h"
 
-#include <float.h>
 #include <math.h>
 
 enum { SIGNAL, NOISE, PRODUCT, SUM_COUNT };
 
-void qf_difference_add(QfDifference *difference, const float *expected, const float *actual, size_t count, float least,
-                       float end) {
+void qf_difference_add(QfDifference *difference, const float *expected, const float *actual, size_t count) {
   QfDifference sum = *difference;
   for (size_t i = 0; i < count; i++) {
-    if (!(expected[i] >= least && expected[i] < end)) continue;
+    if (!isfinite(expected[i])) continue;
     if (!isfinite(actual[i])) {
       sum.lost++;
       continue;
@@ -23,10 +21,6 @@ void qf_difference_add(QfDifference *difference, const float *expected, const fl
     if (error > sum.largest_error) sum.largest_error = error;
   }
   *difference = sum;
-}
-
-void qf_difference_add_all(QfDifference *difference, const float *expected, const float *actual, size_t count) {
-  qf_difference_add(difference, expected, actual, count, -FLT_MAX, INFINITY);
 }
 
 double qf_difference_sqnr(const QfDifference *difference) {

@@ -14,10 +14,7 @@ typedef struct {
   double largest_error;
 } QfDifference;
 
-// Takes the elements whose expected value is in [least, end).
-void qf_difference_add(QfDifference *difference, const float *expected, const float *actual, size_t count, float least,
-                       float end);
-void qf_difference_add_all(QfDifference *difference, const float *expected, const float *actual, size_t count);
+void qf_difference_add(QfDifference *difference, const float *expected, const float *actual, size_t count);
 
 // In dB. +inf if all are equal, -inf if one was lost, NaN if there were none.
 double qf_difference_sqnr(const QfDifference *difference);

@@ -108,7 +108,7 @@ static QfStatus measure_rows(const QfJudge *judge, const Sample *sample, const Q
   for (size_t row = 0; row < scores->rows; row += step, *cursor += classes) {
     if (*cursor + classes > sample->kept_count) return qf_error("an output's size changes with quantization");
     const float *expected = sample->kept + *cursor, *actual = scores->values + (scores->rows - 1 - row) * classes;
-    qf_difference_add_all(&measurement->difference, expected, actual, classes);
+    qf_difference_add(&measurement->difference, expected, actual, classes);
     if (!is_logits) continue;
     measurement->divergence +=
         qf_kl_divergence(expected, qf_log_sum_exp(expected, classes), actual, qf_log_sum_exp(actual, classes), classes);

@@ -1,7 +1,6 @@
 // Measures one layer: the values of its tensor, and its error.
 #include "analysis/layer_meter.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,13 +8,15 @@
 
 #define MASK_BELOW (-512.0f)
 
-void qf_layer_read_error(QfLayerReading *reading, QfErrorMeasure measure, const float *expected, const float *actual,
-                         size_t count) {
-  QfDifference *ordinary = &reading->errors[measure][QF_ORDINARY_VALUES];
-  double before = ordinary->count;
-  qf_difference_add(ordinary, expected, actual, count, MASK_BELOW, INFINITY);
-  if (ordinary->count - before == (double)count) return;
-  qf_difference_add(&reading->errors[measure][QF_MASK_VALUES], expected, actual, count, -FLT_MAX, MASK_BELOW);
+static int class_of(float original) { return original < MASK_BELOW ? QF_MASK_VALUES : QF_ORDINARY_VALUES; }
+
+void qf_layer_read_error(QfLayerReading *reading, QfErrorMeasure measure, const float *original, const float *expected,
+                         const float *actual, size_t count) {
+  for (size_t first = 0, end = 0; first < count; first = end + (end < count && original[end] == -INFINITY)) {
+    int class = class_of(original[first]);
+    for (end = first; end < count && original[end] != -INFINITY && class_of(original[end]) == class;) end++;
+    qf_difference_add(&reading->errors[measure][class], expected + first, actual + first, end - first);
+  }
 }
 
 void qf_layer_read_clipping(QfLayerReading *reading, const QfLayerComparison *layer, const float *values,
@@ -25,9 +26,8 @@ void qf_layer_read_clipping(QfLayerReading *reading, const QfLayerComparison *la
   float low = (float)(layer->least - layer->scale / 2), high = (float)(layer->greatest + layer->scale / 2);
   for (size_t i = 0; i < count; i++) {
     if (!(values[i] < low || values[i] > high) || isinf(values[i])) continue;
-    int class = values[i] < MASK_BELOW ? QF_MASK_VALUES : QF_ORDINARY_VALUES;
     float kept = (float)(values[i] < low ? layer->least : layer->greatest);
-    qf_difference_add_all(&reading->errors[QF_CLIPPING_ERROR][class], &values[i], &kept, 1);
+    qf_difference_add(&reading->errors[QF_CLIPPING_ERROR][class_of(values[i])], &values[i], &kept, 1);
   }
 }
 

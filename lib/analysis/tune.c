@@ -23,7 +23,7 @@ static const QfLadder ladders[] = {
 static const QfSchemeId substitutes[] = {QF_SCHEME_INT16X8, QF_SCHEME_DYNAMIC_INT8};
 
 // In dB. A mix that misses by this much on the probe samples is not tried on the others.
-enum { HOPELESS = 4 };
+enum { HOPELESS = 3 };
 
 typedef struct {
   QfTrials trials;
@@ -55,10 +55,11 @@ static QfStatus meets_budget(Search *search, QfMix *mix, bool *out_meets) {
   return QF_OK;
 }
 
-// LiteRT's int16 kernels are slow, so such a mix must first do well on a few samples.
-static QfStatus is_promising(Search *search, QfMix *mix, QfSchemeId scheme, bool *out_promising) {
-  *out_promising = is_allowed(search, scheme);
-  if (!*out_promising || scheme != QF_SCHEME_INT16X8) return QF_OK;
+// Where the probe samples are much the fewer, a mix that is likely to fail, or slow to run, tries them first.
+static QfStatus is_promising(Search *search, QfMix *mix, bool *out_promising) {
+  const QfJudge *judge = search->trials.judge;
+  *out_promising = true;
+  if (3 * qf_judge_sample_count(judge, QF_PROBE_SAMPLES) > qf_judge_sample_count(judge, QF_SEARCH_SAMPLES)) return QF_OK;
   QF_TRY(qf_mix_score(&search->trials, mix, QF_PROBE_SAMPLES));
   *out_promising = mix->scores[QF_PROBE_SAMPLES].sqnr >= search->tuning->min_sqnr - HOPELESS;
   return QF_OK;
@@ -71,8 +72,8 @@ static QfStatus choose_ladder(Search *search, const QfLadder **out_ladder) {
     if (isnan(search->tuning->min_sqnr)) return QF_OK;
     QfSchemeId scheme = ladder->rungs[ladder->count - 1];
     QfMix *top = qf_uniform_mix(&search->trials, scheme);
-    bool good;
-    QF_TRY(is_promising(search, top, scheme, &good));
+    bool good = is_allowed(search, scheme);
+    if (good && qf_schemes[scheme].activation_bits) QF_TRY(is_promising(search, top, &good));
     if (!good) continue;
     QF_TRY(meets_budget(search, top, &good));
     if (good) return QF_OK;
@@ -91,7 +92,8 @@ static QfStatus climb(Search *search) {
     QfMix *mix;
     QF_TRY(qf_moves_mix(&search->moves, count, &mix));
     bool is_top = count > search->moves.found.count, passes = is_top;
-    if (!is_top) QF_TRY(passes_search(search, mix, &passes));
+    if (!is_top) QF_TRY(is_promising(search, mix, &passes));
+    if (!is_top && passes) QF_TRY(passes_search(search, mix, &passes));
     if (passes) {
       search->mix = mix;
       search->move_count = QF_MIN(count, search->moves.found.count);
@@ -170,8 +172,8 @@ static QfStatus substitute(Search *search) {
       if (schemes[i] != search->lowest) schemes[i] = qf_unit_scheme(&search->trials.model.units.items[i], *scheme);
     }
     QfMix *mix = qf_mix_of(&search->trials, schemes);
-    bool good;
-    QF_TRY(is_promising(search, mix, *scheme, &good));
+    bool good = is_allowed(search, *scheme);
+    if (good) QF_TRY(is_promising(search, mix, &good));
     if (good) QF_TRY(passes_search(search, mix, &good));
     if (good) QF_TRY(meets_budget(search, mix, &good));
     if (!good) continue;

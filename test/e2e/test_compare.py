@@ -114,6 +114,21 @@ def test_layers_without_names_are_matched(quantfold, compare, folder):
     assert all(15 < layer["own_sqnr_db"] < 30 for layer in layers[:3])
 
 
+def test_a_clipped_mask_is_not_blamed(quantfold, compare, folder):
+    model = builder.Model()
+    g = model.main
+    shape = [1, networks.WIDTH]
+    scores = networks.dense(g, g.input(shape, name="x"), networks.random_weights(0), "scores")
+    mask = g.constant(np.resize([0, -1e9, 0, 0, -np.inf, -np.inf], shape), np.float32)
+    g.output(g.op("SOFTMAX", [g.op("ADD", [scores, mask], g.tensor(shape, name="masked"))], g.tensor(shape), beta=1.0))
+    model.save(folder / "masked.tflite")
+    flags = ("--scheme", "int8", "--calibration", folder / "data.npz", "--threads", 1)
+    quantfold("quantize", folder / "masked.tflite", "-o", folder / "masked8.tflite", *flags)
+    (layer,) = (each for each in compare("masked8.tflite", original="masked.tflite")["layers"] if each["name"] == "masked")
+    assert layer["own_sqnr_db"] > 25 and layer["total_sqnr_db"] > 25
+    assert layer["clipped"] < 0.01 and layer["range"][0] > -10
+
+
 def test_token_logits_get_perplexity_and_divergence(quantfold, compare, folder):
     model = builder.Model()
     g = model.main
