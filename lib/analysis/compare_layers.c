@@ -173,7 +173,8 @@ static void read_layer(Work *work, size_t index, const Trace traces[ROLES]) {
   const Trace *shadow = work->is_model_input.items[index] ? original : &traces[SHADOW_VALUE];
   QfLayerReading reading = {0};
   if (original->count == quantized->count) {
-    qf_layer_read_error(&reading, QF_TOTAL_ERROR, original->values, original->values, quantized->values, original->count);
+    qf_layer_read_error(&reading, QF_TOTAL_ERROR, original->values, original->values, quantized->values,
+                        original->count);
     qf_layer_read_clipping(&reading, &work->comparison->layers.items[index], original->values, original->count);
   }
   if (shadow->count == quantized->count) {

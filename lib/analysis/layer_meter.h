@@ -16,8 +16,8 @@ typedef struct {
 } QfLayerReading;
 
 // `original` holds the float model's values, which tell where a mask is.
-void qf_layer_read_error(QfLayerReading *reading, QfErrorMeasure measure, const float *original, const float *expected, const float *actual,
-                         size_t count);
+void qf_layer_read_error(QfLayerReading *reading, QfErrorMeasure measure, const float *original, const float *expected,
+                         const float *actual, size_t count);
 // Sets the float model's values against the range of the layer's integers, if it has any.
 void qf_layer_read_clipping(QfLayerReading *reading, const QfLayerComparison *layer, const float *values, size_t count);
 

@@ -59,7 +59,8 @@ static QfStatus meets_budget(Search *search, QfMix *mix, bool *out_meets) {
 static QfStatus is_promising(Search *search, QfMix *mix, bool *out_promising) {
   const QfJudge *judge = search->trials.judge;
   *out_promising = true;
-  if (3 * qf_judge_sample_count(judge, QF_PROBE_SAMPLES) > qf_judge_sample_count(judge, QF_SEARCH_SAMPLES)) return QF_OK;
+  if (3 * qf_judge_sample_count(judge, QF_PROBE_SAMPLES) > qf_judge_sample_count(judge, QF_SEARCH_SAMPLES))
+    return QF_OK;
   QF_TRY(qf_mix_score(&search->trials, mix, QF_PROBE_SAMPLES));
   *out_promising = mix->scores[QF_PROBE_SAMPLES].sqnr >= search->tuning->min_sqnr - HOPELESS;
   return QF_OK;

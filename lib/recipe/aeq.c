@@ -98,7 +98,8 @@ static QfStatus read_activations(json_t *json, int *out_bits) {
 static QfStatus choose_for_weights(const OpConfig *op, int algorithm, int activation_bits, QfChoice *choice) {
   TensorConfig weights;
   QF_TRY(read_tensor(op->weights, &weights));
-  if (!weights.symmetric) return qf_error("'symmetric' is false, but quantfold's weights are always symmetric");
+  if (!weights.symmetric)
+    return qf_error("'symmetric' is false, but quantfold's weights are always symmetric; set it to true");
   if ((weights.dtype == FLOAT) != (algorithm == FLOAT_CASTING) || (weights.dtype == FLOAT) != (weights.bits == 16)) {
     return qf_error("'dtype' FLOAT, 'num_bits' 16 and the algorithm float_casting go together, and only together");
   }
@@ -190,6 +191,7 @@ static QfStatus translate(Translation *translation, json_t *entries, QfRecipe *r
   QF_EACH (scope, &translation->scopes) {
     QF_EACH (rule, &scope->rules) {
       if (strcmp(rule->pattern, ".*") == 0) *rule = (QfRule){.op = rule->op, .choice = rule->choice};
+      if (rule->pattern) rule->flag = qf_arena_format(&recipe->arena, "the recipe's rule for '%s'", rule->pattern);
       if (!rule->pattern && !rule->op && !recipe->rules.count) {
         recipe->fallback = rule->choice;
       } else {

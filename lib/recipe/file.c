@@ -56,7 +56,7 @@ static QfStatus read_rule(json_t *json, const QfField *fields, QfChoice inherite
   return qf_check_block_size(out_rule->choice.block_size);
 }
 
-static QfStatus add_rule(json_t *json, QfRecipe *recipe) {
+static QfStatus add_rule(json_t *json, size_t number, QfRecipe *recipe) {
   Rule rule;
   QF_TRY(read_rule(json, rule_fields, recipe->fallback, &rule));
   return qf_recipe_add(recipe, (QfRule){
@@ -67,6 +67,7 @@ static QfStatus add_rule(json_t *json, QfRecipe *recipe) {
                                    .subgraph = (int32_t)QF_MAX(rule.subgraph, 0),
                                    .tensor = (int32_t)rule.tensor,
                                    .choice = rule.choice,
+                                   .flag = qf_arena_format(&recipe->arena, "the recipe's rule %zu", number),
                                });
 }
 
@@ -74,7 +75,8 @@ static QfStatus read_ours(json_t *json, QfRecipe *recipe) {
   json_t *version = json_object_get(json, "version");
   if (!version && !json_object_get(json, "format")) {
     return qf_error(
-        "not a recipe: neither an object with 'format' and 'version', nor AI Edge Quantizer's list of rules");
+        "not a recipe: neither an object with 'format' and 'version', nor AI Edge Quantizer's list of rules; if it "
+        "maps a bundle's sections to recipes, give one of those");
   }
   if (json_number_value(version) > VERSION) {
     return qf_error("it has version %g, and this quantfold reads version %d", json_number_value(version), VERSION);
@@ -87,7 +89,7 @@ static QfStatus read_ours(json_t *json, QfRecipe *recipe) {
   QF_TRY(qf_status_within(status, "default"));
   recipe->fallback = fallback.choice;
   for (size_t i = 0; i < json_array_size(file.rules); i++) {
-    QF_TRY(qf_status_within(add_rule(json_array_get(file.rules, i), recipe), "rule %zu", i + 1));
+    QF_TRY(qf_status_within(add_rule(json_array_get(file.rules, i), i + 1, recipe), "rule %zu", i + 1));
   }
   return QF_OK;
 }

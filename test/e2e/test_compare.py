@@ -124,7 +124,9 @@ def test_a_clipped_mask_is_not_blamed(quantfold, compare, folder):
     model.save(folder / "masked.tflite")
     flags = ("--scheme", "int8", "--calibration", folder / "data.npz", "--threads", 1)
     quantfold("quantize", folder / "masked.tflite", "-o", folder / "masked8.tflite", *flags)
-    (layer,) = (each for each in compare("masked8.tflite", original="masked.tflite")["layers"] if each["name"] == "masked")
+    (layer,) = (
+        each for each in compare("masked8.tflite", original="masked.tflite")["layers"] if each["name"] == "masked"
+    )
     assert layer["own_sqnr_db"] > 25 and layer["total_sqnr_db"] > 25
     assert layer["clipped"] < 0.01 and layer["range"][0] > -10
 

@@ -77,6 +77,14 @@ def test_the_last_rule_that_picks_an_op_decides(quantize, recipe, types):
     assert weight_types(quantize(recipe=recipe)) == types.split()
 
 
+def test_a_rule_that_picks_nothing_gets_a_warning(quantfold, quantize, tmp_path):
+    quantize(recipe=ours({"name": "head", "scheme": "float"}, {"op": "FULY_CONNECTED", "scheme": "float"}))
+    done = quantfold(
+        "quantize", tmp_path / "m.tflite", "-o", tmp_path / "q.tflite", "--recipe", tmp_path / "recipe.json"
+    )
+    assert "rule 2" in done.stderr and "rule 1" not in done.stderr
+
+
 WEIGHT_ONLY = {"compute_precision": "FLOAT", "explicit_dequantize": True}
 
 

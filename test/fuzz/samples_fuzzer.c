@@ -9,7 +9,7 @@
 // Reading takes time in proportion to the inflated size, which tells the fuzzer nothing.
 enum { MAX_SAMPLES = 32 };
 
-static const QfInputSpec image[] = {{"x", QF_DTYPE_FLOAT32, {4, {1, 2, 2, 3}}}};
+static const QfInputSpec image[] = {{"x", QF_DTYPE_FLOAT32, {4, {1, 4, 4, 3}}}};
 static const QfInputSpec pair[] = {{"x", QF_DTYPE_INT32, {2, {-1, -1}}}, {"y", QF_DTYPE_BOOL, {0}}};
 static const QfInputSpec tokens[] = {{NULL, QF_DTYPE_UINT8, {2, {1, -1}}}};
 static const QfSignatureSpec signatures[] = {{"a", image, 1, true}, {"b", pair, 2, true}, {"", tokens, 1, false}};
