@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
   Planner *planner;
   QfRoutine *routine;
-  QfMap slots;  // From a value to one more than its slot.
+  QfMap slots;  // From a value to its slot's number.
 } Cutter;
 
 static const ValueProbes *probes_of(const Planner *planner, MlirValue value) {
@@ -58,14 +58,14 @@ static size_t add_slot(Cutter *cutter, MlirValue value, QfPart part) {
   QF_PUSH(planner->arena, &cutter->routine->slots,
           has_probe(planner, value, part) ? probes_of(planner, value)->parts[part] : (QfSlot){0});
   size_t slot = cutter->routine->slots.count - 1;
-  if (part == QF_PART_TENSOR) qf_map_put(&planner->scratch, &cutter->slots, QF_KEY(value), (void *)(slot + 1));
+  if (part == QF_PART_TENSOR) qf_map_put(&planner->scratch, &cutter->slots, QF_KEY(value), qf_arena_copy(&planner->scratch, &slot, sizeof slot));
   return slot;
 }
 
 static bool has_slot(const Cutter *cutter, MlirValue value) { return qf_map_get(&cutter->slots, QF_KEY(value)); }
 
 static size_t slot_of(const Cutter *cutter, MlirValue value) {
-  return (size_t)qf_map_get(&cutter->slots, QF_KEY(value)) - 1;
+  return *(const size_t *)qf_map_get(&cutter->slots, QF_KEY(value));
 }
 
 static void add_input(Cutter *cutter, QfStep *step, MlirValue value) {

@@ -33,7 +33,10 @@ void qf_exact_sums_add(QfExactSums *sums, const double *terms) {
   size_t count = sums->count;
   double limit = ldexp(1, QF_SUM_DIGIT_BITS * (sums->top + 1));
   for (size_t i = 0; i < count; i++) {
-    for (; fabs(terms[i]) >= limit; limit *= digit_base) raise_top(sums, sums->top + 1);
+    while (fabs(terms[i]) >= limit) {
+      raise_top(sums, sums->top + 1);
+      limit *= digit_base;
+    }
   }
   double to_top_place = digit_base / limit;
   int64_t *digits = sums->digits;
