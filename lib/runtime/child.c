@@ -28,6 +28,17 @@ static const char prelude[] =
     "os.environ['OPENBLAS_NUM_THREADS'] = '1'\n"
     "exec(compile(sys.argv.pop(), 'quantfold worker', 'exec'))";
 
+// Ours, with a request for huge pages, on which LiteRT runs faster. A setting of the user's comes later, and wins. The
+// caller frees the array.
+static char **child_environment(void) {
+  size_t count = 0;
+  while (environ && environ[count]) count++;
+  char **variables = (char **)qf_alloc(count + 2, sizeof(char *));
+  variables[0] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1";
+  for (size_t i = 0; i < count; i++) variables[i + 1] = environ[i];
+  return variables;
+}
+
 // Returns an error number.
 static int spawn(QfChild *child, int socket, int memory) {
   const int sources[] = {child->log, child->log, socket, memory};  // Of descriptors 1 to 4.
@@ -41,7 +52,9 @@ static int spawn(QfChild *child, int socket, int memory) {
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   char *const arguments[] = {child->python, "-c", (char *)prelude, (char *)script, NULL};
   pid_t pid;
-  int error = posix_spawnp(&pid, child->python, &actions, NULL, arguments, environ);
+  char **variables = child_environment();
+  int error = posix_spawnp(&pid, child->python, &actions, NULL, arguments, variables);
+  free((void *)variables);
   posix_spawn_file_actions_destroy(&actions);
   child->pid = error ? 0 : pid;
   return error;

@@ -105,7 +105,11 @@ static void scan_few(QfAccumulator *accumulator, const float *values, size_t cou
 
 typedef uint32_t Page[QF_PAGE_BINS];
 
-static bool is_empty_page(const Page page) { return !memcmp(page, (const Page){0}, sizeof(Page)); }
+static bool is_empty_page(const Page page) {
+  uint32_t any = 0;
+  for (size_t i = 0; i < QF_PAGE_BINS; i++) any |= page[i];
+  return !any;
+}
 
 static void scan_block(QfValueCounts *counts, const float *values, size_t rows, size_t width, QfColumns columns,
                        Page *pages) {
@@ -190,7 +194,6 @@ void qf_accumulator_merge(QfAccumulator *into, const QfAccumulator *from) {
   into->counts.positive_infinity += from->counts.positive_infinity;
   into->counts.negative_infinity += from->counts.negative_infinity;
   into->range = unite(into->range, from->range);
-  into->is_rescaled |= from->is_rescaled;
   qf_histogram_merge(&into->histogram, &from->histogram);
 }
 
@@ -209,19 +212,28 @@ QfChannel qf_accumulator_channel(const QfAccumulator *accumulator, size_t channe
   };
 }
 
-QfBin *qf_accumulator_bins(const QfAccumulator *accumulator, size_t *out_count) {
-  const QfHistogram *histogram = &accumulator->histogram;
-  QfBin *bins = qf_alloc(histogram->page_count * QF_PAGE_BINS + 1, sizeof *bins);
-  uint64_t zeros = accumulator->counts.finite - qf_histogram_total(histogram);
-  size_t count = 0, half = QF_BIN_COUNT / 2;
-  for (size_t rank = 0; rank < QF_BIN_COUNT && !accumulator->is_rescaled; rank++) {
-    if (rank == half && zeros) bins[count++] = (QfBin){.count = zeros};
-    size_t bin = rank < half ? QF_BIN_COUNT - 1 - rank : rank - half;
-    const uint64_t *page = qf_histogram_find_page(histogram, bin / QF_PAGE_BINS);
-    if (!page || !page[bin % QF_PAGE_BINS]) continue;
-    QfRange range = qf_bin_range(bin), whole = accumulator->range;
-    bins[count++] = (QfBin){{QF_MAX(range.min, whole.min), QF_MIN(range.max, whole.max)}, page[bin % QF_PAGE_BINS]};
+// Returns how many. The bins of a negative page run downwards.
+static size_t list_page(const QfAccumulator *accumulator, size_t page, QfBin *out_bins) {
+  const uint64_t *counts = qf_histogram_find_page(&accumulator->histogram, page);
+  size_t listed = 0;
+  for (size_t rank = 0; counts && rank < QF_PAGE_BINS; rank++) {
+    size_t i = page < QF_PAGE_COUNT / 2 ? rank : QF_PAGE_BINS - 1 - rank;
+    if (!counts[i]) continue;
+    QfRange range = qf_bin_range(page * QF_PAGE_BINS + i), whole = accumulator->range;
+    // Cut at both ends, so that a bin lies in the range even if a file's histogram does not.
+    range = (QfRange){QF_MIN(QF_MAX(range.min, whole.min), whole.max), QF_MAX(QF_MIN(range.max, whole.max), whole.min)};
+    out_bins[listed++] = (QfBin){range, counts[i]};
   }
+  return listed;
+}
+
+QfBin *qf_accumulator_bins(const QfAccumulator *accumulator, size_t *out_count) {
+  QfBin *bins = qf_alloc(accumulator->histogram.page_count * QF_PAGE_BINS + 1, sizeof *bins);
+  uint64_t zeros = accumulator->counts.finite - qf_histogram_total(&accumulator->histogram);
+  size_t count = 0;
+  for (size_t page = QF_PAGE_COUNT; page-- > QF_PAGE_COUNT / 2;) count += list_page(accumulator, page, bins + count);
+  if (zeros && !accumulator->is_rescaled) bins[count++] = (QfBin){.count = zeros};
+  for (size_t page = 0; page < QF_PAGE_COUNT / 2; page++) count += list_page(accumulator, page, bins + count);
   *out_count = count;
   return bins;
 }

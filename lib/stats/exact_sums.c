@@ -7,6 +7,7 @@
 
 #include "support/memory.h"
 
+enum { BATCH = 256 };
 static const double digit_base = 1 << QF_SUM_DIGIT_BITS;
 
 QfExactSums qf_exact_sums(size_t count) {
@@ -39,13 +40,18 @@ void qf_exact_sums_add(QfExactSums *sums, const double *terms) {
     }
   }
   double to_top_place = digit_base / limit;
-  int64_t *digits = sums->digits;
-  for (size_t i = 0; i < count; i++) {
-    double rest = terms[i] * to_top_place;
+  // A place at a time, which compilers vectorize.
+  for (size_t first = 0; first < count; first += BATCH) {
+    double rests[BATCH];
+    size_t taken = QF_MIN(count - first, BATCH);
+    for (size_t i = 0; i < taken; i++) rests[i] = terms[first + i] * to_top_place;
     for (size_t d = 0; d < QF_SUM_DIGITS; d++) {
-      int32_t digit = (int32_t)rest;
-      digits[d * count + i] = wrapping_add(digits[d * count + i], digit);
-      rest = (rest - digit) * digit_base;
+      int64_t *place = sums->digits + d * count + first;
+      for (size_t i = 0; i < taken; i++) {
+        int32_t digit = (int32_t)rests[i];
+        place[i] = wrapping_add(place[i], digit);
+        rests[i] = (rests[i] - digit) * digit_base;
+      }
     }
   }
 }

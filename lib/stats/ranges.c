@@ -10,10 +10,11 @@ static const float mask_ceiling = -512, mask_distance = 16;
 
 bool qf_range_without_mask(const QfAccumulator *accumulator, QfRange *out_rest) {
   QfRange whole = qf_accumulator_range(accumulator);
-  size_t count;
-  QfBin *bins = qf_accumulator_bins(accumulator, &count);
   bool masked = qf_accumulator_counts(accumulator).negative_infinity > 0;
   *out_rest = whole;
+  if (whole.min > mask_ceiling) return masked;
+  size_t count;
+  QfBin *bins = qf_accumulator_bins(accumulator, &count);
   // The last gap wins, since a tensor may hold several masks, or the sum of two.
   for (size_t i = 0; i < count && bins[i].range.max <= mask_ceiling; i++) {
     // Values that are all alike are no mask for being large, unless they are beyond any real activation.

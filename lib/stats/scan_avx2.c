@@ -19,14 +19,16 @@ static const uint64_t set_lanes[256] = {LANES_64(0), LANES_64(64), LANES_64(128)
 enum { BATCH = 1024 };
 
 // Zeros are squeezed out first: after a ReLU they are half of all values, and each would wait for the last's count.
-AVX2 static size_t list_bins(const float *values, size_t count, uint32_t *out_bins) {
+AVX2 static size_t list_bins(const float *values, size_t count, uint16_t *out_bins) {
   size_t listed = 0;
   for (size_t i = 0; i < count; i += 8) {
     __m256 value = _mm256_loadu_ps(values + i);
     unsigned mask = (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(value, _mm256_setzero_ps(), _CMP_NEQ_UQ));
     __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&set_lanes[mask]));
     __m256i bins = _mm256_srli_epi32(_mm256_castps_si256(value), QF_BIN_SHIFT);
-    _mm256_storeu_si256((__m256i *)(out_bins + listed), _mm256_permutevar8x32_epi32(bins, lanes));
+    bins = _mm256_permutevar8x32_epi32(bins, lanes);
+    __m128i narrow = _mm_packus_epi32(_mm256_castsi256_si128(bins), _mm256_extracti128_si256(bins, 1));
+    _mm_storeu_si128((__m128i *)(out_bins + listed), narrow);
     listed += (size_t)__builtin_popcount(mask);
   }
   return listed;
@@ -35,10 +37,20 @@ AVX2 static size_t list_bins(const float *values, size_t count, uint32_t *out_bi
 AVX2 static void count_bins(const float *values, size_t count, uint32_t *bins) {
   size_t whole = count / 8 * 8;
   for (size_t first = 0; first < whole; first += BATCH) {
-    uint32_t list[BATCH];
+    uint16_t list[BATCH];
     size_t listed = list_bins(values + first, QF_MIN(whole - first, BATCH), list);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < listed; i++) bins[list[i]]++;
+    size_t i = 0;
+    // Loads are what limits this loop, so one fetches four bins' numbers.
+#pragma GCC unroll 2
+    for (; i + 4 <= listed; i += 4) {
+      uint64_t four;
+      memcpy(&four, list + i, sizeof four);
+      bins[(uint16_t)four]++;
+      bins[(uint32_t)four >> 16]++;
+      bins[(uint16_t)(four >> 32)]++;
+      bins[four >> 48]++;
+    }
+    for (; i < listed; i++) bins[list[i]]++;
   }
   qf_scalar_scan.count_bins(values + whole, count - whole, bins);
 }
