@@ -3,13 +3,14 @@
 
 #include <stdlib.h>
 
-#include "analysis/calls.h"
+#include "analysis/piece.h"
 #include "ir/constant.h"
 #include "ir/tensors.h"
 
 // Prefill sees every token. Decode is there for the last layer's and the head's inputs, and costs a pass over all
 // weights for each token.
 enum { DECODE_STRIDE = 8 };
+enum { MAX_MEASURED_CONSTANT = 1 << 18 };
 
 // The first sample that made a tensor NaN or infinite, and the first such tensor in it.
 typedef struct {
@@ -53,6 +54,12 @@ static void probe_value(Calibrator *calibrator, size_t function, MlirValue value
   }
 }
 
+// A small constant behind a DEQUANTIZE may well be added like an activation, and is measured like one.
+static bool is_constant(MlirOperation op) {
+  if (!qf_is_repeatable(op) || qf_has_attr(op, QF_VARIABLE)) return false;
+  return !mlirOperationGetNumOperands(op) || qf_type_of(qf_result(op, 0)).count > MAX_MEASURED_CONSTANT;
+}
+
 static void choose_probes(Calibrator *calibrator, MlirModule module) {
   QfOps functions = qf_functions(&calibrator->arena, mlirModuleGetOperation(module));
   for (size_t f = 0; f < functions.count; f++) {
@@ -61,7 +68,7 @@ static void choose_probes(Calibrator *calibrator, MlirModule module) {
     for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++)
       probe_value(calibrator, f, mlirBlockGetArgument(body, i), is_entry);
     QF_EACH_OP (op, body) {
-      if (!mlirOperationGetNumOperands(op) && !qf_has_attr(op, QF_VARIABLE)) continue;
+      if (is_constant(op)) continue;
       for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) probe_value(calibrator, f, qf_result(op, i), false);
     }
   }

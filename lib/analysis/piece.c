@@ -64,6 +64,17 @@ void qf_piece_copy_op(QfPiece *piece, MlirOperation op) {
   }
 }
 
+void qf_piece_return(QfPiece *piece, MlirValue original) {
+  MlirValue value = qf_piece_value(piece, original);
+  // XNNPACK unpacks constants when it loads them, and never writes such a tensor. It does write what is made of one.
+  if (qf_is_f32(original) && qf_is_repeatable(qf_producer(original)) && qf_operand(qf_producer(original), 0).ptr) {
+    value = qf_build_value(&piece->builder, (QfOpSpec){.name = "tfl.maximum",
+                                                       .operands = QF_VALUES(value, value),
+                                                       .results = QF_TYPES(mlirValueGetType(value))});
+  }
+  QF_PUSH(piece->arena, &piece->results, value);
+}
+
 void qf_piece_end(QfPiece *piece, MlirModule module, const char *name) {
   qf_build(&piece->builder,
            (QfOpSpec){.name = "func.return", .operands = {piece->results.items, piece->results.count}});

@@ -27,6 +27,8 @@ MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type);
 // What stands for an original value: its copy, a new copy if it is repeatable, or a new argument.
 MlirValue qf_piece_value(QfPiece *piece, MlirValue original);
 void qf_piece_copy_op(QfPiece *piece, MlirOperation op);
+// Adds an original value to the results.
+void qf_piece_return(QfPiece *piece, MlirValue original);
 // Returns `results`, and gives the function to the module.
 void qf_piece_end(QfPiece *piece, MlirModule module, const char *name);
 

@@ -58,7 +58,8 @@ static size_t add_slot(Cutter *cutter, MlirValue value, QfPart part) {
   QF_PUSH(planner->arena, &cutter->routine->slots,
           has_probe(planner, value, part) ? probes_of(planner, value)->parts[part] : (QfSlot){0});
   size_t slot = cutter->routine->slots.count - 1;
-  if (part == QF_PART_TENSOR) qf_map_put(&planner->scratch, &cutter->slots, QF_KEY(value), qf_arena_copy(&planner->scratch, &slot, sizeof slot));
+  if (part == QF_PART_TENSOR)
+    qf_map_put(&planner->scratch, &cutter->slots, QF_KEY(value), qf_arena_copy(&planner->scratch, &slot, sizeof slot));
   return slot;
 }
 
@@ -118,8 +119,7 @@ static void add_scan(Cutter *cutter, MlirOperation op) {
 
 static void add_output(Cutter *cutter, QfPiece *piece, QfStep *step, MlirValue value) {
   if (has_slot(cutter, value)) return;
-  MlirValue copy = qf_piece_value(piece, value);
-  QF_PUSH(piece->arena, &piece->results, copy);
+  qf_piece_return(piece, value);
   QF_PUSH(cutter->planner->arena, &step->outputs, add_slot(cutter, value, QF_PART_TENSOR));
 }
 

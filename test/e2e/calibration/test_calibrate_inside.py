@@ -177,3 +177,24 @@ def test_random_numbers_do_not_depend_on_the_order(quantfold, tmp_path):
     )
     assert forwards == backwards
     assert forwards[0, noise]["min"] < forwards[0, noise]["max"]
+
+
+@pytest.mark.parametrize(("dtype", "quant"), [(np.float16, None), (np.int8, (0.5, 0)), (np.int8, ([0.5] * 4, 0, 1))])
+def test_values_that_follow_from_constants_alone_are_real(quantfold, tmp_path, dtype, quant):
+    g, stored = builder.Model().main, np.array([[1, -2, 3, 4]], dtype)
+    unpacked = g.op("DEQUANTIZE", [g.constant(stored, quant=quant)], g.tensor([1, 4]))
+    reshaped = g.op("RESHAPE", [unpacked, g.constant([4, 1], np.int32)], g.tensor([4, 1]))
+    plain = g.op("RESHAPE", [g.constant(SAMPLES[0]), g.constant([2, 2], np.int32)], g.tensor([2, 2]))
+    tripled = scaled(g, g.constant(SAMPLES[0]), 3)
+    looped = loop(g, unpacked, 2, lambda body, value: scaled(body, value, 2))
+    g.output(g.op("ADD", [g.input([1, 4], name="x"), looped], g.tensor([1, 4])), reshaped, plain, tripled)
+    tensors, real = calibrate(quantfold, tmp_path, g.model, {"x": SAMPLES[:1]}), stored * (0.5 if quant else 1)
+    expected = {
+        unpacked: real,
+        reshaped: real.T,
+        plain: SAMPLES[0].reshape(2, 2),
+        tripled: SAMPLES[0] * 3,
+        looped: real * 4,
+    }
+    for tensor, values in expected.items():
+        assert_describes(tensors[0, tensor], values)
