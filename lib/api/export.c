@@ -36,13 +36,15 @@ static QfStatus check_nesting(const char *text, size_t size) {
   return QF_OK;
 }
 
-static QfStatus parse(QfCommandRun *command, MlirContext context, QfBytes bytes, MlirModule *out_module) {
+static QfStatus parse(QfCommandRun *command, MlirContext context, const QfMappedFile *file, MlirModule *out_module) {
+  QfBytes bytes = file->bytes;
   *out_module = (MlirModule){0};
   if (!bytes.size) return qf_error("the file is empty");
   if (bytes.size >= 8 && memcmp(bytes.data + 4, "TFL3", 4) == 0)
     return qf_error("it is a .tflite model already, not MLIR");
   // The parser needs a NUL after the text, and resources in bytecode point into it.
   const char *text = qf_arena_copy(&command->arena, bytes.data, bytes.size);
+  qf_mapped_file_release(file, bytes.data, bytes.size);
   QF_TRY(check_nesting(text, bytes.size));
   QfDiagnostics diagnostics;
   qf_diagnostics_begin(&diagnostics, context, command->console);
@@ -68,7 +70,7 @@ static QfStatus run(QfCommandRun *command) {
   QF_TRY(qf_mapped_file_open(o->input, &file));
   MlirContext context = qf_context_create();
   MlirModule module;
-  QfStatus status = qf_status_within(parse(command, context, file.bytes, &module), "%s", o->input);
+  QfStatus status = qf_status_within(parse(command, context, &file, &module), "%s", o->input);
   qf_mapped_file_close(&file);
   if (!status) status = write_model(command, module);
   if (module.ptr) mlirModuleDestroy(module);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { FLEX_UINT = 2, FLEX_MAP = 9 };
+#include "tflite/flexbuffer.h"
 
 static const char key[] = "bytecode_offset";
 
@@ -22,7 +22,7 @@ bool qf_move_compiled_code(uint8_t *options, size_t size, uint64_t from, uint64_
   // The root comes last: its offset, its type and the width of its items, and the offset's width.
   QfBytes bytes = {options, size};
   uint64_t root_width = load(bytes, size - 1, 1), root_type = load(bytes, size - 2, 1), width = 1u << (root_type & 3);
-  if (root_type >> 2 != FLEX_MAP) return false;
+  if (root_type >> 2 != QF_FLEX_MAP) return false;
   // Before a map's values are its keys' offset, their width, and the count; after them are their types.
   uint64_t values = follow(bytes, size - 2 - root_width, root_width), count = load(bytes, values - width, width);
   uint64_t keys = follow(bytes, values - 3 * width, width), key_width = load(bytes, values - 2 * width, width);
@@ -30,7 +30,7 @@ bool qf_move_compiled_code(uint8_t *options, size_t size, uint64_t from, uint64_
     uint64_t name = follow(bytes, keys + i * key_width, key_width), at = values + i * width,
              offset = load(bytes, at, width);
     if (name > size || size - name < sizeof key || memcmp(options + name, key, sizeof key) != 0) continue;
-    if (offset == UINT64_MAX || load(bytes, values + count * width + i, 1) >> 2 != FLEX_UINT) return false;
+    if (offset == UINT64_MAX || load(bytes, values + count * width + i, 1) >> 2 != QF_FLEX_UINT) return false;
     if (offset >= from) offset += distance;
     if (width < sizeof offset && offset >> 8 * width) return false;
     memcpy(options + at, &offset, width);

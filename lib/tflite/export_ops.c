@@ -5,6 +5,7 @@
 
 #include "tflite/compiled_code.h"
 #include "tflite/exporter.h"
+#include "tflite/flexbuffer.h"
 
 // What is between the brackets of `#tfl<MNEMONIC ...>`, after the mnemonic; no `data` for any other attribute.
 static QfBytes tfl_attr_text(MlirAttribute attribute, const char *mnemonic) {
@@ -98,6 +99,9 @@ static QfStatus write_option(QfExporter *exporter, const QfExportedOp *op, bool 
     if (!value.ptr)
       return qf_error("each of its two regions must only pass its arguments to a func.call, and yield the results");
   }
+  if (form.style == QF_FIELD_FLEXBUFFER && qf_has_attr(op->op, form.field)) {
+    QF_TRY(qf_status_within(qf_flexbuffer_of(qf_attr(op->op, form.field), &value), "'%s'", form.field));
+  }
   if (value.ptr) {
     QF_TRY(to_plain(exporter, form, &value));
     return qf_set_field(&exporter->writer, options, slot, value);
@@ -126,9 +130,6 @@ static QfStatus write_options(QfExporter *exporter, const QfExportedOp *op, QfFb
   QfFbRecord options = {0};
   QF_TRY(options_schema(op, &options.schema));
   if (!options.schema) return QF_OK;
-  if (op->builtin == QF_BUILTIN_STABLEHLO_COMPOSITE && qf_has_attr(op->op, "composite_attributes")) {
-    return qf_error("'composite_attributes' must be given as FlexBuffer bytes, in qf.composite_attributes");
-  }
   bool is_optional = strcmp(qf_as_string(qf_attr(op->op, QF_OPTIONS_ATTR), ""), "NONE") == 0;
   bool tag_only = qf_entry(qf_attr(op->op, QF_OPERATOR_ATTR), "only_options_type").ptr;
   for (int slot = 0; slot < options.schema->count; slot++)

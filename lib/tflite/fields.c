@@ -117,10 +117,11 @@ static QfStatus scalar_of(const QfFbField *field, MlirAttribute value, int64_t *
   const QfFbChoices *choices = field->choices;
   if (choices) {
     *out_value = qf_attr_bytes(value).data ? qf_fb_find_choice(choices, qf_attr_bytes(value)) : -1;
-    return *out_value >= 0 ? QF_OK
-                           : qf_error("it must name a %s, such as \"%s\"", choices->name, choices->items[1].name);
+    return *out_value >= 0
+               ? QF_OK
+               : qf_error("it must be a member of %s, such as \"%s\"", choices->name, choices->items[1].name);
   }
-  if (qf_as_int(value, 0) != qf_as_int(value, 1)) {
+  if (!qf_is_int_attr(value)) {
     return qf_error("it must be %s", field->kind == QF_FB_BOOL ? "true or false" : "an integer");
   }
   *out_value = qf_as_int(value, 0);

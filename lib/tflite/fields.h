@@ -32,6 +32,10 @@ QfStatus qf_set_field(QfFbWriter *writer, QfFbRecord *record, int slot, MlirAttr
 // Sets the fields that a dictionary (or null) names, but for the slots in `skipped` and those that are set already.
 QfStatus qf_set_fields(QfFbWriter *writer, QfFbRecord *record, MlirAttribute dictionary, uint32_t skipped);
 
+// An integer or a boolean, of at most 64 bits.
+static inline bool qf_is_int_attr(MlirAttribute attribute) {
+  return qf_as_int(attribute, 0) == qf_as_int(attribute, 1);
+}
 // The length of an array, dense or not, and an integer in it. -1 and `fallback` for anything else.
 intptr_t qf_list_count(MlirAttribute list);
 int64_t qf_list_int(MlirAttribute list, intptr_t index, int64_t fallback);

@@ -47,7 +47,7 @@ static const QfFieldForm field_forms[] = {
     FUNCTION("branch_subgraph_indices", "branches"),
     FUNCTION("called_computations", "called_computations"),
     FUNCTION("comparator_subgraph_index", "comparator"),
-    HIDDEN("composite_attributes"),
+    {.field = "composite_attributes", .attribute = "qf.composite_attributes", .style = QF_FIELD_FLEXBUFFER},
     HIDDEN("composite_attributes_format"),
     FUNCTION("cond_subgraph_index", "cond"),
     FUNCTION("decomposition_subgraph_index", "decomposition"),

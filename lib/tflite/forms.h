@@ -53,6 +53,7 @@ typedef enum {
   QF_FIELD_PLAIN,
   QF_FIELD_REQUIRED,       // Plain, but its default makes no sense.
   QF_FIELD_HIDDEN,         // The converter's op lacks it.
+  QF_FIELD_FLEXBUFFER,     // Hidden bytes; export also takes the converter's dictionary.
   QF_FIELD_TYPE_OF,        // Hidden, and follows from the op's types unless it is given.
   QF_FIELD_TYPE,           // A type attribute.
   QF_FIELD_ENUM,           // An attribute of the `tfl` dialect.

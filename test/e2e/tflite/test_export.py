@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 from support import builder, litert, odd_models
 
@@ -94,7 +95,8 @@ def test_buffers_outside_the_flatbuffer_give_the_same_numbers(quantize):
 
 def function(*lines, argument="tensor<2xf32>", attributes=""):
     body = "\n".join(lines)
-    return f"module {attributes} {{\nfunc.func @main(%x: {argument}) -> {argument} {{\n{body}\nreturn %x : {argument}\n}}\n}}"
+    header = f"func.func @main(%x: {argument}) -> {argument}"
+    return f"module {attributes} {{\n{header} {{\n{body}\nreturn %x : {argument}\n}}\n}}"
 
 
 def unary(name, attributes="", result="tensor<2xf32>"):
@@ -134,6 +136,13 @@ def test_an_int32_bias_of_an_int16_op_is_declared(export):
     assert versions(table) == {"FULLY_CONNECTED": 11}
 
 
+def test_a_composites_attributes_become_a_flexbuffer(export):
+    attributes = '{scale = 0.5 : f32, on = true, axes = [1, -2], mode = "fast", empty = {}}'
+    table = export(unary("stablehlo.composite", f"<{{composite_attributes = {attributes}, decomposition = -1}}>"))
+    written = flexbuffers.Loads(table.subgraphs[0].operators[0].builtinOptions2.compositeAttributes.tobytes())
+    assert written == {"scale": 0.5, "on": True, "axes": [1, -2], "mode": "fast", "empty": {}}
+
+
 def test_a_copied_dictionary_leaves_the_name_to_the_output(export):
     op = '"tfl.abs"(%x) {qf.tensors = [{index = 1 : i32, name = "y"}]} : (tensor<2xf32>) -> tensor<2xf32>'
     graph = export(function(f"%a = {op}", f"%b = {op}").replace("return %x", "return %b")).subgraphs[0]
@@ -148,7 +157,7 @@ MALFORMED = {
     "'beta': it must be a float": unary("tfl.softmax", '<{beta = "1"}>'),
     "'axis': it must be an integer": unary("tfl.one_hot", "<{axis = 1.0}>"),
     "does not fit in 32 bits": unary("tfl.one_hot", "<{axis = 5000000000}>"),
-    "must name a ActivationFunctionType": unary("tfl.l2_normalization", '<{fused_activation_function = "X"}>'),
+    "a member of ActivationFunctionType": unary("tfl.l2_normalization", '<{fused_activation_function = "X"}>'),
     "'squeeze_dims': it must be an array": unary("tfl.squeeze", "<{squeeze_dims = 1}>"),
     "tfl.conv_2d: it needs at least 2 operands": unary("tfl.conv_2d"),
     "no tensor of its type": unary("tfl.abs", result="f32"),
@@ -159,6 +168,7 @@ MALFORMED = {
     "lacks the string 'custom_code'": unary("tfl.custom"),
     "'custom_option' must be": unary("tfl.custom", '<{custom_code = "a", custom_option = #tfl<const_bytes : "0xZZ">}>'),
     "no function 'gone'": unary("tfl.call_once", '<{session_init_function = "gone"}>'),
+    "may hold only booleans": unary("stablehlo.composite", "<{decomposition = -1, composite_attributes = {a = f32}}>"),
     "two regions must only": unary("tfl.while", "({}, {})"),
     "regions have no form": unary("tfl.abs", "({})"),
     "has no type": unary("tfl.abs", "{qf.intermediates = [1]}"),
