@@ -11,10 +11,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import accuracy
 import int4
 import speed
 import tables
+import weight_schemes
 from processes import JobError
 from settings import Setup, Workload
 
@@ -68,7 +68,7 @@ def plan(arguments: argparse.Namespace, setup: Setup) -> dict[str, Callable[[], 
     makers["ops"] = lambda: speed.with_ops(setup, arguments.ops)
     makers["size"] = lambda: speed.with_size(setup, arguments.gigabytes)
     if workloads and arguments.peer:
-        makers["accuracy"] = lambda: accuracy.against_peer(setup, list(workloads.values()), arguments.schemes)
+        makers["accuracy"] = lambda: weight_schemes.against_peer(setup, list(workloads.values()), arguments.schemes)
     if arguments.int4 and arguments.peer:
         makers["int4"] = lambda: int4.methods(setup, [workloads[name] for name in arguments.int4], arguments.int4_stats)
     if arguments.chat and arguments.chat_scorer:

@@ -15,6 +15,14 @@ from settings import Workload
 Array = NDArray[Any]
 
 
+def _stored(values: Array, detail: dict[str, Any]) -> Array:
+    scale, zero_point = detail["quantization"]
+    if scale:
+        limits = np.iinfo(detail["dtype"])
+        values = np.clip(np.rint(values / scale) + zero_point, limits.min, limits.max)
+    return values.astype(detail["dtype"]).reshape(detail["shape"])
+
+
 class Model:
     def __init__(self, path: Path) -> None:
         self.runtime = Interpreter(str(path), num_threads=1)
@@ -26,14 +34,16 @@ class Model:
         self.times: list[float] = []
 
     def run(self, sample: dict[str, Array]) -> Array:
-        """The first output."""
+        """The first output, as real numbers."""
         self.runtime.reset_all_variables()
         for name, detail in self.inputs.items():
-            self.runtime.set_tensor(detail["index"], sample[name].astype(detail["dtype"]).reshape(detail["shape"]))
+            self.runtime.set_tensor(detail["index"], _stored(sample[name], detail))
         start = time.perf_counter()
         self.runtime.invoke()
         self.times.append(time.perf_counter() - start)
-        return np.asarray(self.runtime.get_tensor(self.runtime.get_output_details()[0]["index"]))
+        output = self.runtime.get_output_details()[0]
+        values, (scale, zero_point) = np.asarray(self.runtime.get_tensor(output["index"])), output["quantization"]
+        return (values.astype(np.float32) - zero_point) * scale if scale else values
 
 
 @dataclass(frozen=True)
