@@ -1,0 +1,24 @@
+// A range loses the part that no reader can tell apart.
+// RUN: %opt %s -qf-narrow-ranges | FileCheck %s
+
+!v = tensor<2xf32>
+
+// CHECK-LABEL: @through_a_slice
+// CHECK-COUNT-2: layerStats = dense<[-6.500000e+00, 3.000000e+00]>
+func.func @through_a_slice(%arg0: !v) -> !v {
+  %x = "quantfork.stats"(%arg0) {layerStats = dense<[-40.0, 50.0]> : !v} : (!v) -> !v
+  %0 = "tfl.slice"(%x) : (!v) -> !v
+  %part = "quantfork.stats"(%0) {layerStats = dense<[-40.0, 3.0]> : !v} : (!v) -> !v
+  %1 = "tfl.logistic"(%part) : (!v) -> !v
+  return %1 : !v
+}
+
+// CHECK-LABEL: @kept
+// CHECK-COUNT-2: layerStats = dense<[-4.000000e+01, 5.000000e+01]>
+func.func @kept(%arg0: !v, %arg1: !v) -> (!v, !v, !v) {
+  %read_twice = "quantfork.stats"(%arg0) {layerStats = dense<[-40.0, 50.0]> : !v} : (!v) -> !v
+  %by_hand = "quantfork.stats"(%arg1) {layerStats = dense<[-40.0, 50.0]> : !v, qf.by_hand} : (!v) -> !v
+  %0 = "tfl.tanh"(%read_twice) : (!v) -> !v
+  %1 = "tfl.tanh"(%by_hand) : (!v) -> !v
+  return %0, %1, %read_twice : !v, !v, !v
+}
