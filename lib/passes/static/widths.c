@@ -19,14 +19,14 @@ static unsigned port_bits(QfGroup *group) {
   return group->must_be_float ? 0 : group->bits;
 }
 
-// The width in which a dequantize that the model came with has its activations, or 0.
+// The width in which a dequantize that the model came with has its integers, or 0.
 static unsigned dequantized_bits(const QfNode *node) {
   MlirValue from = qf_operand(node->op, 0);
   QfTensorType type = qf_type_of(from);
   double scale;
   int64_t zero_point;
   bool usable = qf_scale_of(from, &scale, &zero_point) && type.kind == QF_ELEMENT_INT &&
-                (type.bits == 8 || (type.bits == 16 && !zero_point)) && !qf_is_constant_op(qf_producer(from));
+                (type.bits == 8 || (type.bits == 16 && !zero_point)) ;
   return usable ? (unsigned)type.bits : 0;
 }
 

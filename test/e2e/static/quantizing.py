@@ -1,7 +1,5 @@
 """Quantizes a built model through the command, and looks at the result."""
 
-import json
-
 import numpy as np
 
 from support import builder, litert
@@ -38,11 +36,12 @@ class Quantized:
         np.savez(folder / "samples.npz", **self.samples)
         self.done = quantfold(
             *("quantize", self.original, "-o", self.path, "--json"),
-            *("--scheme", scheme, "--calibration", folder / "samples.npz", *flags),
+            *(["--scheme", scheme] if scheme else []),
+            *("--calibration", folder / "samples.npz", *flags),
             status=status,
         )
         if status == 0:
-            self.summary, self.table = json.loads(self.done.stdout), builder.read(self.path)
+            self.table = builder.read(self.path)
 
     def ops(self, subgraph=0):
         """Each op as NAME:TYPE, with the type of its first result."""
