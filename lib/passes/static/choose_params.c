@@ -1,5 +1,4 @@
 // qf-choose-params: turns measured ranges into the scales of integer ops.
-#include "ir/tensors.h"
 #include "passes/static/plan.h"
 
 const char *const qf_io_type_names[] = {"float32", "int8", "uint8", "int16", NULL};
@@ -39,9 +38,7 @@ static void report_node(const QfPlan *plan, const QfNode *node) {
     QfDecision decision = {.kind = QF_OP_INTEGER, .format = planned->bits == 8 ? "int8" : "int16x8"};
     qf_pass_decide(plan->run, node->op, result, decision);
   } else if (planned->reason && plan->strict) {
-    const char *name = qf_tensor_name(result);
-    qf_pass_fail(plan->run, node->op, "%swould stay float, which --strict forbids: %s",
-                 *name ? qf_arena_format(plan->arena, "for '%s' ", name) : "", planned->reason);
+    qf_pass_fail(plan->run, node->op, "would stay float, which --strict forbids: %s", planned->reason);
   } else if (planned->reason) {
     QfDecision decision = {.kind = QF_OP_FLOAT, .reason = planned->reason, .warns = !plan->run->job->report};
     qf_pass_decide(plan->run, node->op, result, decision);

@@ -75,8 +75,6 @@ static const char *take_bias(const QfNode *node, QfTensor *bias, QfOperandRule r
 static const char *take_state(const QfTensor *state, QfRole role) {
   if (!state || state->origin != QF_STATE || state->use_count != 1) return "its state is not a variable of its own";
   if (role != QF_ROLE_OUTPUT_STATE && !state->stats.ptr) return not_measured;
-  if (role == QF_ROLE_CELL_STATE && qf_interval_magnitude(state->measured.range) > 32768 * QF_MAX_CELL_SCALE)
-    return "its cell state grows past 64, the most that the integer kernel holds";
   return NULL;
 }
 

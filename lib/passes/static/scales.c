@@ -96,7 +96,14 @@ static void group_operand(QfPlan *plan, const QfNode *node, size_t at) {
                                                                          : planned->bits;
   if (role != QF_ROLE_CELL_STATE) return;
   double scale = exp2(ceil(log2(qf_interval_magnitude(tensor->measured.range) / 32768)));
-  use->group->fixed = (QfAffine){16, fmax(scale, QF_MIN_CELL_SCALE), 0};
+  use->group->fixed = (QfAffine){16, fmin(fmax(scale, QF_MIN_CELL_SCALE), QF_MAX_CELL_SCALE), 0};
+  // tanh is flat long before that, so the cell only forgets sooner.
+  if (scale > QF_MAX_CELL_SCALE)
+    qf_pass_decide(plan->run, node->op, tensor->value,
+                   (QfDecision){.kind = QF_NOTE,
+                                .reason = "the integer LSTM clips its cell state at 64",
+                                .detail = qf_arena_format(plan->arena, "the samples reach %.0f",
+                                                          qf_interval_magnitude(tensor->measured.range))});
 }
 
 static void group_node(QfPlan *plan, const QfNode *node) {

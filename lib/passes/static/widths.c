@@ -26,7 +26,7 @@ static unsigned dequantized_bits(const QfNode *node) {
   double scale;
   int64_t zero_point;
   bool usable = qf_scale_of(from, &scale, &zero_point) && type.kind == QF_ELEMENT_INT &&
-                (type.bits == 8 || (type.bits == 16 && !zero_point)) ;
+                (type.bits == 8 || (type.bits == 16 && !zero_point));
   return usable ? (unsigned)type.bits : 0;
 }
 

@@ -178,7 +178,9 @@ def test_io_type_reaches_every_input_and_output(quantize, scheme, io_type):
     before, after = m.graph.table, result.table.subgraphs[0]
     ports = [after.tensors[i] for i in [*after.inputs, *after.outputs]]
     assert {builder.type_name(tensor) for tensor in ports} == {io_type.upper()}
-    assert [tensor.name.decode() for tensor in ports] == [before.tensors[i].name for i in before.inputs + before.outputs]
+    assert [tensor.name.decode() for tensor in ports] == [
+        before.tensors[i].name for i in before.inputs + before.outputs
+    ]
     assert result.worst_sqnr() >= 30
 
 
@@ -213,7 +215,11 @@ def test_widths_meet_with_one_conversion_each(quantize, tmp_path):
     result = quantize(m, "--recipe", tmp_path / "recipe.json", scheme=None)
     layers = [op.removeprefix("FULLY_CONNECTED:") for op in result.ops() if "FULLY" in op]
     assert layers == ["INT8", "INT16", "INT16", "FLOAT32", "INT8"]
-    assert [op for op in result.ops() if op.startswith("QUANTIZE")] == ["QUANTIZE:INT8", "QUANTIZE:INT16", "QUANTIZE:INT8"]
+    assert [op for op in result.ops() if op.startswith("QUANTIZE")] == [
+        "QUANTIZE:INT8",
+        "QUANTIZE:INT16",
+        "QUANTIZE:INT8",
+    ]
     assert result.worst_sqnr() >= 30
 
 
@@ -231,7 +237,9 @@ def test_a_tied_table_is_stored_once(quantize, lookup):
 def test_example_runs_in_litert_micro(quantfold, root, tmp_path):
     example, out = root / "examples" / "waveforms", tmp_path / "out.tflite"
     (model,) = example.glob("*.tflite")
-    quantfold("quantize", model, "-o", out, "--scheme", "int8", "--strict", "--calibration", example / "calibration.npz")
+    quantfold(
+        "quantize", model, "-o", out, "--scheme", "int8", "--strict", "--calibration", example / "calibration.npz"
+    )
     (samples,) = np.load(example / "evaluation.npz").values()
     board, expected, actual = micro.Interpreter.from_file(str(out)), [], []
     for sample in samples[:20].astype(np.float32).reshape(-1, *board.get_input_details(0)["shape"]):

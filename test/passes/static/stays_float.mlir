@@ -8,14 +8,14 @@
 // CHECK: %[[T:.*]] = "tfl.dequantize"
 // CHECK-NEXT: %[[S:.*]] = "tfl.sin"(%[[T]]) {{.*}} -> tensor<2xf32>
 // CHECK-NEXT: "tfl.quantize"(%[[S]])
-// STRICT: error: 'tfl.sin' op for 'wave' would stay float, which --strict forbids: it has no integer kernel
+// STRICT: error: 'tfl.sin' op would stay float, which --strict forbids: it has no integer kernel
 func.func @no_kernel(%arg0: tensor<1x2xf32>) -> !v {
   %x = "quantfork.stats"(%arg0) {layerStats = dense<[-1.0, 1.0]> : !v} : (tensor<1x2xf32>) -> tensor<1x2xf32>
   %w = "tfl.pseudo_const"() {value = dense<1.0> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %0 = "tfl.fully_connected"(%x, %w) : (tensor<1x2xf32>, tensor<2x2xf32>) -> !v
   %h = "quantfork.stats"(%0) {layerStats = dense<[-1.0, 1.0]> : !v} : (!v) -> !v
   // expected-warning @below {{it has no integer kernel}}
-  %1 = "tfl.sin"(%h) {qf.tensors = [{name = "wave"}]} : (!v) -> !v
+  %1 = "tfl.sin"(%h) : (!v) -> !v
   %s = "quantfork.stats"(%1) {layerStats = dense<[-1.0, 1.0]> : !v} : (!v) -> !v
   %2 = "tfl.abs"(%s) : (!v) -> !v
   %y = "quantfork.stats"(%2) {layerStats = dense<[0.0, 1.0]> : !v} : (!v) -> !v
