@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(Quantfold VERSION 0.1.0 LANGUAGES C CXX)
+project(Quantfold VERSION 0.1.0 DESCRIPTION "Post-training quantization of .tflite models" LANGUAGES C CXX)
 
 option(QF_WERROR "Treat warnings in the source as errors" OFF)
 set(QF_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them: address,undefined or thread")
@@ -9,13 +9,21 @@ endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Functions.cmake)
 add_subdirectory(lib)
 add_subdirectory(tools)
+add_subdirectory(python)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+else()
+  include(cmake/Install.cmake)
+endif()
 
 option(BUILD_TESTING "Build the tests" OFF)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(test)
+  target_compile_definitions(unit-api-job PRIVATE QF_SOURCE_DIR="${PROJECT_SOURCE_DIR}" QF_PYTHON="${QF_PYTHON}")
 endif()
 
 file(GLOB extras CONFIGURE_DEPENDS cmake/extra/*.cmake)

@@ -43,5 +43,5 @@ find_package(PkgConfig REQUIRED)
 # Archives where there are any: the command then starts sooner, and runs on a machine that has only the C library.
 list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
 pkg_check_modules(PASS_LIBRARIES REQUIRED IMPORTED_TARGET jansson libpcre2-8 libxxhash)
-pkg_check_modules(SAMPLE_LIBRARIES REQUIRED IMPORTED_TARGET minizip libpng libjpeg stb zlib)
+pkg_check_modules(SAMPLE_LIBRARIES REQUIRED IMPORTED_TARGET libpng libjpeg stb zlib)
 list(POP_FRONT CMAKE_FIND_LIBRARY_SUFFIXES)

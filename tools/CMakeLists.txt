@@ -2,14 +2,6 @@
 set(bridge ${PROJECT_SOURCE_DIR}/lib/ir/bridge.cpp)
 set(static_runtime -static-libstdc++ -static-libgcc)
 
-# Makes a shared object hold our archives and their libraries, and export only the symbols given.
-function(qf_seal target)
-  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
-  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${ARGN}; local: *; };\n")
-  target_sources(${target} PRIVATE streams.c)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${script},--wrap=stdin,--wrap=stderr)
-endfunction()
-
 file(GLOB command_sources CONFIGURE_DEPENDS quantfold/*.c)
 add_executable(quantfold ${command_sources})
 target_link_libraries(quantfold PRIVATE qf_commands)

@@ -1,0 +1,91 @@
+"""What the functions return."""
+
+import html
+import os
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ._job import File, PathName, open_job
+
+
+def _write_whole(path: PathName, data: bytes) -> None:
+    """An earlier file stays as it is unless all of the new one is written."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".quantfold-{uuid.uuid4().hex}.tmp")
+    try:
+        partial.write_bytes(data)
+        os.replace(partial, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class Model(bytes):
+    """The bytes of a quantized model, with what the command says about it."""
+
+    summary: str
+    report: dict[str, Any]  # What --json prints.
+    recipe: dict[str, Any] | None = None  # From `tune`: `quantize(recipe=...)` gives the same model.
+
+    def save(self, path: PathName) -> None:
+        _write_whole(path, self)
+
+    def __repr__(self) -> str:
+        return self.summary.rstrip()
+
+    __str__ = __repr__
+
+
+@dataclass(frozen=True, repr=False)
+class Statistics:
+    """The contents of a statistics file."""
+
+    data: bytes
+
+    @classmethod
+    def load(cls, path: PathName) -> "Statistics":
+        return cls(Path(path).read_bytes())
+
+    def save(self, path: PathName) -> None:
+        _write_whole(path, self.data)
+
+    def merge(self, *others: File) -> "Statistics":
+        """What one calibration on the samples of all gives, whatever the order and the grouping."""
+        with open_job("merge-stats", {}) as job:
+            for number, part in enumerate((self, *others)):
+                job.set("stats", job.path_of(f"statistics {number}", part))
+            output = job.set_scratch("output")
+            job.run()
+            return Statistics.load(output)
+
+    def __bytes__(self) -> bytes:
+        return self.data
+
+    def __repr__(self) -> str:
+        return f"<quantfold.Statistics of {len(self.data)} bytes>"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """How a quantized model differs from its original. A notebook shows the page."""
+
+    summary: str
+    report: dict[str, Any] = field(hash=False)  # What --json prints.
+    html: str  # What --html writes.
+
+    def save(self, path: PathName) -> None:
+        """Writes the page."""
+        _write_whole(path, self.html.encode())
+
+    def __repr__(self) -> str:
+        return self.summary.rstrip()
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the page's script and styles apart from the notebook's.
+        return (
+            f'<iframe title="quantfold compare" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}" '
+            'style="width: 100%; height: 900px; border: 0"></iframe>'
+        )

@@ -1,0 +1,73 @@
+"""Every form of samples gives the statistics of the same samples in a file."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from support import builder
+
+
+def reusing_one_array(samples):
+    array = np.empty_like(samples[0])
+    for array[:] in samples:
+        yield array
+
+
+FORMS = {
+    "array": lambda samples: samples,
+    "dict of arrays": lambda samples: {"signal": samples},
+    "representative_dataset": lambda samples: lambda: ([sample[None]] for sample in samples),
+    "dicts and signatures": lambda samples: [("serving_default", {"signal": samples[0]})]
+    + [{"signal": sample.astype(np.float64)} for sample in samples[1:]],
+    "batches": lambda samples: ((batch,) for batch in np.split(samples, [1, 9])),
+    "lists of numbers": lambda samples: samples.tolist(),
+    "one array, refilled": reusing_one_array,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_form(qf, example, form):
+    assert bytes(qf.calibrate(example.model, FORMS[form](example.samples), threads=1)) == example.stats
+
+
+def difference_model(size):
+    """Its signature lists the inputs in another order than its subgraph."""
+    model = builder.Model()
+    g = model.main
+    g.output(g.op("SUB", [g.input([1, size], name="file"), g.input([1, size], name="b")], g.tensor([1, size])))
+    model.signature()
+    tree = builder.read(model)
+    tree.signatureDefs[0].inputs.reverse()
+    return builder.pack(tree)
+
+
+def test_a_list_follows_the_order_of_the_subgraph(qf):
+    first, second = np.ones((3, 1, 4), np.float32), np.arange(12, dtype=np.float32).reshape(3, 1, 4)
+    model = difference_model(4)
+    named = qf.calibrate(model, {"file": first, "b": second}, threads=1)
+    assert qf.calibrate(model, zip(first, second, strict=True), threads=1) == named
+
+
+def test_errors_count_samples_across_scratch_files(qf, example):
+    with pytest.raises(qf.Error, match=r"^data, sample 24: array 'signal' has shape"):
+        qf.calibrate(example.model, [*example.samples, np.zeros(5)], threads=1)
+    with pytest.raises(qf.Error, match=r"^data, item 1: has 2 arrays, but the model takes 'signal'"):
+        qf.calibrate(example.model, [example.samples[:1], [example.samples[0], example.samples[1]]])
+    with pytest.raises(qf.Error, match=r"^data: there are no samples"):
+        qf.calibrate(example.model, iter([]))
+    with pytest.raises(TypeError, match=r"^data, item 0: takes arrays of real numbers, not str"):
+        qf.calibrate(example.model, ["cat.jpg"])
+
+
+def test_memory_stays_flat(environment, tmp_path):
+    script = """
+import re, numpy as np, quantfold
+for count in (20, 400):  # Of half a megabyte each.
+    quantfold.calibrate("model", ([np.full((1, 65536), i, "f")] * 2 for i in range(count)), threads=1)
+    print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+    (tmp_path / "model").write_bytes(difference_model(65536))
+    few, many = map(int, subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment).split())
+    assert many - few < 20_000  # kB
