@@ -9,8 +9,9 @@ workers on this machine.
 import argparse
 from pathlib import Path
 
-import quantfold
 from dask.distributed import Client
+
+import quantfold
 
 # Statistics to a merge, so that no worker has to hold those of all files.
 FAN_IN = 8
@@ -24,7 +25,9 @@ def calibrate_file(path: Path, model: bytes) -> quantfold.Statistics:
 def calibrate(client: Client, model: bytes, files: list[Path]) -> quantfold.Statistics:
     parts = client.map(calibrate_file, files, model=client.scatter(model, broadcast=True))
     while len(parts) > 1:
-        parts = [client.submit(quantfold.Statistics.merge, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
+        parts = [
+            client.submit(quantfold.Statistics.merge, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)
+        ]
     statistics: quantfold.Statistics = parts[0].result()
     return statistics
 

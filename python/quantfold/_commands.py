@@ -16,7 +16,12 @@ Recipe = File | Mapping[str, Any] | list[Any]
 
 
 def _run_quantizer(
-    job: Job, model: File, calibration: Data | None, stats: File | None, recipe: Recipe | None, progress: Progress | None
+    job: Job,
+    model: File,
+    calibration: Data | None,
+    stats: File | None,
+    recipe: Recipe | None,
+    progress: Progress | None,
 ) -> Model:
     job.set_file("stats", stats)
     job.set_file("recipe", json.dumps(recipe).encode() if isinstance(recipe, Mapping | list) else recipe)

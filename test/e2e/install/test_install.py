@@ -102,5 +102,7 @@ def test_deb_holds_the_installed_tree(plain_build, prefix, tmp_path):
     (package,) = tmp_path.glob("quantfold_*.deb")
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     usr = tmp_path / "root/usr"
-    assert {path.relative_to(usr) for path in usr.rglob("*")} == {path.relative_to(prefix) for path in prefix.rglob("*")}
+    assert {path.relative_to(usr) for path in usr.rglob("*")} == {
+        path.relative_to(prefix) for path in prefix.rglob("*")
+    }
     assert run(usr / "bin/quantfold", "--version").startswith("quantfold ")

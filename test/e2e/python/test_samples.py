@@ -19,8 +19,10 @@ FORMS = {
     "array": lambda samples: samples,
     "dict of arrays": lambda samples: {"signal": samples},
     "representative_dataset": lambda samples: lambda: ([sample[None]] for sample in samples),
-    "dicts and signatures": lambda samples: [("serving_default", {"signal": samples[0]})]
-    + [{"signal": sample.astype(np.float64)} for sample in samples[1:]],
+    "dicts and signatures": lambda samples: (
+        [("serving_default", {"signal": samples[0]})]
+        + [{"signal": sample.astype(np.float64)} for sample in samples[1:]]
+    ),
     "batches": lambda samples: ((batch,) for batch in np.split(samples, [1, 9])),
     "lists of numbers": lambda samples: samples.tolist(),
     "one array, refilled": reusing_one_array,

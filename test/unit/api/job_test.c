@@ -122,7 +122,8 @@ static void call_quickly(size_t count) {
       {{"quantize", "model", MODEL, "output", "no/folder"}, QUANTFOLD_FAILED},
       {{"quantize", "model", MODEL, "output", "out", "scheme", "int8"}, QUANTFOLD_WRONG_USAGE},
   };
-  for (size_t i = 0; i < count; i++) assert_int_equal(run(calls[i % QF_COUNT(calls)].call), calls[i % QF_COUNT(calls)].status);
+  for (size_t i = 0; i < count; i++)
+    assert_int_equal(run(calls[i % QF_COUNT(calls)].call), calls[i % QF_COUNT(calls)].status);
 }
 
 // LeakSanitizer finds the blocks that are lost; the size of the heap also shows those that are kept. Only a
