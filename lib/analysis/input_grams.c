@@ -10,7 +10,7 @@
 enum { BATCH_ROWS = 128, MOST_ROWS = 4096 };
 
 // A language model's decode steps are slow, and only its last few weights depend on them.
-enum { DECODE_STRIDE = 2 };
+enum { DECODE_STRIDE = 4 };
 
 typedef struct {
   float *values;
