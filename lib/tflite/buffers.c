@@ -51,11 +51,12 @@ bool qf_same_bytes(const QfWeight *a, const QfWeight *b) {
          (a->source.data == b->source.data || memcmp(a->source.data, b->source.data, a->size) == 0);
 }
 
-static QfStatus evaluate_small(QfBuffers *buffers, QfWeight *content) {
+// Afterwards, the content is the plain `bytes`.
+static QfStatus evaluate_small(QfBuffers *buffers, QfWeight *content, uint8_t *bytes) {
   const QfMappedFile *source = buffers->job->source;
   if (source && ++buffers->small_reads % READS_PER_RELEASE == 0)
     qf_mapped_file_release(source, source->bytes.data, source->bytes.size);
-  uint8_t *bytes = qf_arena_alloc(buffers->arena, content->size, 1);
+
   if (is_plain(content)) {
     memcpy(bytes, content->source.data, content->size);
   } else {
@@ -85,7 +86,8 @@ QfStatus qf_buffers_add(QfBuffers *buffers, QfWeight content, int64_t wanted, Qf
   *out_buffer = NULL;
   if (!content.size) return QF_OK;
   bool is_small = content.size <= SMALL_BYTES;
-  if (is_small) QF_TRY(evaluate_small(buffers, &content));
+  _Alignas(QF_FB_DATA_ALIGNMENT) uint8_t small[SMALL_BYTES];
+  if (is_small) QF_TRY(evaluate_small(buffers, &content, small));
   uint64_t hash = is_small ? XXH3_64bits(content.source.data, content.size) : qf_weight_hash(&content);
 
   // The file's own sharing is kept: equal contents in two of its buffers stay apart.
@@ -100,6 +102,7 @@ QfStatus qf_buffers_add(QfBuffers *buffers, QfWeight content, int64_t wanted, Qf
   buffers->expanded += content.source.splat ? content.size : 0;
   if (buffers->expanded > QF_MAX_EXPANSION)
     return qf_error("the splat constants expand to more than the limit of 1 GiB");
+  if (is_small) content.source.data = qf_arena_copy(buffers->arena, small, content.size);
   *out_buffer = create(buffers, content);
   put_in_slot(buffers, *out_buffer, has_slot && !occupant ? (size_t)wanted : QF_MAX(buffers->slots.count, 1));
   if (twin) return QF_OK;

@@ -5,7 +5,7 @@
 #include "tflite/exporter.h"
 #include "tflite/limits.h"
 
-enum { PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096, MAX_GAP_BYTES = 1 << 20 };
 
 // The records of a zip that hold offsets: the end of its directory, and each of the directory's entries.
 enum { END_BYTES = 22, END_DIRECTORY_SIZE = 12, END_DIRECTORY_OFFSET = 16, MAX_COMMENT_BYTES = 65535 };
@@ -70,6 +70,8 @@ QfStatus qf_write_trailer(QfExporter *exporter, QfOutput *output, uint64_t base,
   Trailer trailer = {
       .from = (uint64_t)qf_as_int(qf_entry(attribute, "offset"), 0), .to = end, .output = output, .base = base};
   QF_TRY(qf_status_within(qf_raw_bytes_of(qf_entry(attribute, "data"), &trailer.bytes), QF_TRAILER_ATTR));
+  // What else may point into it is not known, so a plain round trip leaves it in its place if it can.
+  if (!exporter->is_changed && trailer.from - end <= MAX_GAP_BYTES) trailer.to = trailer.from;
   if (exporter->dispatch_options.count)
     QF_TRY(qf_status_within(place_compiled_code(exporter, &trailer), QF_TRAILER_ATTR));
   QfWeight content = qf_raw_content(trailer.bytes);

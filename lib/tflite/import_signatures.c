@@ -3,7 +3,7 @@
 
 // The inputs or the outputs of one subgraph.
 typedef struct {
-  QfMap positions;       // From a tensor's index to its first slot in `names`.
+  QfMap positions;       // From a tensor's index to its first position.
   MlirAttribute *names;  // From the subgraph's first signature.
   size_t count;
 } Side;
@@ -17,7 +17,7 @@ static void index_side(QfArena *arena, QfFbVector tensors, Side *side) {
   side->count = tensors.count;
   side->names = QF_NEW(arena, MlirAttribute, tensors.count);
   for (size_t i = tensors.count; i-- > 0;)
-    qf_map_put(arena, &side->positions, (uint64_t)qf_fb_int_at(tensors, i), &side->names[i]);
+    qf_map_put(arena, &side->positions, (uint64_t)qf_fb_int_at(tensors, i), qf_arena_copy(arena, &i, sizeof i));
 }
 
 // Positions outlast passes, which may put another tensor at the interface.
@@ -27,14 +27,14 @@ static MlirAttribute import_side(QfImporter *importer, QfFbVector maps, QfFbVect
   for (size_t i = 0; i < maps.count; i++) {
     QfFbTable map = qf_fb_table_at(maps, i);
     int64_t tensor = qf_fb_int(map, QF_FB_TENSOR_MAP_TENSOR_INDEX);
-    MlirAttribute *slot = qf_map_get(&side->positions, (uint64_t)tensor);
-    if (i < tensors.count && qf_fb_int_at(tensors, i) == tensor) slot = &side->names[i];  // It may be listed twice.
+    const size_t *position = qf_map_get(&side->positions, (uint64_t)tensor);
+    if (i < side->count && qf_fb_int_at(tensors, i) == tensor) position = &i;  // It may be listed twice.
     MlirAttribute name = qf_field_attr(importer->context, map, QF_FB_TENSOR_MAP_NAME);
-    if (slot && is_first && !slot->ptr) *slot = name;
+    if (position && is_first && !side->names[*position].ptr) side->names[*position] = name;
     QfEntries entries = {.context = importer->context};
     qf_entries_add(&entries, "name", name);
-    qf_entries_add(&entries, slot ? "position" : "tensor_index",
-                   qf_int_attr(importer->context, 32, slot ? slot - side->names : tensor));
+    qf_entries_add(&entries, position ? "position" : "tensor_index",
+                   qf_int_attr(importer->context, 32, position ? (int64_t)*position : tensor));
     items[i] = qf_entries_dictionary(&entries);
   }
   return mlirArrayAttrGet(importer->context, (intptr_t)maps.count, items);

@@ -154,17 +154,29 @@ static QfStatus check_tensor_list(Checker *c, QfFbVector list, QfFbVector tensor
     QF_TRY(check_index(index, tensors.count, "tensor"));
     QfFbTable tensor = qf_fb_table_at(tensors, (size_t)index);
     QfFbTable quantization = qf_fb_table(tensor, QF_FB_TENSOR_QUANTIZATION);
-    QF_TRY(add_repeated(c, qf_fb_vector(quantization, QF_FB_QUANTIZATION_PARAMETERS_SCALE).count +
+    QF_TRY(add_repeated(c, 1 + qf_fb_vector(quantization, QF_FB_QUANTIZATION_PARAMETERS_SCALE).count +
                                qf_fb_bytes(tensor, QF_FB_TENSOR_NAME).size));
   }
   return QF_OK;
 }
 
-static QfStatus add_call(Checker *c, size_t caller, int64_t callee) {
+static QfStatus check_interface(Checker *c, QfFbTable subgraph) {
+  for (int slot = QF_FB_SUB_GRAPH_INPUTS; slot <= QF_FB_SUB_GRAPH_OUTPUTS; slot++) {
+    QfFbVector list = qf_fb_vector(subgraph, slot);
+    QF_TRY(check_limit(list.count, QF_MAX_INTERFACE, list.field->name));
+    QF_TRY(check_tensor_list(c, list, qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_TENSORS), false));
+  }
+  return QF_OK;
+}
+
+static QfStatus add_call(Checker *c, size_t caller, QfFbTable options, int64_t callee) {
   if (callee < 0) return QF_OK;  // A composite may have no decomposition.
   QF_TRY(check_index(callee, c->model->subgraphs.count, "subgraph"));
   QF_PUSH(&c->arena, &c->callers[caller].callees, (size_t)callee);
-  return QF_OK;
+  // A loop's regions repeat the types of its subgraphs' inputs and outputs.
+  return options.schema == &qf_while_options_schema
+             ? check_interface(c, qf_fb_table_at(c->model->subgraphs, (size_t)callee))
+             : QF_OK;
 }
 
 static QfStatus add_calls(Checker *c, size_t caller, QfFbTable options) {
@@ -172,8 +184,8 @@ static QfStatus add_calls(Checker *c, size_t caller, QfFbTable options) {
     const QfFbField *field = &options.schema->fields[slot];
     if (!qf_names_subgraph(qf_field_form(field))) continue;
     QfFbVector callees = field->vector ? qf_fb_vector(options, slot) : (QfFbVector){0};
-    for (size_t i = 0; i < callees.count; i++) QF_TRY(add_call(c, caller, qf_fb_int_at(callees, i)));
-    if (!field->vector) QF_TRY(add_call(c, caller, qf_fb_int(options, slot)));
+    for (size_t i = 0; i < callees.count; i++) QF_TRY(add_call(c, caller, options, qf_fb_int_at(callees, i)));
+    if (!field->vector) QF_TRY(add_call(c, caller, options, qf_fb_int(options, slot)));
   }
   return QF_OK;
 }
@@ -200,11 +212,7 @@ static QfStatus check_subgraph(Checker *c, size_t index) {
     QF_TRY(qf_status_within(check_tensor(c, tensor, tensors.count), "tensor %zu '%.200s'", i,
                             qf_fb_string(tensor, QF_FB_TENSOR_NAME)));
   }
-  for (int slot = QF_FB_SUB_GRAPH_INPUTS; slot <= QF_FB_SUB_GRAPH_OUTPUTS; slot++) {
-    QfFbVector interface = qf_fb_vector(subgraph, slot);
-    QF_TRY(check_limit(interface.count, QF_MAX_INTERFACE, interface.field->name));
-    QF_TRY(check_tensor_list(c, interface, tensors, false));
-  }
+  QF_TRY(check_interface(c, subgraph));
   for (size_t i = 0; i < ops.count; i++) {
     QF_TRY(qf_status_within(check_operator(c, index, qf_fb_table_at(ops, i), tensors), "op %zu", i));
   }

@@ -66,6 +66,16 @@ def repeated_scales():
     return model.bytes()
 
 
+def loops_over_many_scales():
+    model = builder.Model()
+    body = model.subgraph("body")
+    body.output(body.input([5000], np.int8, quant=(np.ones(5000), 0)))
+    x = model.main.input([1])
+    for _ in range(1000):
+        model.main.op("WHILE", [x], x, condSubgraphIndex=1, bodySubgraphIndex=1)
+    return model.bytes()
+
+
 def compressed():
     model = odd_models.dense(8)
     model.metadata("COMPRESSION_METADATA", b"tables")
@@ -104,6 +114,7 @@ CASES = {
     "nested subgraphs": lambda: call_chain(65, -1),
     "unfold": shared_tables,
     "repeated scales": repeated_scales,
+    "scales and bytes of names": loops_over_many_scales,
     "COMPRESSION_METADATA": compressed,
 }
 
