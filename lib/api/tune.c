@@ -84,7 +84,10 @@ static QfStatus write_trial(Work *work, const QfRecipe *recipe, QfBuildKind kind
   pipeline.job.recipe = recipe;
   pipeline.job.report = &report;
   pipeline.job.console = NULL;
-  QfStaticOptions relaxed = {.keep_islands = true, .ranges = pipeline.statics->ranges};
+  QfStaticOptions relaxed = *pipeline.statics;
+  relaxed.strict = false;
+  relaxed.io_type = QF_IO_FLOAT32;
+  relaxed.keep_islands = true;
   if (kind == QF_BUILD_PROBE) pipeline.statics = &relaxed;
   QfStatus status = qf_pipeline_run(&pipeline, model->bytes, work->trial, 0);
   qf_report_free(&report);
