@@ -1,11 +1,19 @@
 // What a comparison means: the verdict, the layers to blame, and what to try for each.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/compare.h"
 
 // In dB.
-enum { GOOD_FROM = 20, BROKEN_BELOW = 10, HARMLESS_FROM = 45, SAME_SIZE_WITHIN = 4, BEYOND_ROUNDING_BELOW = 18 };
+enum {
+  USUAL_FROM = 35,
+  GOOD_FROM = 20,
+  BROKEN_BELOW = 10,
+  HARMLESS_FROM = 45,
+  SAME_SIZE_WITHIN = 4,
+  BEYOND_ROUNDING_BELOW = 18
+};
 #define LITTLE_OF_RANGE 0.3
 
 const QfOutputComparison *qf_worst_output(const QfComparison *comparison) {
@@ -56,6 +64,9 @@ static const char *activation_advice(QfArena *arena, const QfLayerComparison *la
                            "--range NAME=%.4g:%.4g",
                            100 * layer->range_used, layer->values.min, layer->values.max);
   }
+  if (layer->rounding_sqnr >= USUAL_FROM)
+    return "this is the usual cost of rounding its result: only more bits would help";
+  if (strcmp(layer->type, "int16") == 0) return "even 16 bits are too coarse for its outliers: --skip it";
   return "its step is coarse, since most values are far smaller than its largest: try --scheme int16x8, or let "
          "`quantfold tune` raise it";
 }
