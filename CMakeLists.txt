@@ -24,6 +24,8 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(test)
   target_compile_definitions(unit-api-job PRIVATE QF_SOURCE_DIR="${PROJECT_SOURCE_DIR}" QF_PYTHON="${QF_PYTHON}")
+  # The tests build these against an installed tree; here they only get command lines, for clang-tidy.
+  add_library(c-examples OBJECT EXCLUDE_FROM_ALL examples/c/quantize.c examples/c/run_pass.c)
 endif()
 
 file(GLOB extras CONFIGURE_DEPENDS cmake/extra/*.cmake)

@@ -6,6 +6,9 @@ Every worker needs the quantfold package, and must be able to read the files. Wi
 workers on this machine.
 """
 
+# Dask's client has no type annotations.
+# mypy: allow-untyped-calls
+
 import argparse
 from pathlib import Path
 

@@ -17,4 +17,6 @@ __all__ = [
     "quantize",
     "tune",
 ]
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # For tracebacks and pickles, which should not show the private modules.
 __version__: str = _version().decode().split()[0]

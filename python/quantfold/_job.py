@@ -87,12 +87,13 @@ class Job:
         self.set(name, path)
         return path
 
-    def set_scratch(self, name: str) -> Path:
+    def set_scratch(self, name: str, suffix: str = "") -> Path:
         """Sets an argument to a file in the folder, which the caller or the command then writes."""
         if name in self._given:
             raise UsageError(f"there is no option {name.replace('-', '_')} in Python: the result holds that file")
-        self.set(name, self.folder / name)
-        return self.folder / name
+        path = self.folder / f"{name}{suffix}"
+        self.set(name, path)
+        return path
 
     def run(self, progress: Progress | None = None) -> None:
         """The work runs on a thread of its own, so that this one can take Ctrl-C and call Python code that raises."""

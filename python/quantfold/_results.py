@@ -26,7 +26,7 @@ def _write_whole(path: PathName, data: bytes) -> None:
 class Model(bytes):
     """The bytes of a quantized model, with what the command says about it."""
 
-    summary: str
+    summary: str = ""
     report: dict[str, Any]  # What --json prints.
     recipe: dict[str, Any] | None = None  # From `tune`: `quantize(recipe=...)` gives the same model.
 

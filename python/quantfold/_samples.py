@@ -57,7 +57,9 @@ class _Inputs:
     def name(self, item: Any, where: str) -> Arrays:
         """Gives each array of an item the name that it would have in an .npz."""
         if isinstance(item, Mapping):
-            return {str(key): to_array(value, where) for key, value in item.items()}
+            # A data set's records may hold more than the inputs, and not only numbers.
+            keys = self.names if self.names and all(name in item for name in self.names) else item
+            return {str(key): to_array(item[key], where) for key in keys}
         is_list = isinstance(item, list | tuple)
         if is_list and len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], Mapping):
             return {f"{item[0]}/{key}": array for key, array in self.name(item[1], where).items()}
@@ -117,16 +119,13 @@ def _write_folder(folder: Path, samples: Iterable[Arrays]) -> None:
 def set_samples(job: Job, name: str, data: Data | None, model: PathName | None) -> None:
     if data is None or isinstance(data, str | os.PathLike | bytes | bytearray | memoryview):
         job.set_file(name, data)
-        return
-    path = job.set_scratch(name)
-    if isinstance(data, np.ndarray):
-        _save(path, {_NAMELESS: to_array(data, name)})
-    elif isinstance(data, Mapping):
-        _save(path, {key: to_array(value, name) for key, value in data.items()})
+    elif isinstance(data, np.ndarray | Mapping):
+        arrays = data if isinstance(data, Mapping) else {_NAMELESS: data}
+        _save(job.set_scratch(name, ".npz"), {key: to_array(value, name) for key, value in arrays.items()})
     else:
         try:
             inputs = _Inputs(model)
         except Error as error:
             raise Error(job.tidy(str(error))) from None
         items: Any = data() if callable(data) else data
-        _write_folder(path, _samples(items, inputs, name))
+        _write_folder(job.set_scratch(name), _samples(items, inputs, name))

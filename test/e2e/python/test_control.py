@@ -65,13 +65,12 @@ def test_exceptions_of_the_callers_code_pass_through(qf, example, tmp_path, monk
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["process", "terminal"])
-def test_ctrl_c_stops_an_hour_of_work(example, environment, kill):
-    """The line is printed by Python while the library works, which also shows that the GIL is released."""
+def test_ctrl_c_stops_millions_of_runs(example, environment, kill):
     script = """
 import os, signal, sys, numpy, quantfold
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    quantfold.calibrate(sys.argv[1], numpy.zeros((50000, 128), "f"), steps=500, threads=2,
+    quantfold.calibrate(sys.argv[1], numpy.zeros((50000, 128), "f"), steps=50, threads=2,
                         progress=lambda step, done, total: os.write(1, b"working\\n"))
 except KeyboardInterrupt:
     try:
@@ -87,3 +86,17 @@ except KeyboardInterrupt:
             assert child.communicate(timeout=120)[0].endswith("stopped, with no worker left\n")
         finally:
             child.kill()
+
+
+def test_the_gil_is_released(example, environment, tmp_path):
+    """The library waits for a pipe that only another Python thread can fill."""
+    script = """
+import os, pathlib, sys, threading, quantfold
+os.mkfifo("pipe")
+model = pathlib.Path(sys.argv[1]).read_bytes()
+threading.Thread(target=pathlib.Path("pipe").write_bytes, args=[model]).start()
+assert quantfold.quantize("pipe") == quantfold.quantize(model)
+"""
+    subprocess.run(
+        [sys.executable, "-c", script, example.model], cwd=tmp_path, env=environment, timeout=120, check=True
+    )

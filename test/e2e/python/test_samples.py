@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from support import builder
+from support import builder, language_model
 
 
 def reusing_one_array(samples):
@@ -21,7 +21,7 @@ FORMS = {
     "representative_dataset": lambda samples: lambda: ([sample[None]] for sample in samples),
     "dicts and signatures": lambda samples: (
         [("serving_default", {"signal": samples[0]})]
-        + [{"signal": sample.astype(np.float64)} for sample in samples[1:]]
+        + [{"signal": sample.astype(np.float64), "file": "a.wav"} for sample in samples[1:]]
     ),
     "batches": lambda samples: ((batch,) for batch in np.split(samples, [1, 9])),
     "lists of numbers": lambda samples: samples.tolist(),
@@ -50,6 +50,12 @@ def test_a_list_follows_the_order_of_the_subgraph(qf):
     model = difference_model(4)
     named = qf.calibrate(model, {"file": first, "b": second}, threads=1)
     assert qf.calibrate(model, zip(first, second, strict=True), threads=1) == named
+
+
+def test_a_bundle_takes_windows_of_tokens(qf):
+    bundle = language_model.bundle(language_model.build()[0])
+    windows = np.random.default_rng(1).integers(1, language_model.VOCABULARY, (3, 18))
+    assert qf.calibrate(bundle, iter(windows.tolist()), threads=1) == qf.calibrate(bundle, windows, threads=1)
 
 
 def test_errors_count_samples_across_scratch_files(qf, example):

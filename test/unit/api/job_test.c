@@ -47,6 +47,7 @@ static void assert_same_file(const char *path, const char *other) {
 }
 
 static void keeps_the_first_error(void **state) {
+  (void)state;
   static const struct {
     Call call;
     QuantfoldStatus status;
@@ -69,6 +70,7 @@ static void keeps_the_first_error(void **state) {
 }
 
 static void runs_once(void **state) {
+  (void)state;
   QuantfoldJob *job = job_of((Call){"inspect", "model", MODEL});
   assert_int_equal(quantfold_job_run(job), QUANTFOLD_OK);
   assert_non_null(strstr(quantfold_job_summary(job), "serving_default"));
@@ -77,9 +79,13 @@ static void runs_once(void **state) {
   quantfold_job_destroy(job);
 }
 
-static void stop(void *job, const char *step, int64_t done, int64_t total) { quantfold_job_stop(job); }
+static void stop(void *job, const char *step, int64_t done, int64_t total) {
+  (void)step, (void)done, (void)total;
+  quantfold_job_stop(job);
+}
 
 static void stops_and_writes_nothing(void **state) {
+  (void)state;
   QuantfoldJob *job = job_of((Call){"calibrate", "model", MODEL, "data", WITH_SAMPLES, "output", "stopped"});
   quantfold_job_on_progress(job, stop, job);
   assert_int_equal(quantfold_job_run(job), QUANTFOLD_STOPPED);
@@ -88,6 +94,7 @@ static void stops_and_writes_nothing(void **state) {
 }
 
 static void ignores_and_keeps_the_callers_rounding(void **state) {
+  (void)state;
   assert_int_equal(run((Call){"quantize", "model", MODEL, "output", "nearest"}), QUANTFOLD_OK);
   fesetround(FE_UPWARD);
   assert_int_equal(run((Call){"quantize", "model", MODEL, "output", "upward"}), QUANTFOLD_OK);
@@ -100,8 +107,8 @@ static size_t count_entries(const char *folder) {
   size_t count = 0;
   DIR *listing = opendir(folder);
   assert_non_null(listing);
-  while (readdir(listing)) count++;
-  closedir(listing);
+  while (listing && readdir(listing)) count++;
+  if (listing) closedir(listing);
   return count;
 }
 
@@ -138,6 +145,7 @@ enum { CALLS = 50 };
 #endif
 
 static void a_thousand_calls_leak_nothing(void **state) {
+  (void)state;
   assert_int_equal(run((Call){"calibrate", "model", MODEL, "data", WITH_SAMPLES, "output", "stats", "shard", "0/64"}),
                    QUANTFOLD_OK);
   call_quickly(20);
@@ -150,6 +158,7 @@ static void a_thousand_calls_leak_nothing(void **state) {
 static void *run_job(void *job) { return quantfold_job_run(job) ? job : NULL; }
 
 static void jobs_run_at_once(void **state) {
+  (void)state;
   assert_int_equal(run((Call){"quantize", "model", MODEL, "output", "alone"}), QUANTFOLD_OK);
   static const Call calls[] = {
       {"quantize", "model", MODEL, "output", "a", "threads", "3"},
