@@ -14,7 +14,7 @@ typedef struct {
   const int64_t *strides, *dilations;  // Two each for a window, or NULL.
 } QfNamedLinalgOp;
 
-MlirValue qf_named_linalg(const QfBuilder *b, const QfNamedLinalgOp *op);
+MlirValue qf_named_linalg(const QfBuilder *b, const QfNamedLinalgOp *named);
 // A tensor of signless integers that all hold `value`.
 MlirValue qf_filled(const QfBuilder *b, const QfExtents *shape, int bits, int64_t value);
 // Keeps the elements in their order. It copies them only if `shape` has several dynamic sizes.

@@ -11,6 +11,7 @@ static QfStatus check_weights(const QfLayer *layer, int channel_axis) {
   if (weights->is_signed != input->is_signed || weights->bits > input->bits)
     return qf_error("the types of the input and the weights do not go together");
   if (weights->channels == 1) return QF_OK;
+  if (channel_axis < 0) return qf_error("the weights have a scale for each channel, which its kernel misreads");
   if (weights->axis != channel_axis) return qf_error("the weights' scales do not run along the output channels");
   for (int64_t i = 0; i < weights->channels; i++)
     if (weights->zero_points[i] || !weights->is_signed)

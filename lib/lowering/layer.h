@@ -11,7 +11,7 @@ typedef struct {
   QfBounds bounds;
 } QfLayer;
 
-// Which operand is which, and the weights' axis of output channels.
+// Which operand is which, and the weights' axis of output channels. -1 is none.
 typedef struct {
   int input, weights, bias;
   int input_rank, weights_rank, channel_axis;

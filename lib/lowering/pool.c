@@ -46,19 +46,19 @@ static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, M
   return qf_named_linalg(b, &op);
 }
 
-// How many cells of the current window lie inside the image.
-static MlirValue count_cells(QfLowering *l, QfLoop *loop, const QfWindow *window, int bits) {
-  MlirValue sides[2];
-  for (int axis = 0; axis < 2; axis++) {
-    int64_t count = window->before[axis] || window->after[axis] ? window->output[axis] : 1;
-    int64_t *lengths = QF_NEW(l->arena, int64_t, (size_t)count);
-    for (int64_t i = 0; i < count; i++) {
-      int64_t start = i * window->stride[axis] - window->before[axis];
-      lengths[i] = QF_MIN(start + window->size[axis], window->image[axis]) - QF_MAX(start, 0);
-    }
-    sides[axis] = qf_loop_ints(loop, bits, lengths, count, 1 + axis);
-  }
-  return qf_arith(&loop->body, "muli", sides[0], sides[1]);
+// How many of the current window's rows (axis 0) or columns (axis 1) lie inside the image, as an index.
+static MlirValue count_inside(QfLoop *loop, const QfWindow *window, int axis) {
+  const QfBuilder *b = &loop->body;
+  if (!window->after[axis]) return qf_index(b, window->size[axis]);
+  MlirValue start = qf_offset(b, qf_arith_by(b, "muli", qf_loop_index(loop, 1 + axis), window->stride[axis]), -window->before[axis]);
+  MlirValue end = qf_arith_by(b, "minsi", qf_offset(b, start, window->size[axis]), window->image[axis]);
+  return qf_arith(b, "subi", end, qf_arith_by(b, "maxsi", start, 0));
+}
+
+static MlirValue count_cells(QfLoop *loop, const QfWindow *window, MlirType type) {
+  if (!window->after[0] && !window->after[1]) return qf_int(&loop->body, type, window->size[0] * window->size[1]);
+  MlirValue rows = count_inside(loop, window, 0);
+  return qf_convert(&loop->body, "index_cast", qf_arith(&loop->body, "muli", rows, count_inside(loop, window, 1)), type);
 }
 
 // A window's stored integers, in the body of the loop that averages them.
@@ -157,7 +157,7 @@ QfStatus qf_lower_average_pool(QfLowering *l) {
 
   QfLoop loop = qf_loop_begin(l->b, &pool.shape);
   Window window = {l, &loop.body, &pool, .sum = qf_loop_read(&loop, sums)};
-  window.count = count_cells(l, &loop, &pool.window, bits);
+  window.count = count_cells(&loop, &pool.window, qf_element_of(sums));
   l->result = qf_loop_end(&loop, qf_saturate(&loop.body, average(&window), pool.bounds, &l->format));
   return QF_OK;
 }

@@ -9,7 +9,7 @@ typedef struct {
   int64_t size[2], dilation[2];  // Set by the caller.
   int64_t stride[2];
   int64_t image[2], output[2];
-  int64_t before[2], after[2];  // Padding.
+  int64_t before[2], after[2];  // Padding. There is never less of it after than before.
 } QfWindow;
 
 // Completes the window from the op's strides and padding.

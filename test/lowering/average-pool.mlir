@@ -32,7 +32,8 @@ func.func @unsigned(%x: tensor<1x4x4x3x!u8>) -> tensor<1x2x2x3x!u8> {
 // CHECK:       tensor.pad %{{.*}} low[0, 1, 1, 0] high[0, 1, 1, 0]
 // CHECK:         tensor.yield %c0_i32
 // CHECK:       linalg.pooling_nhwc_sum {{.*}} -> tensor<?x4x4x3xi32>
-// CHECK:       arith.constant dense<[2, 3, 3, 2]> : tensor<4xi32>
+// CHECK:         linalg.index 1
+// CHECK:         linalg.index 2
 // CHECK:         arith.select
 // CHECK-NEXT:    arith.divsi
 // CHECK:         arith.maxsi %{{.*}}, %c-3_i32

@@ -145,6 +145,15 @@ def mean(suite):
         case.op("MEAN", operands, suite.format(dtype, 4), dynamic=[0] * (shape[0] < 0), keepDims=keep)
 
 
+def on_ties(target, left, right):
+    """`target` with a power of two times the operands' scales, multiplied in float32, for its scale.
+
+    Many results then lie on a tie, and show whether a kernel multiplies the scales in float32 or in float64.
+    """
+    product = np.float32(left.scale) * np.float32(right.scale)
+    return target._replace(scale=product * 2 ** np.rint(np.log2(target.scale / product)))
+
+
 class Layer:
     """The operands of a layer that sums `depth` products, scaled so that its outputs fill their range."""
 
@@ -159,6 +168,8 @@ class Layer:
         self.weights = case.constant(case.random(weight_shape, weights.dtype).clip(-127), weights)
         self.bias = case.constant(suite.rng.normal(0, 1, channels) / bias.scale, bias)
         self.target = suite.format(dtype, 9 * depth**0.5)
+        if not per_channel:
+            self.target = on_ties(self.target, source, weights)
         self.options = {"dynamic": [0] * (shape[0] < 0)}
         if bias_type == np.int32:
             self.options["quantizedBiasType"] = 2
@@ -242,6 +253,7 @@ def batch_matmul(suite):
         ),
     ):
         case = suite.case("BATCH_MATMUL", dtype, left, right)
-        operands = [case.input(shape, suite.format(dtype)) for shape in (left, right)]
-        target = suite.format(dtype, 90)
+        forms, target = [suite.format(dtype), suite.format(dtype)], suite.format(dtype, 90)
+        operands = [case.input(left, forms[0]), case.input(right, forms[1])]
+        target = on_ties(target, *forms) if flip_left else target
         case.op("BATCH_MATMUL", operands, target, dynamic=[0] * (left[0] < 0), adjX=flip_left, adjY=flip_right)

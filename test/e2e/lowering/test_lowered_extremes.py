@@ -43,6 +43,11 @@ def saturation(suite):
     case.op("ADD", operands, Format(np.int8, 2.0**-22))
     case.expected = [stored((values - 5) * 2**22, np.int8)]
 
+    case, values = suite.case("BATCH_MATMUL whose rescaled sum passes 32 bits"), np.array([[30000], [-30000], [0]])
+    operands = [case.input([3, 1], Format(np.int16, 1), values), case.input([1, 1], Format(np.int16, 1), 30000)]
+    case.op("BATCH_MATMUL", operands, Format(np.int16, 0.25))
+    case.expected = [stored(values * 120000, np.int16)]
+
 
 def softmax_of_many_equal_inputs(suite):
     for dtype, count in ((np.int8, 1000), (np.int16, 50000)):
