@@ -50,7 +50,8 @@ static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, M
 static MlirValue count_inside(QfLoop *loop, const QfWindow *window, int axis) {
   const QfBuilder *b = &loop->body;
   if (!window->after[axis]) return qf_index(b, window->size[axis]);
-  MlirValue start = qf_offset(b, qf_arith_by(b, "muli", qf_loop_index(loop, 1 + axis), window->stride[axis]), -window->before[axis]);
+  MlirValue start =
+      qf_offset(b, qf_arith_by(b, "muli", qf_loop_index(loop, 1 + axis), window->stride[axis]), -window->before[axis]);
   MlirValue end = qf_arith_by(b, "minsi", qf_offset(b, start, window->size[axis]), window->image[axis]);
   return qf_arith(b, "subi", end, qf_arith_by(b, "maxsi", start, 0));
 }
@@ -58,7 +59,8 @@ static MlirValue count_inside(QfLoop *loop, const QfWindow *window, int axis) {
 static MlirValue count_cells(QfLoop *loop, const QfWindow *window, MlirType type) {
   if (!window->after[0] && !window->after[1]) return qf_int(&loop->body, type, window->size[0] * window->size[1]);
   MlirValue rows = count_inside(loop, window, 0);
-  return qf_convert(&loop->body, "index_cast", qf_arith(&loop->body, "muli", rows, count_inside(loop, window, 1)), type);
+  return qf_convert(&loop->body, "index_cast", qf_arith(&loop->body, "muli", rows, count_inside(loop, window, 1)),
+                    type);
 }
 
 // A window's stored integers, in the body of the loop that averages them.

@@ -27,8 +27,8 @@ def pool(case, name, x, form, window, stride, padding, activation=NONE, dynamic=
 def _pools(suite, name):
     rng = suite.rng
     for dtype, padding in itertools.product(TYPES, (SAME, VALID)):
-        form, image = suite.format(dtype, 16), rng.integers(4, 14, 2)
-        window, stride = rng.integers(2, image + 1), rng.integers(1, 4, 2)
+        form, image = suite.format(dtype, 16), rng.integers(6, 14, 2)
+        window, stride = rng.integers(2, 7, 2), rng.integers(1, 4, 2)
         activation, batch = rng.choice([NONE, NONE, RELU, RELU6]), rng.choice([-1, 2])
         case = suite.case(name, dtype, image, window, stride, padding, activation)
         x = case.input([batch, *image, 35], form)
@@ -37,9 +37,9 @@ def _pools(suite, name):
     pool(case, name, case.input([-1, 6, 9, 35], form), form, (5, 6), (2, 3), VALID, dynamic=[0])
     for dtype in TYPES:
         case, form = suite.case(name, dtype, "global, larger than the input, and clamped"), suite.format(dtype, 16)
-        x = case.input([2, 5, 7, 67], form)
-        pool(case, name, x, form, (5, 7), (1, 1), VALID)
-        pool(case, name, x, form, (8, 1000), (2, 1), SAME)
+        x = case.input([2, 3, 4, 67], form)
+        pool(case, name, x, form, (3, 4), (1, 1), VALID)
+        pool(case, name, x, form, (4, 1000), (2, 1), SAME)
         pool(case, name, x, form, (1, 2), (2, 3), SAME, RELU_N1_TO_1)
 
 
@@ -48,8 +48,8 @@ def average_pool(suite):
     _pools(suite, name)
     for dtype in TYPES:
         case, form, limits = suite.case(name, dtype, "extremes and ties"), suite.format(dtype), np.iinfo(dtype)
-        extremes = case.input([1, 20, 20, 64], form, np.resize([limits.max, limits.min], 64))
-        pool(case, name, extremes, form, (17, 17), (3, 3), SAME)
+        extremes = case.input([1, 3, 150, 64], form, np.resize([limits.max, limits.min], 64))
+        pool(case, name, extremes, form, (2, 140), (1, 40), SAME)  # 280 times 255 overflows 16 bits too.
         low = every_value(dtype)[:-1]
         pool(case, name, case.input([1, 2, 2, low.size], form, [[[low, low + 1]]]), form, (2, 2), (2, 2), VALID)
 
