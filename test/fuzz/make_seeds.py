@@ -98,6 +98,7 @@ def add_recipes():
 
 
 add_models()
+subprocess.run([sys.executable, "-m", "support.odd_models", corpus / "model"], check=True)
 add_lit_tests()
 add_samples()
 add_recipes()
