@@ -176,7 +176,10 @@ QfStatus qf_machine_run(QfMachine *machine, const QfRoutine *routine, const QfAr
   size_t slots = routine->slots.count;
   Frame frame = {machine, routine, arena, QF_NEW(arena, QfArray, slots), QF_NEW(arena, bool, slots), NULL};
   machine->has_run = true;
-  for (size_t i = 0; i < slots; i++) frame.kept[i] = routine->slots.items[i].is_read;
+  for (size_t i = 0; i < slots; i++) {
+    frame.values[i] = (QfArray){QF_DTYPE_FLOAT32, {.rank = 1}, ""};
+    frame.kept[i] = routine->slots.items[i].is_read;
+  }
   for (size_t i = 0; i < routine->results.count; i++)
     frame.kept[routine->results.items[i]] |= !unwanted || !unwanted[i];
   for (size_t i = 0; i < routine->argument_count; i++) {
@@ -189,10 +192,7 @@ QfStatus qf_machine_run(QfMachine *machine, const QfRoutine *routine, const QfAr
     frame.step = step;
     QF_TRY(step_runners[step->kind](&frame, inputs));
   }
-  for (size_t i = 0; i < routine->results.count; i++) {
-    size_t slot = routine->results.items[i];
-    out_results[i] = frame.kept[slot] ? frame.values[slot] : (QfArray){QF_DTYPE_FLOAT32, {.rank = 1}, ""};
-  }
+  for (size_t i = 0; i < routine->results.count; i++) out_results[i] = frame.values[routine->results.items[i]];
   return QF_OK;
 }
 

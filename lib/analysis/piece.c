@@ -21,13 +21,13 @@ bool qf_is_random(MlirOperation op) {
          qf_op_is(op, "tfl.multinomial");
 }
 
-QfPiece qf_piece_begin(QfArena *arena, MlirLocation location) {
+QfPiece qf_piece_begin(QfArena *arena, const QfMap *aliases, MlirLocation location) {
   MlirOperationState state = mlirOperationStateGet(qf_ref("func.func"), location);
   MlirRegion region = mlirRegionCreate();
   mlirOperationStateAddOwnedRegions(&state, 1, &region);
   MlirOperation function = mlirOperationCreate(&state);
   return (QfPiece){
-      .arena = arena, .function = function, .builder = qf_builder_at_end(qf_add_block(function, 0, NULL, 0), location)};
+      .arena = arena, .aliases = aliases, .function = function, .builder = qf_builder_at_end(qf_add_block(function, 0, NULL, 0), location)};
 }
 
 MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type) {
@@ -35,6 +35,8 @@ MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type) {
 }
 
 MlirValue qf_piece_value(QfPiece *piece, MlirValue original) {
+  const void *alias = qf_map_get(piece->aliases, QF_KEY(original));
+  if (alias) original.ptr = alias;
   if (!qf_map_get(&piece->copies, QF_KEY(original))) {
     if (qf_is_repeatable(qf_producer(original))) {
       qf_piece_copy_op(piece, qf_producer(original));

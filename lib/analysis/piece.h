@@ -7,6 +7,7 @@
 
 typedef struct {
   QfArena *arena;
+  const QfMap *aliases;  // From an original value to a repeatable one that is the same.
   MlirOperation function;
   QfBuilder builder;
   QfMap copies;       // From an original value to its copy.
@@ -21,7 +22,7 @@ bool qf_is_repeatable(MlirOperation op);
 
 bool qf_is_random(MlirOperation op);
 
-QfPiece qf_piece_begin(QfArena *arena, MlirLocation location);
+QfPiece qf_piece_begin(QfArena *arena, const QfMap *aliases, MlirLocation location);
 // An argument that stands for no original value.
 MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type);
 // What stands for an original value: its copy, a new copy if it is repeatable, or a new argument.

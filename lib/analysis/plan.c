@@ -1,27 +1,10 @@
 // Cuts a module's functions into the pieces and steps of a plan.
 #include "analysis/plan.h"
 
+#include "analysis/control.h"
 #include "analysis/lstm_step.h"
 #include "analysis/piece.h"
-#include "ir/constant.h"
-
-// The ops that we can run ourselves. A NULL attribute stands for the call in the op's region of that number.
-static const struct {
-  const char *op;
-  QfStepKind kind;
-  size_t callee_count;
-  const char *callees[2];
-} control_ops[] = {
-    {"tfl.while", QF_STEP_WHILE, 2, {NULL, NULL}},
-    {"tf.If", QF_STEP_IF, 2, {"then_branch", "else_branch"}},
-    {"stablehlo.composite", QF_STEP_CALL, 1, {"decomposition"}},
-    {"func.call", QF_STEP_CALL, 1, {"callee"}},
-};
-
-typedef struct {
-  QfStepKind kind;
-  size_t callee_count, callees[2];
-} Control;
+#include "ir/types.h"
 
 typedef struct {
   QfSlot parts[QF_PART_COUNT];
@@ -31,6 +14,7 @@ typedef struct {
   QfArena *arena;  // Of the plan.
   QfArena scratch;
   const QfCallGraph *graph;
+  QfHandles handles;
   QfMap probes;          // From a value to its ValueProbes.
   bool *probed;          // By function: it holds a probe itself.
   QfRoutine **routines;  // By function.
@@ -93,7 +77,7 @@ static void add_scan(Cutter *cutter, MlirOperation op) {
   Planner *planner = cutter->planner;
   QfStep step = {.kind = QF_STEP_SCAN, .scan.number = planner->scan_count++};
   qf_lstm_describe(op, &step.scan);
-  QfPiece piece = qf_piece_begin(&planner->scratch, mlirOperationGetLocation(op));
+  QfPiece piece = qf_piece_begin(&planner->scratch, &planner->handles.origins, mlirOperationGetLocation(op));
   QfTensorType input = qf_type_of(qf_operand(op, 0));
   QfLstmStep lstm = {0};
   MlirValue *arguments[] = {&lstm.input, &lstm.output_state, &lstm.cell_state}, parts[QF_PART_COUNT] = {0};
@@ -119,8 +103,10 @@ static void add_scan(Cutter *cutter, MlirOperation op) {
 
 static void add_output(Cutter *cutter, QfPiece *piece, QfStep *step, MlirValue value) {
   if (has_slot(cutter, value)) return;
+  size_t slot = add_slot(cutter, value, QF_PART_TENSOR);
+  if (qf_handle_origin(&cutter->planner->handles, value).ptr) return;  // Its slot only keeps its place, and stays empty.
   qf_piece_return(piece, value);
-  QF_PUSH(cutter->planner->arena, &step->outputs, add_slot(cutter, value, QF_PART_TENSOR));
+  QF_PUSH(cutter->planner->arena, &step->outputs, slot);
 }
 
 // Whether something that is no part of the piece reads the value. The scan of an LSTM is not.
@@ -135,7 +121,7 @@ static bool is_read_outside(const Planner *planner, MlirValue value, const QfMap
 // Makes a piece of the ops from `first` to just before `end`, which gives all of `end`'s operands a slot.
 static void add_stretch(Cutter *cutter, MlirOperation first, MlirOperation end) {
   Planner *planner = cutter->planner;
-  QfPiece piece = qf_piece_begin(&planner->scratch, mlirOperationGetLocation(first));
+  QfPiece piece = qf_piece_begin(&planner->scratch, &planner->handles.origins, mlirOperationGetLocation(first));
   QfStep step = {.kind = QF_STEP_INVOKE};
   QfMap members = {0};
   QfOps scanned = {0};
@@ -172,60 +158,15 @@ static bool leads_to_probe(Planner *planner, size_t function) {
   return false;
 }
 
-// Whether the op is one that we can run ourselves, and has a probe inside.
-static bool hides_probe(Planner *planner, MlirOperation op, Control *out_control) {
-  for (size_t row = 0; row < QF_COUNT(control_ops); row++) {
-    if (!qf_op_is(op, control_ops[row].op)) continue;
-    *out_control = (Control){.kind = control_ops[row].kind, .callee_count = control_ops[row].callee_count};
-    bool hides = false;
-    for (size_t i = 0; i < out_control->callee_count; i++) {
-      const char *attribute = control_ops[row].callees[i];
-      MlirOperation caller = attribute ? op : qf_first_op(qf_op_block(op, (intptr_t)i));
-      if (!qf_callee(planner->graph, caller, attribute ? attribute : "callee", &out_control->callees[i])) return false;
-      hides |= leads_to_probe(planner, out_control->callees[i]);
-    }
-    return hides;
-  }
-  return false;
-}
-
-// Whether the value can be handed from one piece to another. Strings and handles cannot, and a variable is one tensor.
-static bool is_portable(MlirValue value) {
-  return qf_port_of_type(mlirValueGetType(value)).is_supported && !qf_has_attr(qf_producer(value), QF_VARIABLE);
-}
-
-static bool has_portable_values(MlirOperation op) {
-  bool portable = true;
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
-    portable &= is_portable(mlirOperationGetOperand(op, i));
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) portable &= is_portable(qf_result(op, i));
-  return portable;
-}
-
-static size_t use_count(MlirValue value) {
-  size_t count = 0;
-  QF_EACH_USE (use, value) count++;
-  return count;
-}
-
-// Keeps count of the uses, still to come, of values that must stay in the piece that has them.
-static void track_pinned_uses(Planner *planner, MlirOperation op, QfMap *pinned, size_t *uses) {
-  if (qf_is_repeatable(op)) return;
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
-    if (!is_portable(qf_result(op, i)) && qf_map_add(&planner->scratch, pinned, QF_KEY(qf_result(op, i))))
-      *uses += use_count(qf_result(op, i));
-  }
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
-    MlirValue value = mlirOperationGetOperand(op, i);
-    if (qf_has_attr(qf_producer(value), QF_VARIABLE) && qf_map_add(&planner->scratch, pinned, QF_KEY(value)))
-      *uses += use_count(value);
-    if (qf_map_get(pinned, QF_KEY(value))) --*uses;
-  }
+static bool hides_probe(Planner *planner, const QfControl *control) {
+  bool hides = false;
+  for (size_t i = 0; i < control->callee_count; i++) hides |= leads_to_probe(planner, control->callees[i]);
+  return hides;
 }
 
 static const QfRoutine *routine_of(Planner *planner, size_t function);
 
-static void add_control(Cutter *cutter, MlirOperation op, Control control) {
+static void add_control(Cutter *cutter, MlirOperation op, QfControl control) {
   QfArena *arena = cutter->planner->arena;
   QfStep step = {.kind = control.kind};
   for (size_t i = 0; i < control.callee_count; i++) step.routines[i] = routine_of(cutter->planner, control.callees[i]);
@@ -246,16 +187,15 @@ static const QfRoutine *routine_of(Planner *planner, size_t function) {
   for (size_t i = 0; i < routine->argument_count; i++)
     add_slot(&cutter, mlirBlockGetArgument(body, (intptr_t)i), QF_PART_TENSOR);
   MlirOperation first = qf_first_op(body), end = mlirBlockGetTerminator(body);
-  QfMap pinned = {0};
-  size_t pinned_uses = 0;
+  QfPinned pinned = {0};
   QF_EACH_OP (op, body) {
-    Control control;
-    if (!pinned_uses && hides_probe(planner, op, &control) && has_portable_values(op)) {
+    QfControl control;
+    if (!pinned.uses && qf_control_of(planner->graph, op, &control) && hides_probe(planner, &control) && qf_bind_handles(&planner->handles, op, &control)) {
       add_stretch(&cutter, first, op);
       add_control(&cutter, op, control);
       first = qf_next_op(op);
     }
-    track_pinned_uses(planner, op, &pinned, &pinned_uses);
+    qf_pinned_pass(&pinned, &planner->handles, op);
   }
   add_stretch(&cutter, first, end);
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(end); i++) {
@@ -294,6 +234,7 @@ static QfFunctionNumbers find_initializers(QfArena *arena, const QfCallGraph *gr
 QfPlan qf_plan_with_probes(QfArena *arena, const QfCallGraph *graph, const QfInterface *interface,
                            const QfProgramSource *source, MlirModule *out_pieces) {
   Planner planner = {.arena = arena, .graph = graph};
+  planner.handles = (QfHandles){.arena = &planner.scratch, .graph = graph};
   planner.pieces = mlirModuleCreateEmpty(mlirOperationGetLocation(mlirModuleGetOperation(source->module)));
   planner.probed = QF_NEW(&planner.scratch, bool, graph->functions.count);
   planner.routines = QF_NEW(&planner.scratch, QfRoutine *, graph->functions.count);

@@ -198,3 +198,50 @@ def test_values_that_follow_from_constants_alone_are_real(quantfold, tmp_path, d
     }
     for tensor, values in expected.items():
         assert_describes(tensors[0, tensor], values)
+
+
+def test_a_handle_may_be_passed_through_a_loop_into_a_branch(quantfold, tmp_path):
+    g = builder.Model().main
+    start, condition, body, then, otherwise = map(g.model.subgraph, ("start", "condition", "body", "then", "otherwise"))
+    start.op("ASSIGN_VARIABLE", [handle(start), start.constant(np.ones((1, 4), np.float32))], [])
+
+    def add_input(graph):
+        variable, x = graph.input([], "RESOURCE"), graph.input([1, 4])
+        total = graph.op("ADD", [graph.op("READ_VARIABLE", [variable], graph.tensor([1, 4])), x], graph.tensor([1, 4]))
+        graph.op("ASSIGN_VARIABLE", [variable, total], [])
+        return variable, x, total
+
+    condition.input([], "RESOURCE"), condition.input([1, 4])
+    condition.output(condition.op("LESS", [condition.input([], np.int32), condition.constant(np.int32(2))], condition.tensor([], bool)))
+    *carried, in_body = add_input(body)
+    body.output(*carried, body.op("ADD", [body.input([], np.int32), body.constant(np.int32(1))], body.tensor([], np.int32)))
+    then.output(in_then := add_input(then)[2])
+    otherwise.output(add_input(otherwise)[2])
+
+    g.op("CALL_ONCE", [], [], initSubgraphIndex=start.index)
+    results = [g.tensor([], "RESOURCE"), g.tensor([1, 4]), g.tensor([], np.int32)]
+    operands = [handle(g), g.input([1, 4], name="x"), g.constant(np.int32(0))]
+    g.op("WHILE", operands, results, condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
+    branches = {"thenSubgraphIndex": then.index, "elseSubgraphIndex": otherwise.index}
+    g.output(g.op("IF", [g.constant([True]), *results[:2]], g.tensor([1, 4]), **branches))
+    tensors = calibrate(quantfold, tmp_path, g.model, {"x": SAMPLES}, "--steps", 2, "--threads", 1)
+    assert_describes(tensors[body.index, in_body], [1 + SAMPLES * n for n in (1, 2, 4, 5)])
+    assert_describes(tensors[then.index, in_then], [1 + SAMPLES * n for n in (3, 6)])
+
+
+def test_a_loop_that_cannot_be_cut_out_runs_whole(quantfold, tmp_path):
+    model, y, _, _ = lstm_model("LSTM", [1, 4], "projection")
+    g = model.main
+    x, state, halves = g.table.inputs[0], g.table.operators[0].inputs[18], []
+
+    def halve(body, value):
+        halves.append((body.index, scaled(body, value, 0.5)))
+        return halves[0][1]
+
+    looped = loop(g, x, 2, halve)
+    again = g.op("NEG", [state], g.tensor([1, 5]))  # The variable is in use on both sides of the loop.
+    g.output(looped, again)
+    tensors = calibrate(quantfold, tmp_path, model, {"x": SAMPLES}, "--steps", 1, "--threads", 1)
+    assert halves[0] not in tensors
+    assert_describes(tensors[0, looped], SAMPLES / 4)
+    assert tensors[0, y]["finite"] == tensors[0, again]["finite"] == 25
