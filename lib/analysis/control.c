@@ -86,7 +86,7 @@ bool qf_bind_handles(QfHandles *handles, MlirOperation op, const QfControl *cont
 
 static void pin(QfPinned *pinned, QfArena *arena, MlirValue value) {
   if (!qf_map_add(arena, &pinned->values, QF_KEY(value))) return;
-  QF_EACH_USE(use, value) pinned->uses++;
+  QF_EACH_USE (use, value) pinned->uses++;
 }
 
 void qf_pinned_pass(QfPinned *pinned, const QfHandles *handles, MlirOperation op) {

@@ -1,4 +1,4 @@
-// One time step of a fused LSTM in plain ops, whose gates and cell are then tensors that can be observed.
+// Time steps of a fused LSTM in plain ops, whose gates and cell are then tensors that can be observed.
 #include "analysis/lstm_step.h"
 
 #include <string.h>
@@ -18,6 +18,9 @@ enum {
   NORM
 };
 static const int peepholes[] = {[INPUT_GATE] = 9, [FORGET_GATE] = 10, [CELL_GATE] = -1, [OUTPUT_GATE] = 11};
+
+// Each invocation costs far more than a small LSTM's step, so it does up to this many.
+enum { MAX_SPAN = 32 };
 
 static const float norm_epsilon = 1e-8f;
 
@@ -59,6 +62,9 @@ bool qf_lstm_describe(MlirOperation op, QfScan *out_scan) {
   QfTensorType projection = qf_type_of(qf_operand(op, PROJECTION));
   if (input.rank < 2 || input.rank > 3 || weights.rank != 2 || weights.count <= 0) return false;
   out_scan->time_major = !is_sequence || qf_as_bool(qf_attr(op, "time_major"), false);
+  int64_t time = input.rank == 3 ? input.shape[!out_scan->time_major] : 1;
+  out_scan->span = time > 0 ? QF_MIN(time, MAX_SPAN) : 1;
+  while (time % out_scan->span) out_scan->span--;
   out_scan->widths[0] = projection.rank == 2 ? projection.shape[0] : weights.shape[0];
   out_scan->widths[1] = weights.shape[0];
   return out_scan->widths[0] > 0;
@@ -140,7 +146,8 @@ static MlirValue build_gate(const QfBuilder *b, const QfLstmStep *step, int gate
   return unary(b, activation, norm.ptr ? add(b, mul(b, normalize(b, sum), norm), bias) : sum);
 }
 
-void qf_lstm_build_step(const QfBuilder *b, MlirOperation op, QfLstmStep *step, MlirValue out_parts[QF_PART_COUNT]) {
+// The step's input has no time axis here.
+static void build_step(const QfBuilder *b, MlirOperation op, QfLstmStep *step, MlirValue out_parts[QF_PART_COUNT]) {
   const char *activation = activation_op(op), *logistic = "tfl.logistic";
   MlirValue forget = build_gate(b, step, FORGET_GATE, logistic, out_parts);
   MlirValue update = build_gate(b, step, CELL_GATE, activation, out_parts);
@@ -157,4 +164,38 @@ void qf_lstm_build_step(const QfBuilder *b, MlirOperation op, QfLstmStep *step, 
   }
   out_parts[QF_PART_HIDDEN] = hidden;
   out_parts[QF_PART_CELL] = step->cell_state;
+}
+
+static MlirNamedAttribute time_axis(const QfBuilder *b) { return qf_named("axis", qf_int_attr(b->context, 32, 0)); }
+
+static MlirValue stack(const QfBuilder *b, const MlirValue *values, int64_t count) {
+  QfTensorType type = qf_type_of(values[0]);
+  return qf_build_value(
+      b,
+      (QfOpSpec){.name = "tfl.pack",
+                 .operands = {values, (size_t)count},
+                 .results = QF_TYPES(qf_tensor_type_get(3, (const int64_t[]){count, -1, type.shape[1]}, type.element)),
+                 .attributes = QF_ATTRS(time_axis(b), qf_named("values_count", qf_int_attr(b->context, 32, count)))});
+}
+
+void qf_lstm_build_steps(const QfBuilder *b, MlirOperation op, QfLstmStep *steps, MlirValue out_parts[QF_PART_COUNT]) {
+  QfTensorType input = qf_type_of(steps->input);
+  int64_t span = input.shape[0];
+  MlirType types[MAX_SPAN];
+  for (int64_t t = 0; t < span; t++) types[t] = rows_of(b, input.shape[2]);
+  MlirOperation inputs =
+      qf_build(b, (QfOpSpec){.name = "tfl.unpack",
+                             .operands = QF_VALUES(steps->input),
+                             .results = {types, (size_t)span},
+                             .attributes = QF_ATTRS(time_axis(b), qf_named("num", qf_int_attr(b->context, 32, span)))});
+  MlirValue histories[QF_PART_COUNT][MAX_SPAN] = {0};
+  for (int64_t t = 0; t < span; t++) {
+    MlirValue parts[QF_PART_COUNT] = {0};
+    steps->input = qf_result(inputs, t);
+    build_step(b, op, steps, parts);
+    for (QfPart part = QF_PART_TENSOR; part < QF_PART_COUNT; part++) histories[part][t] = parts[part];
+  }
+  for (QfPart part = QF_PART_TENSOR; part < QF_PART_COUNT; part++) {
+    if (histories[part][0].ptr) out_parts[part] = stack(b, histories[part], span);
+  }
 }

@@ -1,4 +1,4 @@
-// One time step of a fused LSTM in plain ops, whose gates and cell are then tensors that can be observed.
+// Time steps of a fused LSTM in plain ops, whose gates and cell are then tensors that can be observed.
 #ifndef QF_ANALYSIS_LSTM_STEP_H
 #define QF_ANALYSIS_LSTM_STEP_H
 
@@ -14,12 +14,13 @@ bool qf_lstm_is_parameter(size_t operand);
 bool qf_lstm_describe(MlirOperation op, QfScan *out_scan);
 
 typedef struct {
-  MlirValue input, output_state, cell_state;  // Each has a batch axis and one more.
-  MlirValue operands[QF_LSTM_OPERANDS];       // What stands for the op's parameters; null where it has none.
+  MlirValue input;                       // Time x batch x features, with a static time.
+  MlirValue output_state, cell_state;    // Batch x width.
+  MlirValue operands[QF_LSTM_OPERANDS];  // What stands for the op's parameters; null where it has none.
 } QfLstmStep;
 
-// Replaces the step's two states, and gives the parts that the op has.
-void qf_lstm_build_step(const QfBuilder *builder, MlirOperation op, QfLstmStep *step,
-                        MlirValue out_parts[QF_PART_COUNT]);
+// Replaces the two states, and gives the parts that the op has, each with time as its first axis.
+void qf_lstm_build_steps(const QfBuilder *builder, MlirOperation op, QfLstmStep *steps,
+                         MlirValue out_parts[QF_PART_COUNT]);
 
 #endif

@@ -77,9 +77,10 @@ static QfStatus run_scan(Frame *frame, QfArray *inputs) {
     return qf_error("an LSTM's input has no usable shape");
   int64_t width = dims->sizes[dims->rank - 1], time = dims->rank == 2 ? 1 : dims->sizes[!scan->time_major];
   int64_t batch = dims->sizes[dims->rank == 3 && scan->time_major];
+  if (time % scan->span) return qf_error("an LSTM's input has another length than the model declares");
   QfArray *states = machine->scan_states[scan->number],
           *arguments = QF_NEW(frame->arena, QfArray, SCAN_STATES + frame->step->inputs.count);
-  arguments[0] = qf_array_zeros(frame->arena, QF_DTYPE_FLOAT32, (QfDims){2, {batch, width}});
+  arguments[0] = qf_array_zeros(frame->arena, QF_DTYPE_FLOAT32, (QfDims){3, {scan->span, batch, width}});
   for (size_t i = 0; i < SCAN_STATES; i++) {
     if (!states[i].data || states[i].dims.sizes[0] != batch) {
       states[i] = qf_array_zeros(&machine->state, QF_DTYPE_FLOAT32, (QfDims){2, {batch, scan->widths[i]}});
@@ -91,10 +92,10 @@ static QfStatus run_scan(Frame *frame, QfArray *inputs) {
   for (int64_t t = 0; t < time; t++) {
     for (int64_t b = 0; b < batch; b++) {
       int64_t row = scan->time_major ? t * batch + b : b * time + t;
-      memcpy((float *)arguments[0].data + b * width, (const float *)inputs[0].data + row * width,
-             (size_t)width * sizeof(float));
+      memcpy((float *)arguments[0].data + (t % scan->span * batch + b) * width,
+             (const float *)inputs[0].data + row * width, (size_t)width * sizeof(float));
     }
-    QF_TRY(qf_worker_invoke(machine->worker, &invocation, &machine->seconds));
+    if ((t + 1) % scan->span == 0) QF_TRY(qf_worker_invoke(machine->worker, &invocation, &machine->seconds));
   }
   return QF_OK;
 }

@@ -26,8 +26,10 @@ QfPiece qf_piece_begin(QfArena *arena, const QfMap *aliases, MlirLocation locati
   MlirRegion region = mlirRegionCreate();
   mlirOperationStateAddOwnedRegions(&state, 1, &region);
   MlirOperation function = mlirOperationCreate(&state);
-  return (QfPiece){
-      .arena = arena, .aliases = aliases, .function = function, .builder = qf_builder_at_end(qf_add_block(function, 0, NULL, 0), location)};
+  return (QfPiece){.arena = arena,
+                   .aliases = aliases,
+                   .function = function,
+                   .builder = qf_builder_at_end(qf_add_block(function, 0, NULL, 0), location)};
 }
 
 MlirValue qf_piece_add_argument(QfPiece *piece, MlirType type) {

@@ -80,16 +80,18 @@ static void add_scan(Cutter *cutter, MlirOperation op) {
   QfPiece piece = qf_piece_begin(&planner->scratch, &planner->handles.origins, mlirOperationGetLocation(op));
   QfTensorType input = qf_type_of(qf_operand(op, 0));
   QfLstmStep lstm = {0};
-  MlirValue *arguments[] = {&lstm.input, &lstm.output_state, &lstm.cell_state}, parts[QF_PART_COUNT] = {0};
-  for (size_t i = 0; i < QF_COUNT(arguments); i++) {
-    const int64_t shape[] = {-1, i ? step.scan.widths[i - 1] : input.shape[input.rank - 1]};
-    *arguments[i] = qf_piece_add_argument(&piece, qf_tensor_type_get(2, shape, input.element));
+  const int64_t shape[] = {step.scan.span, -1, input.shape[input.rank - 1]};
+  lstm.input = qf_piece_add_argument(&piece, qf_tensor_type_get(3, shape, input.element));
+  MlirValue *states[] = {&lstm.output_state, &lstm.cell_state}, parts[QF_PART_COUNT] = {0};
+  for (size_t i = 0; i < QF_COUNT(states); i++) {
+    *states[i] =
+        qf_piece_add_argument(&piece, qf_tensor_type_get(2, (const int64_t[]){-1, step.scan.widths[i]}, input.element));
   }
   for (intptr_t i = 0; i < QF_LSTM_OPERANDS; i++) {
     if (qf_lstm_is_parameter((size_t)i) && qf_operand(op, i).ptr)
       lstm.operands[i] = qf_piece_value(&piece, qf_operand(op, i));
   }
-  qf_lstm_build_step(&piece.builder, op, &lstm, parts);
+  qf_lstm_build_steps(&piece.builder, op, &lstm, parts);
   QF_PUSH(piece.arena, &piece.results, lstm.output_state);
   QF_PUSH(piece.arena, &piece.results, lstm.cell_state);
   for (QfPart part = QF_PART_TENSOR + 1; part < QF_PART_COUNT; part++) {
@@ -104,7 +106,8 @@ static void add_scan(Cutter *cutter, MlirOperation op) {
 static void add_output(Cutter *cutter, QfPiece *piece, QfStep *step, MlirValue value) {
   if (has_slot(cutter, value)) return;
   size_t slot = add_slot(cutter, value, QF_PART_TENSOR);
-  if (qf_handle_origin(&cutter->planner->handles, value).ptr) return;  // Its slot only keeps its place, and stays empty.
+  if (qf_handle_origin(&cutter->planner->handles, value).ptr)
+    return;  // Its slot only keeps its place, and stays empty.
   qf_piece_return(piece, value);
   QF_PUSH(cutter->planner->arena, &step->outputs, slot);
 }
@@ -190,7 +193,8 @@ static const QfRoutine *routine_of(Planner *planner, size_t function) {
   QfPinned pinned = {0};
   QF_EACH_OP (op, body) {
     QfControl control;
-    if (!pinned.uses && qf_control_of(planner->graph, op, &control) && hides_probe(planner, &control) && qf_bind_handles(&planner->handles, op, &control)) {
+    if (!pinned.uses && qf_control_of(planner->graph, op, &control) && hides_probe(planner, &control) &&
+        qf_bind_handles(&planner->handles, op, &control)) {
       add_stretch(&cutter, first, op);
       add_control(&cutter, op, control);
       first = qf_next_op(op);

@@ -21,14 +21,15 @@ typedef enum {
   QF_STEP_CALL,
   QF_STEP_IF,     // The first input chooses between the two routines.
   QF_STEP_WHILE,  // The routines are the condition and the body.
-  // Repeats a fused LSTM's work in plain ops, one invocation for each time step of the first input. The subgraph takes
-  // the step's input, the two states and the other inputs, and gives the new states and then the outputs.
+  // Repeats a fused LSTM's work in plain ops, one invocation for each span of the first input's time. The subgraph
+  // takes that span, the two states and the other inputs, and gives the new states and then the outputs.
   QF_STEP_SCAN,
 } QfStepKind;
 
 typedef struct {
   size_t number;  // Among the plan's scans.
   bool time_major;
+  int64_t span;       // Time steps in one invocation.
   int64_t widths[2];  // Of the output state and the cell state.
 } QfScan;
 

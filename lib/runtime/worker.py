@@ -12,7 +12,6 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -32,6 +31,7 @@ DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 BACKENDS = [OpResolverType.AUTO, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, OpResolverType.BUILTIN_REF]
 MISSING_OP = re.compile(r"unresolved custom op: (\S+?)\.(?:\s|$)|\((Flex\w+)\) failed")
 SENTENCEPIECE = 1
+NOTHING = np.empty(0, np.float32)
 
 
 class TokenizerError(Exception):
@@ -51,13 +51,16 @@ class Model:
         self.check_delegate = strict
 
     def view(self, tensor: int, graph: int) -> Array:
-        with suppress(ValueError):  # LiteRT gives no view of an empty tensor, or of a type that NumPy lacks.
-            if (dtype := np.dtype(self.core.TensorType(tensor, graph))) in DTYPE_NUMBERS:
-                shape = self.core.TensorSize(tensor, graph)
-                return (
-                    np.asarray(self.core.tensor(self.core, tensor, graph)) if 0 not in shape else np.empty(shape, dtype)
-                )
-        return np.empty(0, np.float32)
+        try:
+            if (dtype := np.dtype(self.core.TensorType(tensor, graph))) not in DTYPE_NUMBERS:
+                return NOTHING
+        except ValueError:  # A type that NumPy lacks.
+            return NOTHING
+        try:
+            return np.asarray(self.core.tensor(self.core, tensor, graph))
+        except ValueError:  # It is empty, or has no memory yet.
+            shape = self.core.TensorSize(tensor, graph)
+            return np.empty(shape, dtype) if 0 in shape else NOTHING
 
     def reset(self) -> None:
         if self.variables is None:

@@ -138,7 +138,8 @@ def lstm_model(op, shape, features, **options):
 @pytest.mark.parametrize(
     ("op", "shape", "features", "options"),
     [
-        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [2, 7, 3], "", {}),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [2, 34, 3], "", {}),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [1, -1, 3], "", {}),
         ("UNIDIRECTIONAL_SEQUENCE_LSTM", [7, 2, 3], "coupled peepholes", {"timeMajor": True, "cellClip": 0.5}),
         ("UNIDIRECTIONAL_SEQUENCE_LSTM", [1, 4, 3], "projection norm", {}),
         ("LSTM", [2, 3], "peepholes norm", {}),
@@ -147,7 +148,7 @@ def lstm_model(op, shape, features, **options):
 )
 def test_an_expanded_lstm_agrees_with_the_fused_kernel(quantfold, tmp_path, op, shape, features, options):
     model, y, cell, (weights, bias) = lstm_model(op, shape, features, **options)
-    samples = np.random.default_rng(1).standard_normal((3, *shape), np.float32)
+    samples = np.random.default_rng(1).standard_normal((3, *(5 if size < 0 else size for size in shape)), np.float32)
     tensors = calibrate(quantfold, tmp_path, model, {"x": samples}, "--steps", 2, "--threads", 1)
     if "projection" in features:
         np.testing.assert_allclose(weights @ means(tensors[0, y, "hidden"]) + bias, means(tensors[0, y]), atol=1e-4)
@@ -212,9 +213,15 @@ def test_a_handle_may_be_passed_through_a_loop_into_a_branch(quantfold, tmp_path
         return variable, x, total
 
     condition.input([], "RESOURCE"), condition.input([1, 4])
-    condition.output(condition.op("LESS", [condition.input([], np.int32), condition.constant(np.int32(2))], condition.tensor([], bool)))
+    condition.output(
+        condition.op(
+            "LESS", [condition.input([], np.int32), condition.constant(np.int32(2))], condition.tensor([], bool)
+        )
+    )
     *carried, in_body = add_input(body)
-    body.output(*carried, body.op("ADD", [body.input([], np.int32), body.constant(np.int32(1))], body.tensor([], np.int32)))
+    body.output(
+        *carried, body.op("ADD", [body.input([], np.int32), body.constant(np.int32(1))], body.tensor([], np.int32))
+    )
     then.output(in_then := add_input(then)[2])
     otherwise.output(add_input(otherwise)[2])
 
@@ -245,3 +252,17 @@ def test_a_loop_that_cannot_be_cut_out_runs_whole(quantfold, tmp_path):
     assert halves[0] not in tensors
     assert_describes(tensors[0, looped], SAMPLES / 4)
     assert tensors[0, y]["finite"] == tensors[0, again]["finite"] == 25
+
+
+def test_empty_tensors_and_strings_are_passed_over(quantfold, tmp_path):
+    g = builder.Model().main
+    x = g.input([1, 4], name="x")
+    empty = g.op("SLICE", [x, g.constant([0, 0], np.int32), g.constant([1, 0], np.int32)], g.tensor([1, 0]))
+    joined = g.op(
+        "CONCATENATION", [empty, loop(g, x, 1, lambda body, value: scaled(body, value, 2))], g.tensor([1, 4]), axis=1
+    )
+    word = g.tensor([1], "STRING", buffer=g.model.buffer(np.array([1, 12, 14], np.int32).tobytes() + b"hi"))
+    g.output(joined, g.op("GATHER", [word, g.constant([0], np.int32)], g.tensor([1], "STRING")))
+    tensors = calibrate(quantfold, tmp_path, g.model, {"x": SAMPLES})
+    assert (0, empty) not in tensors
+    assert_describes(tensors[0, joined], SAMPLES * 2)
