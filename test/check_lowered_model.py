@@ -41,7 +41,7 @@ def programs(ir, directory, with_iree):
     llvm_bin = compiled.tool("llvm-config-22", "--bindir").strip()
     llvm_ir = compiled.to_llvm(llvm_bin, ir)
     for cpu in compiled.CPUS:
-        library = compiled.to_library(llvm_bin, llvm_ir, directory, cpu)
+        library = compiled.to_library(llvm_bin, llvm_ir, directory, cpu, unroll=True)
         yield cpu, compiled.Library(library, ir) if compiled.can_run(cpu) else None
     if with_iree:
         yield "iree", iree_runner.build(ir)

@@ -42,12 +42,14 @@ def to_llvm(llvm_bin, ir):
     return tool(Path(llvm_bin, "mlir-translate"), "--mlir-to-llvmir", text=dialect)
 
 
-def to_library(llvm_bin, llvm_ir, directory, cpu):
-    """The path of a shared library for one of CPUS."""
+def to_library(llvm_bin, llvm_ir, directory, cpu, *, unroll=False):
+    """The path of a shared library for one of CPUS. Loops are always vectorized; unrolling them takes far longer."""
     target = ["-mtriple=x86_64-linux-gnu", f"-mcpu={CPUS[cpu][0]}"]
     bitcode, code, library = (Path(directory, cpu + suffix) for suffix in (".bc", ".o", ".so"))
     runtime = Path(llvm_bin).resolve().parent / "lib"
-    tool(Path(llvm_bin, "opt"), "-O2", *target, "-o", bitcode, text=llvm_ir)
+    tool(
+        Path(llvm_bin, "opt"), "-O2", f"-disable-loop-unrolling={int(not unroll)}", *target, "-o", bitcode, text=llvm_ir
+    )
     tool(Path(llvm_bin, "llc"), *target, "-relocation-model=pic", "-filetype=obj", bitcode, "-o", code)
     tool("cc", "-shared", code, "-o", library, f"-L{runtime}", f"-Wl,-rpath,{runtime}", "-lmlir_c_runner_utils")
     return library
