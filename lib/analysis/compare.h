@@ -65,7 +65,7 @@ typedef struct {
 // Starts from a `{0}` comparison, whose arena the caller frees. `labels` may be NULL.
 QfStatus qf_compare_outputs(QfRunner *runner, const QfComparedModel models[QF_SIDES], const QfLabels *labels,
                             QfComparison *comparison);
-// After the outputs, on at most `max_samples` samples. The modules share a context; the quantized one is changed.
+// After the outputs, on at most `max_samples` samples. The modules share a context; both are changed.
 QfStatus qf_compare_layers(QfRunner *runner, const QfComparedModel models[QF_SIDES], size_t max_samples,
                            QfComparison *comparison);
 

@@ -6,6 +6,7 @@
 
 #include "analysis/layer_meter.h"
 #include "analysis/predictions.h"
+#include "analysis/rescaled.h"
 #include "analysis/shadow.h"
 #include "ir/constant.h"
 #include "ir/tensors.h"
@@ -273,6 +274,9 @@ QfStatus qf_compare_layers(QfRunner *runner, const QfComparedModel models[QF_SID
   QfStatus status = qf_interface_read(&work.arena, models[QF_ORIGINAL].module, &interface);
   if (!status) {
     QfTwins twins = qf_find_twins(&work.arena, models[QF_ORIGINAL].module, models[QF_QUANTIZED].module);
+    bool changed = false;
+    QF_EACH (functions, &twins) changed |= qf_mirror_rescaling(&work.arena, functions);
+    if (changed) twins = qf_find_twins(&work.arena, models[QF_ORIGINAL].module, models[QF_QUANTIZED].module);
     QF_EACH (functions, &twins) add_layers(&work, functions, &interface);
     choose_samples(&work, max_samples);
     if (comparison->layers.count) status = measure(runner, models, &work);

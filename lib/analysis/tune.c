@@ -156,11 +156,11 @@ static QfStatus close_gaps(Search *search) {
 
 // If the held-out samples disagree, makes more moves, twice as many each time. The ladder's top has met the budget.
 static QfStatus confirm(Search *search) {
-  for (size_t count = search->move_count, step = 1;; count += step, step *= 2) {
+  for (size_t extra = 0;; extra = 2 * extra + 1) {
     bool meets;
     QF_TRY(meets_budget(search, search->mix, &meets));
-    if (meets || count > search->moves.found.count) return QF_OK;
-    QF_TRY(qf_moves_mix(&search->moves, count + (step > 1), &search->mix));
+    if (meets || search->move_count + extra / 2 > search->moves.found.count) return QF_OK;
+    QF_TRY(qf_moves_mix(&search->moves, search->move_count + extra, &search->mix));
   }
 }
 

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support import builder, litert, networks
+from support import builder, language_model, litert, networks
 
 NAMES = ["first", "</script><img src=x onerror=\"document.title='owned'\">\x1b[31m", "third", "fourth", "last"]
 
@@ -57,7 +57,8 @@ def test_outputs_match_numpy(compare, folder):
     assert report["quantized"]["bytes"] == (folder / "int8.tflite").stat().st_size
     assert report["float"]["latency_ms"] > 0
 
-    assert [layer["name"] for layer in report["layers"]] == ["x", *NAMES]
+    assert [layer["name"].removesuffix("/scaled") for layer in report["layers"]] == ["x", *NAMES]
+    assert all(layer["own_sqnr_db"] > 35 for layer in report["layers"])
     last = report["layers"][-1]
     assert last["total_sqnr_db"] == pytest.approx(output["sqnr_db"], abs=0.01)
     assert last["own_sqnr_db"] > last["total_sqnr_db"] + 3
@@ -91,6 +92,25 @@ def test_a_spoiled_layer_ranks_first(compare, folder, tensor, factor, advice):
     assert worst_layer(report)["name"] == "third" and advice in worst_layer(report)["advice"]
     # The layers after it inherit the error, but are not blamed for it.
     assert report["layers"][-1]["total_sqnr_db"] < 15 < report["layers"][-1]["own_sqnr_db"]
+
+
+def test_rescaled_channels_are_no_error_but_their_spoiled_scale_is(quantfold, compare, folder):
+    model = builder.Model()
+    g = model.main
+    gains = np.geomspace(0.1, 10, networks.WIDTH)
+    x = networks.dense(g, g.input([1, networks.WIDTH], name="x"), gains[:, None] * networks.random_weights(0), "uneven")
+    g.output(networks.dense(g, x, networks.random_weights(1) / gains, "even"))
+    model.save(folder / "uneven.tflite")
+    flags = ("--scheme", "int8", "--calibration", folder / "data.npz", "--threads", 1)
+    quantfold("quantize", folder / "uneven.tflite", "-o", folder / "uneven8.tflite", *flags)
+    layers = compare("uneven8.tflite", original="uneven.tflite")["layers"]
+    assert [layer["name"] for layer in layers] == ["x", "uneven/scaled", "even"]
+    assert all(layer["total_sqnr_db"] > 22 for layer in layers)
+    table = builder.read(folder / "uneven8.tflite")
+    quantization = builder.tensor_named(table, "uneven/scaled").quantization
+    quantization.scale = quantization.scale * np.float32(0.1)
+    (folder / "uneven_spoiled.tflite").write_bytes(builder.pack(table))
+    assert worst_layer(compare("uneven_spoiled.tflite", original="uneven.tflite"))["name"] == "uneven/scaled"
 
 
 def test_own_error_of_int4_weights_matches_numpy(quantfold, compare, folder):
@@ -154,6 +174,21 @@ def test_token_logits_get_perplexity_and_divergence(quantfold, compare, folder):
     assert output["perplexity"] == pytest.approx(perplexity, rel=1e-5)
     divergence = np.sum(np.exp(logs["float"]) * (logs["float"] - logs["quantized"]), -1).mean()
     assert output["kl_divergence"] == pytest.approx(divergence, rel=1e-4)
+
+
+def test_a_bundle_is_scored_on_every_decode_step(quantfold, compare, folder):
+    (folder / "chat.litertlm").write_bytes(language_model.bundle(language_model.build()[0]))
+    ids = np.random.default_rng(0).integers(0, language_model.VOCABULARY, (3, 16))
+    np.save(folder / "tokens.npy", ids)
+    quantfold("quantize", folder / "chat.litertlm", "-o", folder / "chat4.litertlm", "--scheme", "dynamic-int4")
+    report = compare("chat4.litertlm", original="chat.litertlm", data="tokens.npy")
+    (output,) = report["outputs"]
+    logits = (language_model.running_means(ids) @ language_model.HEAD.T)[:, :-1]
+    losses = np.log(np.exp(logits).sum(-1)) - np.take_along_axis(logits, ids[:, 1:, None], -1)[..., 0]
+    assert output["perplexity"]["float"] == pytest.approx(np.exp(losses.mean()), rel=1e-4)
+    assert 0 < output["kl_divergence"] < 0.2
+    assert {layer["subgraph"] for layer in report["layers"]} == {0, 1}
+    assert worst_layer(report)["weights"] == "int4 in blocks of 32"
 
 
 def test_the_terminal_gets_a_verdict_and_the_exit_status_a_budget(quantfold, folder):

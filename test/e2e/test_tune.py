@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from support import builder, litert, networks
+from support import builder, language_model, litert, networks
 
 SHAPE = [1, networks.WIDTH]
 
@@ -114,6 +114,18 @@ def test_spare_bytes_go_to_the_layers_that_matter_most(tune, tmp_path):
     assert list(raised(tune(*flags, "--max-size", limit))) == ["loud", "medium"]
     assert (tmp_path / "q.tflite").stat().st_size <= limit
     assert "within --max-size" in tune(*flags, "--max-size", limit - 3000, "--min-sqnr", 38, status=1).stderr
+
+
+def test_a_bundle_is_tuned_on_tokens(quantfold, tmp_path):
+    (tmp_path / "m.litertlm").write_bytes(language_model.bundle(language_model.build()[0]))
+    np.save(tmp_path / "ids.npy", np.random.default_rng(0).integers(0, language_model.VOCABULARY, (4, 16)))
+    model, flags = tmp_path / "m.litertlm", ("--calibration", tmp_path / "ids.npy", "--threads", 1)
+    budget = ("--scheme", "dynamic-int4", "--max-size", "1MB", "--save-recipe", tmp_path / "r.json", "--json")
+    report = json.loads(quantfold("tune", model, "-o", tmp_path / "q.litertlm", *flags, *budget).stdout)
+    assert {layer["op"] for layer in report["raised"]} == {"tfl.embedding_lookup", "tfl.fully_connected"}
+    assert report["held_out_sqnr_db"] > 35
+    quantfold("quantize", model, "-o", tmp_path / "again.litertlm", "--recipe", tmp_path / "r.json", *flags)
+    assert (tmp_path / "again.litertlm").read_bytes() == (tmp_path / "q.litertlm").read_bytes()
 
 
 def test_skipped_ops_stay_float(quantfold, tune, tmp_path):

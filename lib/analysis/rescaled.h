@@ -1,0 +1,12 @@
+// Gives twins to the tensors whose channels quantization has rescaled.
+#ifndef QF_ANALYSIS_RESCALED_H
+#define QF_ANALYSIS_RESCALED_H
+
+#include "analysis/twins.h"
+
+// Where the quantized function has an op with weights whose result is NAME/scaled, makes the float function multiply
+// NAME by the same factors, under that name, and divide again. The factors are the ratio of the two ops' weights.
+// Returns whether it changed the function; the twins must then be found again.
+bool qf_mirror_rescaling(QfArena *arena, const QfTwinFunctions *twins);
+
+#endif
