@@ -1,18 +1,14 @@
-"""What each int4 method costs and gains, on models and on a chat bundle."""
+"""What each int4 method gains, on models and on a chat bundle, and what GPTQ costs."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from processes import Cost, compare, cost_with_children, output_of
+from processes import cost_with_children, output_of, seconds_of
 from scoring import score
 from settings import Setup, Workload
 from tables import duration, figure, megabytes, table
 
 SCHEME = "dynamic-int4"
-
-
-def _cost(cost: Cost) -> str:
-    return f"{duration(cost.seconds)}, {figure(cost.megabytes)} MB"
 
 
 def _rows(setup: Setup, workload: Workload, with_statistics: bool) -> Iterator[list[str]]:
@@ -22,35 +18,38 @@ def _rows(setup: Setup, workload: Workload, with_statistics: bool) -> Iterator[l
         statistics = setup.scratch / "statistics"
         output_of([setup.quantfold, "calibrate", model, samples, "-o", statistics])
         jobs["`--stats`"] = setup.ours(model, SCHEME, "--stats", statistics, label="weighted")
-    costs = compare(list(jobs.values()), 1)
     jobs["`--calibration`"] = setup.ours(model, SCHEME, "--calibration", samples, label="gptq")
-    costs.append(cost_with_children(jobs["`--calibration`"]))
+    for job in jobs.values():
+        seconds_of(job)
 
     base, *scores = score(workload, [job.output for job in jobs.values()], setup.samples)
     perplexities = [f"{each.perplexity:.2f}" if each.perplexity else "" for each in (base, *scores)]
-    yield [f"{workload.name} ({base.samples})", "float", megabytes(model), "", "", perplexities[0], ""]
-    for (method, job), cost, each, perplexity in zip(jobs.items(), costs, scores, perplexities[1:], strict=True):
+    yield [f"{workload.name} ({base.samples})", "float", megabytes(model), "", perplexities[0], ""]
+    for (method, job), each, perplexity in zip(jobs.items(), scores, perplexities[1:], strict=True):
         speed = f"{each.time_ratio / scores[0].time_ratio:.2f}x"
-        yield ["", method, megabytes(job.output), _cost(cost), f"{each.sqnr:.1f}", perplexity, speed]
+        yield ["", method, megabytes(job.output), f"{each.sqnr:.1f}", perplexity, speed]
 
 
 def methods(setup: Setup, workloads: Sequence[Workload], with_statistics: bool) -> str:
-    header = ["model (samples)", "method", "MB", "to quantize", "SQNR in dB", "perplexity", "run time / peer"]
+    header = ["model (samples)", "method", "MB", "SQNR in dB", "perplexity", "run time / peer"]
     return table(header, (row for workload in workloads for row in _rows(setup, workload, with_statistics)))
 
 
 def chat(setup: Setup, bundle: Path, text: Path, scorer: list[str]) -> str:
     """`scorer` prints the perplexity of the bundle that takes the place of its `{}`."""
-
-    def perplexity(path: Path) -> str:
-        return output_of([path if word == "{}" else word for word in scorer]).split()[-1]
-
-    plain, calibrated = setup.ours(bundle, SCHEME), setup.ours(bundle, SCHEME, "--calibration", text, label="gptq")
-    runs = [
-        ("no samples", plain, compare([plain], 1)[0]),
-        ("`--calibration`", calibrated, cost_with_children(calibrated)),
+    job = setup.ours(bundle, SCHEME, "--calibration", text)
+    seconds_of(job)
+    rows = [
+        [method, megabytes(path), output_of([path if word == "{}" else word for word in scorer]).split()[-1]]
+        for method, path in (("float", bundle), ("`--calibration`", job.output))
     ]
-    rows = [[method, megabytes(job.output), _cost(cost), perplexity(job.output)] for method, job, cost in runs]
-    return table(
-        ["method", "MB", "to quantize", "perplexity"], [["float", megabytes(bundle), "", perplexity(bundle)], *rows]
-    )
+    return table(["method", "MB", "perplexity"], rows)
+
+
+def gptq_cost(setup: Setup, cases: Sequence[tuple[Path, Path]]) -> str:
+    """Each case is a model and its calibration data."""
+    rows = []
+    for model, data in cases:
+        cost = cost_with_children(setup.ours(model, SCHEME, "--calibration", data))
+        rows.append([f"{model.name} ({megabytes(model)} MB)", duration(cost.seconds), f"{figure(cost.megabytes)} MB"])
+    return table(["model", "time", "memory, with the workers"], rows)

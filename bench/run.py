@@ -19,7 +19,7 @@ from processes import JobError
 from settings import Setup, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
-TABLES = ["speed", "ops", "size", "accuracy", "int4", "chat"]
+TABLES = ["speed", "ops", "size", "gptq", "accuracy", "int4", "chat"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--docs", type=Path, help="folder of pages in which to replace the tables")
     add("--speed", nargs="+", default=[], metavar="NAME:SCHEME", help="rows of the speed table")
     add("--schemes", nargs="+", default=["dynamic-int8"], help="of the accuracy table")
-    add("--int4", nargs="+", default=[], metavar="NAME", help="models of the int4 table")
+    add("--int4", nargs="+", default=[], metavar="NAME", help="models of the int4 and gptq tables")
     add("--int4-stats", action="store_true", help="add rows for --stats to the int4 table")
     add("--chat", type=Path, nargs=2, metavar=("BUNDLE", "TEXT"), help="a .litertlm file and its calibration text")
     add("--chat-scorer", type=shlex.split, help="command that prints the perplexity of the bundle at its {}")
@@ -67,6 +67,10 @@ def plan(arguments: argparse.Namespace, setup: Setup) -> dict[str, Callable[[], 
         makers["speed"] = lambda: speed.against_peer(setup, cases)
     makers["ops"] = lambda: speed.with_ops(setup, arguments.ops)
     makers["size"] = lambda: speed.with_size(setup, arguments.gigabytes)
+    calibrated = [(workloads[name].model, workloads[name].file("calib.npz")) for name in arguments.int4]
+    calibrated += [tuple(arguments.chat)] if arguments.chat else []
+    if calibrated:
+        makers["gptq"] = lambda: int4.gptq_cost(setup, calibrated)
     if workloads and arguments.peer:
         makers["accuracy"] = lambda: weight_schemes.against_peer(setup, list(workloads.values()), arguments.schemes)
     if arguments.int4 and arguments.peer:

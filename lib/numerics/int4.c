@@ -1,7 +1,12 @@
 // The scales that the int4 search tries.
 #include "numerics/int4.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "numerics/kernels.h"
+
+enum { LARGEST_BLOCK = 256, PARTS = 4 };  // Sums are split in fixed parts, which any CPU adds alike.
 
 static QfScaleCandidates spread(float largest, float smallest, bool block_precision) {
   QfScaleCandidates candidates = {.block_precision = block_precision};
@@ -11,14 +16,30 @@ static QfScaleCandidates spread(float largest, float smallest, bool block_precis
   return candidates;
 }
 
+// Plain least squares clips a block's large values, which carry more of a model's signal than their squares suggest.
+// So with nothing known of the activations, a value's error counts by 1 + |value| / RMS. `count` is a multiple of
+// PARTS.
+static void weigh_by_size(const float *restrict values, size_t count, float *restrict out_importance) {
+  float parts[PARTS] = {0}, sum = 0;
+  for (size_t i = 0; i < count; i += PARTS)
+    for (size_t part = 0; part < PARTS; part++) parts[part] += values[i + part] * values[i + part];
+  for (size_t part = 0; part < PARTS; part++) sum += parts[part];
+  float inverse = 1 / sqrtf(sum / (float)count + FLT_MIN);
+  for (size_t i = 0; i < count; i += PARTS)
+    for (size_t part = 0; part < PARTS; part++) out_importance[i + part] = 1 + fabsf(values[i + part]) * inverse;
+}
+
 void qf_search_block_scales(const float *values, const float *importance, size_t blocks, size_t block_size,
                             QfFloat16 *out_scales) {
   // A few values gain more from a grid that happens to pass near them, even a coarser one, than from clipping.
   QfScaleCandidates candidates = spread(1.1875f, 0.703125f, true);
   const QfKernelTable *kernels = qf_kernels();
+  bool weighs_by_size = !importance && block_size <= LARGEST_BLOCK && block_size % PARTS == 0;
+  float sizes[LARGEST_BLOCK];
   for (size_t block = 0, at = 0; block < blocks; block++, at += block_size) {
-    float scale = kernels->best_int4_scale(values + at, importance ? importance + at : NULL, block_size, &candidates);
-    out_scales[block] = qf_float16_from_float(scale);
+    if (weighs_by_size) weigh_by_size(values + at, block_size, sizes);
+    const float *weights = weighs_by_size ? sizes : importance ? importance + at : NULL;
+    out_scales[block] = qf_float16_from_float(kernels->best_int4_scale(values + at, weights, block_size, &candidates));
   }
 }
 

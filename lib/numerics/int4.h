@@ -9,7 +9,8 @@
 
 // Values are finite. `importance`, if not NULL, weighs each value's squared error and lies from 0 to 1.
 
-// A scale for each of `blocks` consecutive blocks. Each is positive, and exact in both float16 and bfloat16.
+// A scale for each of `blocks` consecutive blocks. Each is positive, and exact in both float16 and bfloat16. Without
+// an importance, a block's larger values count for more.
 void qf_search_block_scales(const float *values, const float *importance, size_t blocks, size_t block_size,
                             QfFloat16 *out_scales);
 // One positive float32 scale for a whole channel.

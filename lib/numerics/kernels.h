@@ -86,15 +86,14 @@ static inline float qf_int4_full_scale(float lowest, float highest) {
   return below > above ? below : above;
 }
 
-// The candidate that QfKernelTable.best_int4_scale picks, given each one's error.
+// The candidate that best_int4_scale picks. Each error's last bits give way to its position, so one minimum finds both.
 static inline float qf_least_error_scale(const float *scales, const float *errors) {
-  size_t best = 0;
-  float least = errors[0];
-  for (size_t i = 1; i < QF_SCALE_CANDIDATES; i++) {
-    best = errors[i] < least ? i : best;
-    least = errors[i] < least ? errors[i] : least;
+  int32_t least = INT32_MAX;
+  for (int32_t i = 0; i < QF_SCALE_CANDIDATES; i++) {
+    int32_t key = (int32_t)(qf_float_bits(errors[i]) & (INT32_MAX - (QF_SCALE_CANDIDATES - 1))) | i;
+    least = key < least ? key : least;
   }
-  return scales[best];
+  return scales[least % QF_SCALE_CANDIDATES];
 }
 
 // A float32 scale is never smaller, so that its inverse is finite and its square is not zero.

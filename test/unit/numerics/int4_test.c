@@ -65,7 +65,7 @@ static void search_beats_plain_scales_and_heeds_importance(void **state) {
     unheeded += squared_error(values, importance, BLOCK, block_scale(values, NULL));
     heeded += squared_error(values, importance, BLOCK, block_scale(values, importance));
   }
-  assert_true(searched < 0.8 * plain);
+  assert_true(searched < 0.85 * plain);
   assert_true(heeded < 0.8 * unheeded);
 }
 
