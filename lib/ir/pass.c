@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "ir/context.h"
+#include "ir/well_formed.h"
 
 typedef struct {
   const QfPass *pass;
@@ -49,7 +50,9 @@ static void run_instance(MlirOperation root, MlirExternalPass external, void *us
                    .options = instance->options,
                    .job = instance->job ? instance->job : &no_job};
   bool fits = qf_op_is(root, "builtin.module") || (instance->pass->nests && qf_op_is(root, "func.func"));
-  QfStatus status = fits ? instance->pass->run(&run) : qf_error("%s runs on builtin.module", instance->pass->name);
+  QfStatus status = fits ? QF_OK : qf_error("%s runs on builtin.module", instance->pass->name);
+  if (!status) qf_check_well_formed(&run);
+  if (!status && !run.failed) status = instance->pass->run(&run);
   if (status || run.failed) mlirExternalPassSignalFailure(external);
   if (status && !run.failed && instance->out_error) {
     *instance->out_error = status;

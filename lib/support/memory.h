@@ -45,8 +45,10 @@ void qf_arena_free(QfArena *arena);
                                                            &(vec)->capacity, sizeof(__typeof__(*(vec)->items))), \
    (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
 // Runs over pointers to the items of anything with `items` and `count`.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `item`.
 #define QF_EACH(item, vec) \
   for (__typeof__(&*(vec)->items) item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 __attribute__((returns_nonnull)) void *qf_vec_reserve(QfArena *arena, void *items, size_t count, size_t *capacity,
                                                       size_t item_size);

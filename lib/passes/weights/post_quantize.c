@@ -22,10 +22,6 @@ static const QfOption options[] = {
     {0},
 };
 
-static bool is_conversion(MlirOperation op, const char *name) {
-  return qf_op_is(op, name) && mlirOperationGetNumOperands(op) == 1 && mlirOperationGetNumResults(op) == 1;
-}
-
 // Makes an entry function take and give the quantized tensors themselves.
 static void remove_adaptors(MlirOperation function) {
   MlirOperation end = qf_function_return(function);
@@ -35,7 +31,7 @@ static void remove_adaptors(MlirOperation function) {
     MlirValue argument = mlirBlockGetArgument(body, i);
     if (!qf_is_f32(argument) || !qf_has_one_use(argument)) continue;
     MlirOperation user = mlirOpOperandGetOwner(mlirValueGetFirstUse(argument));
-    if (!is_conversion(user, "tfl.quantize")) continue;
+    if (!qf_op_is(user, "tfl.quantize")) continue;
     mlirValueSetType(argument, mlirValueGetType(qf_result(user, 0)));
     mlirValueReplaceAllUsesOfWith(qf_result(user, 0), argument);
     mlirOperationDestroy(user);
@@ -43,7 +39,7 @@ static void remove_adaptors(MlirOperation function) {
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(end); i++) {
     MlirOperation producer = qf_producer(qf_operand(end, i));
     MlirValue source = qf_operand(producer, 0);
-    if (is_conversion(producer, "tfl.dequantize") && qf_has_one_use(qf_operand(end, i)) && qf_type_of(source).quantized)
+    if (qf_op_is(producer, "tfl.dequantize") && qf_has_one_use(qf_operand(end, i)) && qf_type_of(source).quantized)
       mlirOperationSetOperand(end, i, source);
   }
   qf_function_update_type(function);

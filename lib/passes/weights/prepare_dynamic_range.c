@@ -136,6 +136,8 @@ static QfStatus run(QfPassRun *run) {
                        .custom_operands = given->custom_operands};
   qf_normalize_attributes(run);
   qf_remove_stats(run);
+  qf_check_weight_ops(run);
+  if (run->failed) return QF_OK;
   if (plan.policy->tidies_constants) qf_hoist_constants(run);
 
   QfChoice choice = qf_default_choice(given->float16 ? QF_SCHEME_FLOAT16 : QF_SCHEME_DYNAMIC_INT8);
