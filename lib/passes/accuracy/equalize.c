@@ -30,11 +30,13 @@ static bool gains(const QfRegion *region) {
   return region->channels > 1 && region->sources.count && (is_free || is_per_tensor(region));
 }
 
+typedef struct {
+  const QfLayerShape *shape;
+  float *magnitudes;
+} Measuring;
+
 static QfStatus measure_piece(void *context, const QfPiece *piece) {
-  const struct {
-    const QfLayerShape *shape;
-    float *magnitudes;
-  } *m = context;
+  const Measuring *m = context;
   const float *weights = qf_piece_floats(piece);
   QfOutputSpan outputs = qf_piece_outputs(m->shape, piece);
   for (size_t output = outputs.first; output < outputs.end; output++)
@@ -51,10 +53,7 @@ static QfStatus measure_layers(const QfNetwork *network, const Equalizing *e, co
   QF_EACH (item, layers) {
     const QfLayerShape *shape = &(*item)->shape;
     if (e->magnitudes[shape->node->id]) continue;
-    struct {
-      const QfLayerShape *shape;
-      float *magnitudes;
-    } m = {shape, QF_NEW(e->arena, float, shape->outputs * shape->width)};
+    Measuring m = {shape, QF_NEW(e->arena, float, shape->outputs * shape->width)};
     e->magnitudes[shape->node->id] = m.magnitudes;
     QfPieceSource source = qf_layer_pieces(shape, (*item)->weights);
     QF_TRY(qf_for_each_piece(network->run->job, &(QfPieceLoop){NULL, &source, 1, measure_piece, &m}));
@@ -87,6 +86,17 @@ static void weight_sizes(const Equalizing *e, const QfScalableLayer *layer, bool
   }
 }
 
+// Only the ratios of the wanted factors matter. The one that becomes 1 is the mean over the channels that must stay
+// as they are; without such, it keeps the largest value's size.
+static double unit_of(const QfRegion *region, const double *wanted, const double *values) {
+  double reach = 0, sum = 0, fixed = 0;
+  for (size_t i = 0; i < region->channels; i++) {
+    reach = fmax(reach, wanted[i] * values[i]);
+    if (region->ceilings[i] == 0) sum += wanted[i], fixed++;
+  }
+  return fixed > 0 ? sum / fixed : reach;
+}
+
 // A factor multiplies a channel's values and the weights that make it, and divides those that read it. The two sides
 // meet half-way; where the readers have nothing to lose, the other half is headroom for values that no sample showed.
 static void balance(const Equalizing *e, QfRegion *region) {
@@ -106,12 +116,9 @@ static void balance(const Equalizing *e, QfRegion *region) {
     if (!absorbs(*layer)) weight_sizes(e, *layer, false, sizes);
     raise_shares(read, sizes, count);
   }
-  double reach = 0;
-  for (size_t i = 0; i < count; i++) {
-    sizes[i] = sqrt(read[i] / (made[i] > 0 ? sqrt(made[i] * values[i]) : values[i]));
-    reach = fmax(reach, sizes[i] * values[i]);
-  }
-  for (size_t i = 0; i < count; i++) region->factors[i] = qf_allowed_factor(region, i, sizes[i] / reach);
+  for (size_t i = 0; i < count; i++) sizes[i] = sqrt(read[i] / (made[i] > 0 ? sqrt(made[i] * values[i]) : values[i]));
+  double unit = unit_of(region, sizes, values);
+  for (size_t i = 0; i < count; i++) region->factors[i] = qf_allowed_factor(region, i, sizes[i] / unit);
   QF_EACH (layer, &region->sources) (*layer)->output_factors = region->factors;
   QF_EACH (layer, &region->readers) (*layer)->input_factors = region->factors;
 }

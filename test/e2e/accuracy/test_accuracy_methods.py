@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from uneven_models import CHANNELS, PLAIN, Calibrated, Net, names, outliers, outputs_of, residual, separable
+from e2e.accuracy.uneven_models import CHANNELS, PLAIN, Calibrated, Net, names, outliers, outputs_of, residual, separable
 
 from support import builder
 
