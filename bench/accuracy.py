@@ -58,7 +58,9 @@ def peer_model(arguments: argparse.Namespace, peer: str, workload: Workload, fol
     log = path.with_suffix(".log")
     if not log.exists():
         try:
-            log.write_text(output_of([*shlex.split(command), arguments.scheme, workload.model, path, workload.file("calib.npz")]))
+            log.write_text(
+                output_of([*shlex.split(command), arguments.scheme, workload.model, path, workload.file("calib.npz")])
+            )
         except JobError as error:
             path.unlink(missing_ok=True)
             log.write_text(str(error))
@@ -82,7 +84,13 @@ def row(arguments: argparse.Namespace, argument: str, folder: Path) -> list[str]
 
 def main() -> None:
     arguments = parse_arguments()
-    header = ["model", "samples", "quantfold", "quantfold, plain min-max", *(p.partition("=")[0] for p in arguments.peer)]
+    header = [
+        "model",
+        "samples",
+        "quantfold",
+        "quantfold, plain min-max",
+        *(p.partition("=")[0] for p in arguments.peer),
+    ]
     with tempfile.TemporaryDirectory(prefix="quantfold-bench-") as scratch:
         folder = arguments.cache or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,9 @@
 
 const char *const qf_range_method_names[] = {"min-max", "percentile", "least-squares", NULL};
 
+// The best range for 8 bits clips about one value in 10,000. With fewer values than this, that tail is chance.
+enum { MIN_VALUES = 1 << 16 };
+
 typedef struct {
   QfNetworkOptions network;
   QfRangeMethod method;
@@ -17,25 +20,22 @@ static bool needs_extremes(const QfNode *node) {
   return row->link || row->state || row->poles || row->arithmetic == QF_EXPONENTIALS || row->integer & QF_DISCRETE;
 }
 
-// By tensor. The need goes up through the ops that compute nothing, or only sums of what they are given.
+// By tensor. The need goes up through the ops that compute nothing, and an input's goes down through them.
 static bool *find_whole_ranges(const QfNetwork *network) {
-  bool *whole = QF_NEW(network->arena, bool, network->graph.tensors.count);
-  for (size_t i = network->graph.nodes.count; i-- > 0;) {
-    const QfNode *node = network->graph.nodes.items[i];
-    bool needs = needs_extremes(node);
-    QF_EACH_RESULT (result, node) {
-      needs |= whole[result->id] && node->row->integer & (QF_SAME_SCALE | QF_COPIES);
-      whole[result->id] |= node->row->link || node->row->state;
-    }
-    QF_EACH_OPERAND (operand, node) whole[operand->id] |= needs;
-  }
-  QF_EACH (item, &network->graph.nodes) {
+  const QfGraph *graph = &network->graph;
+  bool *whole = QF_NEW(network->arena, bool, graph->tensors.count);
+  QF_EACH (tensor, &graph->tensors) whole[(*tensor)->id] = (*tensor)->origin == QF_ARGUMENT;
+  QF_EACH (item, &graph->nodes) {
     const QfNode *node = *item;
-    QF_EACH_OPERAND (operand, node) {
-      whole[operand->id] |= !operand->producer && operand->origin != QF_CONSTANT;
-      if (!whole[operand->id] || !(node->row->integer & QF_COPIES) || operand->producer) continue;
-      QF_EACH_RESULT (result, node) whole[result->id] = true;
-    }
+    bool keeps = node->row->link || node->row->state;
+    QF_EACH_OPERAND (operand, node) keeps |= whole[operand->id] && node->row->integer & QF_COPIES;
+    QF_EACH_RESULT (result, node) whole[result->id] = keeps;
+  }
+  for (size_t i = graph->nodes.count; i-- > 0;) {
+    const QfNode *node = graph->nodes.items[i];
+    bool needs = needs_extremes(node);
+    QF_EACH_RESULT (result, node) needs |= whole[result->id] && node->row->integer & (QF_SAME_SCALE | QF_COPIES);
+    QF_EACH_OPERAND (operand, node) whole[operand->id] |= needs;
   }
   return whole;
 }
@@ -54,6 +54,7 @@ static void choose_range(const QfNetwork *network, QfTensor *tensor) {
   unsigned bits = width_of(network, tensor);
   QfRange range;
   if (!values || !bits || measured.by_hand || measured.masked || qf_range_without_mask(values, &range)) return;
+  if (options->method == QF_RANGE_LEAST_SQUARES && qf_accumulator_counts(values).finite < MIN_VALUES) return;
   range = options->method == QF_RANGE_PERCENTILE ? qf_range_percentile(values, range, options->percentile)
                                                  : qf_range_least_squares(values, range, (int)bits, bits == 16);
   measured.range = qf_interval_clamp(measured.range, (QfInterval){range.min, range.max});

@@ -6,6 +6,10 @@
 #include "passes/static/graph.h"
 #include "recipe/pin.h"
 
+// A sample gives one mean for each channel, so the measured extremes are soon passed, which the pool's scale allowed.
+// The range grows by this share of itself at each end.
+#define HEADROOM 0.125
+
 static bool is_global_pool(const QfNode *node) {
   static const char *const windows[] = {"filter_height", "filter_width"};
   if (!qf_op_is(node->op, "tfl.average_pool_2d") || node->operand_count != 1 || node->result_count != 1 ||
@@ -21,8 +25,18 @@ static bool is_global_pool(const QfNode *node) {
   return strcmp(qf_as_string(qf_attr(node->op, "fused_activation_function"), ""), "NONE") == 0;
 }
 
+static void add_headroom(QfTensor *mean, const QfTensor *operand) {
+  QfMeasured measured = mean->measured;
+  if (!mean->stats.ptr || !operand->stats.ptr || measured.by_hand || measured.masked) return;
+  double room = HEADROOM * (measured.range.max - measured.range.min);
+  QfInterval wider = {measured.range.min - room, measured.range.max + room};
+  measured.range = qf_interval_hull(measured.range, qf_interval_clamp(wider, operand->measured.range));
+  qf_tensor_remeasure(mean, measured);
+}
+
 static void replace_pool(QfPassRun *run, const QfNode *node) {
   static const int32_t axes[] = {1, 2};
+  add_headroom(node->results[0], node->operands[0]);
   MlirValue pooled = node->results[0]->value;
   QfBuilder builder = qf_builder_before(node->op);
   MlirType type = qf_tensor_type_get(1, (int64_t[]){QF_COUNT(axes)}, mlirIntegerTypeGet(run->context, 32));

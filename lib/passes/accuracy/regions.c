@@ -35,14 +35,19 @@ static bool has_channels(const QfTensor *tensor, size_t count) {
   return type.rank > 0 && type.shape[type.rank - 1] == (int64_t)count;
 }
 
+// A large splat takes a few bytes now, and would have to be spelled out.
+static bool is_rewritable(const QfTensor *tensor) {
+  return tensor && tensor->origin == QF_CONSTANT && (!tensor->constant.splat || tensor->constant.type.count <= 1 << 16);
+}
+
 static QfScalableLayer *scalable_layer(QfArena *arena, const QfNode *node, const QfMap *shared) {
   QfLayerShape shape;
   if (!qf_wanted_bits(node) || !qf_layer_shape(node, &shape)) return NULL;
   const QfTensor *weights = node->operands[shape.weights];
-  if (weights->origin != QF_CONSTANT || qf_map_get(shared, memory_key(weights))) return NULL;
+  if (!is_rewritable(weights) || qf_map_get(shared, memory_key(weights))) return NULL;
   if (qf_operand(node->op, node->row->bias).ptr) {
     const QfTensor *bias = node->operands[node->row->bias];
-    if (!bias || bias->origin != QF_CONSTANT || !has_channels(bias, shape.outputs)) return NULL;
+    if (!is_rewritable(bias) || !has_channels(bias, shape.outputs)) return NULL;
   }
   QfScalableLayer *layer = QF_NEW(arena, QfScalableLayer, 1);
   *layer = (QfScalableLayer){.shape = shape, .weights = &weights->constant};
@@ -60,7 +65,7 @@ static void join(Search *s, QfTensor *tensor) {
 
 static void join_operand(Search *s, const QfNode *node, size_t at) {
   QfTensor *tensor = node->operands[at];
-  if (tensor && tensor->origin == QF_CONSTANT && has_channels(tensor, s->region->channels))
+  if (is_rewritable(tensor) && has_channels(tensor, s->region->channels))
     QF_PUSH(s->arena, &s->region->constants, (QfUse){node, at});
   else
     join(s, tensor);

@@ -41,7 +41,11 @@ class Net:
 
     def dense(self, x, name, outputs=CHANNELS, rows=1, columns=1, bias=True, activation=builder.NONE):
         *outer, inputs = self.shape_of(x)
-        operands = [x, self.weights((outputs, inputs), rows, columns, inputs), self.bias(outputs, rows) if bias else None]
+        operands = [
+            x,
+            self.weights((outputs, inputs), rows, columns, inputs),
+            self.bias(outputs, rows) if bias else None,
+        ]
         fields = {"keepNumDims": True, "fusedActivationFunction": activation}
         return self.op("FULLY_CONNECTED", operands, name, [*outer, outputs], **fields)
 
@@ -110,7 +114,9 @@ class Calibrated:
         """The float model after one pass."""
         source, path = self.folder / "model.mlir", self.folder / "rewritten.tflite"
         self.quantfold("import", self.model, "-o", source)
-        text = quantfold_opt(source, f"-qf-attach-stats=stats={self.stats}", f"-{name}=stats={self.stats} {options}").stdout
+        text = quantfold_opt(
+            source, f"-qf-attach-stats=stats={self.stats}", f"-{name}=stats={self.stats} {options}"
+        ).stdout
         for result, operand in re.findall(r'(%\w+) = "quantfork.stats"\((%\w+)\)', text):
             text = re.sub(rf"{result}\b", operand, re.sub(rf".*{result} = .*\n", "", text))
         source.write_text(text)

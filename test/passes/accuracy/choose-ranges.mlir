@@ -1,7 +1,7 @@
 // DEFINE: %{stats} = stats=%S/Inputs/stats.json
 // DEFINE: %{attach} = %opt %s -qf-attach-stats="%{stats} range=by_hand=1:64"
 // RUN: %{attach} -qf-choose-ranges="%{stats}" | FileCheck %s -DCUT='[1.000000e+00, 1.'
-// RUN: %{attach} -qf-choose-ranges="%{stats} method=percentile percentile=75" | FileCheck %s -DCUT='[1.0078125, 1.023437'
+// RUN: %{attach} -qf-choose-ranges="%{stats} method=percentile percentile=99" | FileCheck %s -DCUT='[1.000312'
 // RUN: %{attach} -qf-choose-ranges="%{stats} method=min-max" | FileCheck %s -DCUT='[1.000000e+00, 6.400000e+01]'
 // RUN: not %{attach} -qf-choose-ranges="%{stats} percentile=101" 2>&1 | FileCheck %s --check-prefix=ERROR
 // ERROR: the percentile must be above 50 and at most 100

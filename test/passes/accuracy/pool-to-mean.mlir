@@ -12,6 +12,17 @@ func.func @global(%x: !image) -> !pixel {
   return %0 : !pixel
 }
 
+// The range gets headroom, but none past what the operand holds.
+// CHECK-LABEL: @headroom
+// CHECK: "tfl.mean"
+// CHECK-NEXT: dense<[0.000000e+00, 9.500000e+00]>
+func.func @headroom(%x: !image) -> !pixel {
+  %0 = "quantfork.stats"(%x) <{layerStats = dense<[0.0, 100.0]> : tensor<2xf32>}> : (!image) -> !image
+  %1 = "tfl.average_pool_2d"(%0) <{filter_height = 3 : i32, filter_width = 5 : i32, fused_activation_function = "NONE"}> : (!image) -> !pixel
+  %2 = "quantfork.stats"(%1) <{layerStats = dense<[0.5, 8.5]> : tensor<2xf32>}> : (!pixel) -> !pixel
+  return %2 : !pixel
+}
+
 // A window that misses a column, an activation, another scheme, an image of any size, and a malformed op.
 // CHECK-LABEL: @left_alone
 // CHECK-NOT: tfl.mean
