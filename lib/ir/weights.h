@@ -72,9 +72,9 @@ typedef struct {
   QfConstant constant;  // Of floats.
   int axis;             // -1 for the whole tensor.
   // The results. A magnitude is the largest |value|; it is NaN or infinite if a value is.
+  float largest;  // Of all channels.
   size_t channels;
   float *magnitudes;  // One for each channel, in the arena.
-  float largest;      // Of all channels.
 } QfRangeScan;
 
 // Pass all constants at once: they share the threads, and those that share memory and axis are read once.

@@ -45,7 +45,8 @@ static MlirValue multiplied_input(const QfInt4Weight *weight, MlirOpOperand use)
   if (!row || qf_channel_axis(row, user, mlirOpOperandGetOperandNumber(use)) != 0) return (MlirValue){0};
   MlirValue input = qf_operand(user, row->input);
   QfTensorType type = qf_type_of(input);
-  bool has_rows = qf_int4_has_runs(weight) && weight->source.type.rank > 1;
+  bool has_rows = weight->source.type.rank > 1 && qf_int4_has_runs(weight) &&
+                  (weight->block_size || weight->span % weight->columns == 0);
   if (!has_rows || mlirOpOperandGetOperandNumber(use) != 1 || !qf_is_f32(input) || type.rank < 1 ||
       qf_as_bool(qf_attr(user, "adj_x"), false))
     return (MlirValue){0};
@@ -115,10 +116,12 @@ static void search_blocks(const QfInt4Weight *weight, const QfPiece *piece, cons
 
 static void search_runs(const QfInt4Weight *weight, const QfPiece *piece, const float *importance, float *scales) {
   const float *values = qf_piece_floats(piece);
+  float *next = scales + piece->first / weight->span;
   float *repeated = importance ? qf_piece_scratch(piece, weight->span * sizeof(float)) : NULL;
-  for (size_t i = 0; repeated && i < weight->span; i++) repeated[i] = importance[i % weight->columns];
+  for (size_t at = 0; repeated && at < weight->span; at += weight->columns)
+    memcpy(repeated + at, importance, weight->columns * sizeof(float));
   for (size_t at = 0; at < piece->count; at += weight->span)
-    scales[(piece->first + at) / weight->span] = qf_search_channel_scale(values + at, repeated, weight->span);
+    *next++ = qf_search_channel_scale(values + at, repeated, weight->span);
 }
 
 // The piece is the whole tensor.

@@ -18,7 +18,7 @@ enum { BLOCK = 32, COLUMNS = 150, ROWS = 40, BATCHES = 6, BATCH_ROWS = 50 };
 static double squared_error(const float *values, const float *importance, size_t count, float scale) {
   double sum = 0;
   for (size_t i = 0; i < count; i++) {
-    double miss = values[i] - scale * fmax(fmin(round(values[i] / scale), 7), -8);
+    double miss = values[i] - scale * fmax(fmin(round((double)values[i] / scale), 7), -8);
     sum += miss * miss * (importance ? importance[i] : 1);
   }
   return sum;

@@ -18,7 +18,7 @@ static inline uint64_t random_bits(Random *random) {
   return x ^ x >> 31;
 }
 
-static inline size_t random_below(Random *random, size_t limit) { return random_bits(random) % limit; }
+static inline size_t random_below(Random *random, size_t limit) { return limit ? random_bits(random) % limit : 0; }
 static inline double random_unit(Random *random) { return (double)(random_bits(random) >> 11) * 0x1p-53; }
 
 // Nearly normal, with mean 0 and deviation 1.

@@ -27,27 +27,27 @@ static Layout random_layout(Random *random) {
 }
 
 static int64_t stored_integer(const uint8_t *bytes, size_t index, unsigned bits) {
-  uint64_t raw = 0;
-  for (size_t bit = 0, at = index * bits; bit < bits; bit++, at++)
-    raw |= (uint64_t)(bytes[at / 8] >> at % 8 & 1) << bit;
-  uint64_t sign = UINT64_C(1) << (bits - 1);
+  uint64_t raw = 0, sign = 0;
+  for (size_t bit = 0, at = index * bits; bit < bits; bit++, at++) {
+    sign = UINT64_C(1) << bit;
+    raw |= bytes[at / 8] >> at % 8 & 1 ? sign : 0;
+  }
   return (int64_t)((raw ^ sign) - sign);
 }
 
 // Half of the values lie next to ties, where a float32 quotient would often round the other way.
 static void grid_gives_the_converters_integers(void **state) {
   (void)state;
-  static const unsigned widths[] = {2, 4, 8, 8, 8, 16, 32, 64};
   static float values[MOST];
   static uint8_t out[MOST * 8];
   size_t float32_misses = 0;
   for (uint64_t seed = 0; seed < 300; seed++) {
     Random random = {seed};
     Layout layout = random_layout(&random);
-    unsigned bits = widths[seed % 8];
-    int64_t max = (int64_t)((UINT64_C(1) << (bits - 1)) - 1), zero_points[70];
+    unsigned bits = seed % 4 ? 2u << random_below(&random, 6) : 8;
+    int64_t max = bits == 64 ? INT64_MAX : (int64_t)exp2(bits - 1) - 1, zero_points[70];
     double scales[70];
-    for (size_t i = 0; i < layout.channels; i++) {
+    for (size_t i = 0; i < 70; i++) {
       scales[i] = qf_symmetric_scale((float)random_unit(&random), 127);
       zero_points[i] = seed % 3 ? 0 : (int64_t)random_below(&random, 3) - 1;
     }
