@@ -75,7 +75,7 @@ const QfOpRow qf_op_rows[] = {
     {"tfl.bidirectional_sequence_lstm", .weights = LSTM_WEIGHTS | LSTM_WEIGHTS << 17 | QF_OPERANDS(40, 47),
      .state = QF_OPERANDS(35, 38), .runtime = RECURRENT, .converter = ONE_SCALE},
     {"tfl.bidirectional_sequence_rnn", .weights = QF_OPERANDS(1, 2) | QF_OPERANDS(5, 6) | QF_OPERANDS(10, 11),
-     .state = QF_OPERAND(4) | QF_OPERAND(8), .runtime = RECURRENT},
+     .state = QF_OPERAND(4) | QF_OPERAND(8), .runtime = RECURRENT | QF_BATCH_MAJOR},
     {"tfl.broadcast_to", .integer = BOTH | MOVES},
     {"tfl.concatenation", .integer = BOTH | MOVES | QF_UINT8_RESCALES},
     {"tfl.conv_2d", .weights = QF_OPERAND(1), .bias = 2, .runtime = CHANNELS | QF_GROUPS | QF_INT4,

@@ -21,13 +21,14 @@ typedef enum {
   QF_NEVER_DEQUANTIZED = 1 << 5,  // It takes its weights directly even when the rest is weight-only.
   QF_DENSE = 1 << 6,              // It has a switch of its own for per-channel scales.
   // Only in the runtime's column.
-  QF_ALL_SCALES = 1 << 7,  // The hybrid kernel reads a scale for each channel even if there is only one.
-  QF_SLOW = 1 << 8,        // XNNPACK does not take the hybrid form, and the float form behind a dequantize is faster.
-  QF_GROUPS = 1 << 9,      // It may be grouped, and then fails with one scale.
-  QF_MATRIX = 1 << 10,     // The hybrid kernel is for weights of rank 2.
-  QF_INT4 = 1 << 11,       // The hybrid kernel reads int4 too.
-  QF_BLOCKS = 1 << 12,     // And int4 in blocks.
-  QF_BYTE_ROWS = 1 << 13,  // It starts each row of int4 on a whole byte, although the file does not.
+  QF_ALL_SCALES = 1 << 7,    // The hybrid kernel reads a scale for each channel even if there is only one.
+  QF_SLOW = 1 << 8,          // XNNPACK does not take the hybrid form, and the float form behind a dequantize is faster.
+  QF_GROUPS = 1 << 9,        // It may be grouped, and then fails with one scale.
+  QF_MATRIX = 1 << 10,       // The hybrid kernel is for weights of rank 2.
+  QF_INT4 = 1 << 11,         // The hybrid kernel reads int4 too.
+  QF_BLOCKS = 1 << 12,       // And int4 in blocks.
+  QF_BYTE_ROWS = 1 << 13,    // It starts each row of int4 on a whole byte, although the file does not.
+  QF_BATCH_MAJOR = 1 << 14,  // The hybrid kernel is wrong with `time_major`.
 } QfWeightTraits;
 
 // Where the channels of a weight are.

@@ -49,16 +49,53 @@ static const char *scale_fault(const QfOpRow *row, MlirOperation op, intptr_t op
   return NULL;
 }
 
+// The axes before the last two that are not known to have size 1.
+static int count_batch_axes(const QfTensorType *type) {
+  int count = 0;
+  for (int i = 0; i < type->rank - 2; i++) count += type->shape[i] != 1;
+  return count;
+}
+
+static bool is_diagonal(const QfOpRow *row, MlirOperation op, intptr_t operand) {
+  return row->runtime & QF_WHOLE && row->operands && qf_operand_rule(row, operand).role == QF_ROLE_WEIGHTS &&
+         qf_type_of(qf_operand(op, operand)).rank == 1;
+}
+
+// What the kernel gets wrong for this op, whatever the weight's form.
+static const char *kernel_fault(const QfOpRow *row, MlirOperation op, intptr_t operand) {
+  QfTensorType input = qf_type_of(qf_operand(op, row->input));
+  if (row->axis_rule == QF_AXIS_MATMUL && count_batch_axes(&input) > 1)
+    return "without XNNPACK, the hybrid kernel mixes up the rows of an input with several batch axes";
+  if (row->runtime & QF_BATCH_MAJOR && qf_as_bool(qf_attr(op, "time_major"), false))
+    return "the hybrid kernel repeats a time-major sequence without resetting its state";
+  return is_diagonal(row, op, operand) ? "the kernel reads diagonal recurrent weights as floats" : NULL;
+}
+
 const char *qf_hybrid_fault(const QfOpRow *row, MlirOperation op, intptr_t operand, QfWeightForm form) {
   if (form.bits > 8 || !(row->runtime & QF_HYBRID) || qf_operands_have(row->float_weights, operand))
     return "the kernel cannot read this weight without a dequantize";
   QfTensorType weight = qf_type_of(qf_operand(op, operand));
   const char *fault = narrow_fault(row->runtime, &weight, form);
-  return fault ? fault : scale_fault(row, op, operand, form);
+  if (!fault) fault = scale_fault(row, op, operand, form);
+  return fault ? fault : kernel_fault(row, op, operand);
+}
+
+// Whether a fault may show only when the model runs: a batch of 1 can be resized, and an unknown depth can be grouped.
+static bool depends_on_shape(const QfOpRow *row, MlirOperation op, QfWeightForm form) {
+  QfTensorType input = qf_type_of(qf_operand(op, row->input));
+  if (row->axis_rule == QF_AXIS_MATMUL) return input.rank != 2 && input.rank != 3;
+  return row->runtime & QF_GROUPS && form.axis < 0 && (input.rank != 4 || last_size(&input) < 0);
+}
+
+// XNNPACK fails the load if a hybrid op has one.
+static bool has_float16_bias(const QfOpRow *row, MlirOperation op) {
+  MlirOperation source = qf_producer(qf_operand(op, row->bias));
+  QfTensorType stored = qf_type_of(qf_operand(source, 0));
+  return row->bias && qf_op_is(source, "tfl.dequantize") && stored.kind == QF_ELEMENT_FLOAT && stored.bits == 16;
 }
 
 bool qf_hybrid_is_best(const QfOpRow *row, MlirOperation op, intptr_t operand, QfWeightForm form) {
   if (row->runtime & QF_SLOW || !qf_is_f32(qf_result(op, 0))) return false;
   if (row->runtime & QF_MATRIX && qf_type_of(qf_operand(op, operand)).rank != 2) return false;
-  return !qf_hybrid_fault(row, op, operand, form);
+  return !depends_on_shape(row, op, form) && !has_float16_bias(row, op) && !qf_hybrid_fault(row, op, operand, form);
 }

@@ -37,6 +37,8 @@ static void choose_form(const QfWeightPlan *plan, QfWeightUse *use) {
   if (use->traits & QF_BLOCKS) fault = qf_hybrid_fault(use->row, use->op, use->operand, use->form);
   QfTensorType type = qf_type_of(use->value);
   if (!fault && (type.rank != 2 || type.shape[1] % 2)) fault = "XNNPACK takes int4 only in rows of even length";
+  if (!fault && !qf_hybrid_is_best(use->row, use->op, use->operand, use->form))
+    fault = "its op cannot be hybrid, and needs a dequantize";
   if (fault) fall_back_to_int8(plan, use, fault);
 }
 

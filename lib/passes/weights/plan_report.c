@@ -1,7 +1,11 @@
 // Puts the planner's verdicts into words.
 #include <inttypes.h>
 
+#include "ir/tensors.h"
 #include "passes/weights/plan.h"
+
+// The most ops that are followed from a weight operand back to the stored tensor.
+enum { MAX_STEPS = 4 };
 
 static const char *reason_for(QfArena *arena, const QfWeightUse *use) {
   static const char *const reasons[] = {
@@ -43,6 +47,47 @@ static void report_use(QfPassRun *run, const QfWeightUse *use) {
   qf_pass_decide(run, use->op, use->value, decision);
 }
 
+static bool has_only_constant_parameters(MlirOperation op) {
+  for (intptr_t i = 1; i < mlirOperationGetNumOperands(op); i++)
+    if (!qf_is_constant_op(qf_producer(qf_operand(op, i)))) return false;
+  return true;
+}
+
+// Why a tensor that the model stores is out of the planner's reach, or NULL if the value is no such tensor.
+static const char *reason_out_of_reach(MlirValue value, bool is_operand) {
+  MlirAttribute info = qf_tensor_info(value);
+  QfConstant constant;
+  if (qf_entry(info, "sparsity").ptr) return "sparse";
+  if (qf_entry(info, "external_buffer").ptr) return "stored in another file";
+  return !is_operand && qf_is_f32(value) && qf_constant_of(value, &constant)
+             ? "transposed or otherwise changed on the way to its op"
+             : NULL;
+}
+
+// An operand that is not a plain constant may still be a weight to the model's author.
+static void report_indirect_use(QfPassRun *run, const QfWeightUse *use, QfMap *reported) {
+  MlirValue value = use->value;
+  for (int step = 0; step <= MAX_STEPS && value.ptr && !qf_is_deferred(value); step++) {
+    const char *reason = reason_out_of_reach(value, step == 0);
+    if (reason) {
+      QfDecision decision = {.kind = QF_WEIGHT_FLOAT, .reason = reason};
+      if (!qf_is_f32(value)) decision = (QfDecision){.kind = QF_WEIGHT_KEPT, .reason = "quantized already"};
+      if (qf_map_add(&run->arena, reported, QF_KEY(value))) qf_pass_decide(run, use->op, value, decision);
+      return;
+    }
+    MlirOperation producer = qf_producer(value);
+    if (!producer.ptr || !has_only_constant_parameters(producer)) return;
+    value = qf_operand(producer, 0);
+  }
+}
+
+static const char *reason_for_other(MlirOperation reader) {
+  const QfOpRow *row = qf_op_row(reader);
+  if (row && (row->link == QF_LINK_LOOP || row->link == QF_LINK_BRANCH || row->link == QF_LINK_CALL))
+    return "passed to a loop, branch or composite";
+  return "not a weight, but a bias, mask or other constant";
+}
+
 // Large constants that no op reads as weights would otherwise leave the file's size unexplained.
 static void report_other_constants(QfPassRun *run, const QfMap *reported) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
@@ -53,8 +98,7 @@ static void report_other_constants(QfPassRun *run, const QfMap *reported) {
     if (!qf_constant_of(value, &constant) || constant.type.count < QF_DEFAULT_MIN_ELEMENTS) continue;
     MlirOperation reader = mlirOpOperandGetOwner(mlirValueGetFirstUse(value));
     if (qf_op_is(reader, "tfl.quantize") || qf_op_is(reader, "tfl.cast")) continue;
-    qf_pass_decide(run, reader, value,
-                   (QfDecision){.kind = QF_WEIGHT_FLOAT, .reason = "not a weight, but a bias, mask or other constant"});
+    qf_pass_decide(run, reader, value, (QfDecision){.kind = QF_WEIGHT_FLOAT, .reason = reason_for_other(reader)});
   }
 }
 
@@ -69,5 +113,9 @@ void qf_report_weight_plan(QfPassRun *run, const QfWeightPlan *plan) {
     if (qf_map_add(&run->arena, &outcomes, QF_KEY(use->value) + (use->verdict == QF_USE_QUANTIZED)))
       report_use(run, use);
   }
-  if (run->job->report) report_other_constants(run, &values);
+  if (!run->job->report) return;
+  QF_EACH (use, &plan->uses) {
+    if (use->verdict == QF_USE_NOT_CONSTANT && qf_is_f32(use->value)) report_indirect_use(run, use, &values);
+  }
+  report_other_constants(run, &values);
 }

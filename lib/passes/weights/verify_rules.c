@@ -49,7 +49,8 @@ static void verify_hybrid(QfPassRun *run, const QfOpRow *row, MlirOperation op) 
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     MlirValue weight = qf_operand(op, i);
     if (!qf_operands_have(row->weights, i)) continue;
-    if (qf_is_f32(weight) && first_float < 0) first_float = i;
+    // Some weights are right only as floats, even beside quantized ones.
+    if (qf_is_f32(weight) && first_float < 0 && !qf_hybrid_fault(row, op, i, (QfWeightForm){8, -1, 0})) first_float = i;
     if (!is_narrow(weight)) continue;
     has_narrow = true;
     const char *fault = qf_hybrid_fault(row, op, i, qf_form_of(weight));
