@@ -48,9 +48,10 @@ bool qf_groups_fit(QfGroup *a, QfGroup *b, bool harmlessly) {
   unsigned bits = QF_MAX(QF_MAX(a->bits, b->bits), 8U);
   if (b->pinned) return qf_affine_equal(qf_group_affine(a, bits), qf_group_affine(b, bits));
   if (a->pinned && b->symmetric && qf_group_affine(a, bits).zero_point) return false;
+  if (!harmlessly) return true;
   if (a->pinned && !covers(a->range, b->range)) return false;
   double step = qf_affine_step(a->pinned ? a->range : qf_interval_hull(a->range, b->range), bits);
-  return !harmlessly || step <= fmin(a->max_step, b->max_step);
+  return step <= fmin(a->max_step, b->max_step);
 }
 
 QfAffine qf_group_affine(QfGroup *group, unsigned bits) {

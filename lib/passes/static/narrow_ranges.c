@@ -2,6 +2,9 @@
 #include "passes/static/graph.h"
 #include "passes/static/passes.h"
 
+// Some optimized kernels wrap around in place of saturating, once a result is over a hundred times its range.
+#define MAX_NARROWING 32.0
+
 // The values of its operands that make a difference to the op.
 static QfInterval demand_of(const QfNode *node) {
   double flat = node->row->flat_beyond * (qf_wanted_bits(node) == 8 ? 1 : 2);
@@ -18,6 +21,7 @@ static QfInterval demand_of(const QfNode *node) {
 static void narrow(QfTensor *tensor, QfInterval demand) {
   QfMeasured measured = tensor->measured;
   if (!tensor->stats.ptr || measured.by_hand || measured.masked || qf_interval_is_empty(demand)) return;
+  demand = qf_interval_hull(demand, qf_interval_times(measured.range, 1 / MAX_NARROWING));
   measured.range = qf_interval_clamp(measured.range, demand);
   qf_tensor_remeasure(tensor, measured);
 }

@@ -76,7 +76,7 @@ static inline QfGroup *qf_group_of(const QfPlan *plan, const QfTensor *tensor) {
 void qf_group_widen(QfGroup *group, QfInterval range);
 // Returns the new root.
 QfGroup *qf_group_join(QfGroup *a, QfGroup *b);
-// Whether one scale can serve both, and with `harmlessly`, without either getting coarser than its `max_step`.
+// Whether the two can have one scale; with `harmlessly`, one that clips neither and is within each `max_step`.
 bool qf_groups_fit(QfGroup *a, QfGroup *b, bool harmlessly);
 QfAffine qf_group_affine(QfGroup *group, unsigned bits);
 

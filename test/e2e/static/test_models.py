@@ -196,6 +196,12 @@ def test_range_by_hand(quantize):
     assert (image.scale[0], image.zeroPoint[0]) == (1, 0)
 
 
+def test_a_narrow_range_by_hand_passes_through_a_reshape(quantize):
+    m = Sampled()
+    m.graph.output(dense(m, apply(m, "RESHAPE", m.real(ROW), m.ints(ROW))))
+    assert quantize(m, "--range", "x0=0:1").ops().count("QUANTIZE:INT8") == 1
+
+
 def test_skip_and_per_tensor(quantize):
     result = quantize(two_layers(), "--skip", "^first$", "--per-tensor")
     assert [op for op in result.ops() if "FULLY" in op] == ["FULLY_CONNECTED:FLOAT32", "FULLY_CONNECTED:INT8"]

@@ -22,3 +22,11 @@ func.func @kept(%arg0: !v, %arg1: !v) -> (!v, !v, !v) {
   %1 = "tfl.tanh"(%by_hand) : (!v) -> !v
   return %0, %1, %read_twice : !v, !v, !v
 }
+
+// CHECK-LABEL: @only_so_far
+// CHECK: layerStats = dense<[-1.000000e+02, 3.250000e+00]>
+func.func @only_so_far(%arg0: !v) -> !v {
+  %x = "quantfork.stats"(%arg0) {layerStats = dense<[-3200.0, 50.0]> : !v} : (!v) -> !v
+  %0 = "tfl.tanh"(%x) : (!v) -> !v
+  return %0 : !v
+}
