@@ -69,7 +69,6 @@ def memory_row(arguments: argparse.Namespace, model: Path, scratch: Path, repeat
     return [
         model.stem,
         f"{len(next(iter(arrays.values()))) * repeats:,}",
-        duration(cost.seconds),
         f"{figure(cost.megabytes)} MB",
     ]
 
@@ -104,7 +103,7 @@ def main() -> None:
         except JobError as error:
             sys.exit(f"error: {error}")
     speed_header = ["model", "quantfold", "float inference", "quantfold / inference", "faster peer", "peer / quantfold"]
-    memory_header = ["model", "samples", "time", "peak memory, with workers"]
+    memory_header = ["model", "samples", "peak memory, with workers"]
     for name, header, rows in (
         ("calibration-speed", speed_header, speed),
         ("calibration-memory", memory_header, memory),

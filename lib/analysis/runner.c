@@ -1,6 +1,7 @@
 // The sample loop: runs programs on a data set, in several workers at once.
 #include "analysis/runner.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -215,6 +216,7 @@ QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop) {
   Sweep sweep = {
       .runner = runner, .loop = loop, .total = total, .caller = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
   size_t lanes = lanes_for(&sweep);
+  malloc_trim(0);  // What earlier passes freed would otherwise stay resident beside the workers.
   QfThreads *threads = qf_threads_create(lanes);
   QfStatus status = qf_parallel_for(threads, lanes, run_lane, &sweep);
   qf_threads_destroy(threads);

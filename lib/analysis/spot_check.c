@@ -9,6 +9,9 @@
 
 enum { SMALL_MODEL_BYTES = 2000000, SMALL_MODEL_SAMPLES = 16, SAMPLES = 4, DECODE_STRIDE = 16 };
 
+// So few samples are not worth a second copy of two large models.
+enum { LARGE_MODEL_BYTES = 200000000 };
+
 typedef struct {
   double signal, noise;
 } Power;
@@ -102,6 +105,7 @@ QfStatus qf_spot_check(QfRunner *runner, const QfProgram *original, const QfProg
                                                    .visit = visit,
                                                    .context = &check,
                                                    .decode_stride = DECODE_STRIDE,
+                                                   .max_lanes = original->footprint > LARGE_MODEL_BYTES ? 1 : 0,
                                                });
   *out_check = worst_output(&check, samples);
   free(check.powers);
