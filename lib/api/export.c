@@ -83,8 +83,7 @@ const QfCommand qf_export_command = {
     .summary = "Write MLIR as a model",
     .description =
         "Takes what `import`, the passes or the LiteRT converter print. If the ops have changed since the import, "
-        "their "
-        "versions and the metadata that derives from them are brought up to date.",
+        "their versions and the metadata that derives from them are brought up to date.",
     .options = options,
     .options_size = sizeof(Options),
     .run = run,

@@ -80,10 +80,12 @@ const char *qf_hybrid_fault(const QfOpRow *row, MlirOperation op, intptr_t opera
   return fault ? fault : kernel_fault(row, op, operand);
 }
 
-// Whether a fault may show only when the model runs: a batch of 1 can be resized, and an unknown depth can be grouped.
+// Whether the input's shape in the file leaves room for a fault: a batch of 1 can be resized, an unknown depth can be
+// grouped, and XNNPACK fails the load of a hybrid matrix product whose input has no rank.
 static bool depends_on_shape(const QfOpRow *row, MlirOperation op, QfWeightForm form) {
   QfTensorType input = qf_type_of(qf_operand(op, row->input));
   if (row->axis_rule == QF_AXIS_MATMUL) return input.rank != 2 && input.rank != 3;
+  if (row->runtime & QF_MATRIX) return input.rank < 1;
   return row->runtime & QF_GROUPS && form.axis < 0 && (input.rank != 4 || last_size(&input) < 0);
 }
 

@@ -34,6 +34,7 @@ static const QfOption options[] = {
 // One form of one constant.
 typedef struct Pair {
   QfWeightForm form;
+  int spread_axis;
   MlirValue dequantized;
   struct Pair *next;  // Of the same constant.
 } Pair;
@@ -94,10 +95,19 @@ static QfStatus build_pair(Rewrite *rewrite, const QfWeightUse *use, MlirValue *
   return QF_OK;
 }
 
+// XNNPACK spreads a hybrid weight's one scale along its reader's channels, in place. A reader with another channel axis
+// then fails the load, so it needs a tensor of its own.
+static int spread_axis(const QfWeightPlan *plan, const QfWeightUse *use) {
+  bool is_spread = plan->policy->follows_runtime && qf_schemes[use->choice.scheme].hybrid &&
+                   use->traits & QF_PER_CHANNEL && use->form.axis < 0;
+  return is_spread ? QF_MAX(use->axis, 0) : 0;
+}
+
 static Pair *find_pair(const Rewrite *rewrite, const QfWeightUse *use) {
   Pair *pair = qf_map_get(&rewrite->pairs, QF_KEY(use->value));
-  while (pair && (pair->form.bits != use->form.bits || pair->form.axis != use->form.axis ||
-                  pair->form.block_size != use->form.block_size))
+  while (pair &&
+         (pair->form.bits != use->form.bits || pair->form.axis != use->form.axis ||
+          pair->form.block_size != use->form.block_size || pair->spread_axis != spread_axis(rewrite->plan, use)))
     pair = pair->next;
   return pair;
 }
@@ -107,7 +117,9 @@ static QfStatus rewrite_use(Rewrite *rewrite, const QfWeightUse *use) {
   Pair *pair = find_pair(rewrite, use);
   if (!pair) {
     pair = QF_NEW(&run->arena, Pair, 1);
-    *pair = (Pair){.form = use->form, .next = qf_map_get(&rewrite->pairs, QF_KEY(use->value))};
+    *pair = (Pair){.form = use->form,
+                   .spread_axis = spread_axis(rewrite->plan, use),
+                   .next = qf_map_get(&rewrite->pairs, QF_KEY(use->value))};
     if (!pair->next) QF_PUSH(&run->arena, &rewrite->sources, qf_producer(use->value));
     qf_map_put(&run->arena, &rewrite->pairs, QF_KEY(use->value), pair);
     QF_TRY(build_pair(rewrite, use, &pair->dequantized));

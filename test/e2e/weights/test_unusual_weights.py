@@ -43,8 +43,14 @@ def grouped_conv_of_unknown_depth(m):
     return m.finish("CONV_2D", [x, m.weights(N, 3, 3, N // 4), m.weights(N)], IMAGE, **STRIDES)
 
 
+def dense_of_unknown_rank(m):
+    x = m.g.op("RELU", [m.g.input(ROW)], m.g.tensor([]))
+    m.g.table.tensors[x].hasRank = False
+    return m.finish("FULLY_CONNECTED", [x, m.weights(N, N), None], ROW)
+
+
 MISREAD = [matmul_with_two_batch_axes, time_major_bidirectional_rnn, diagonal_lstm]
-REFUSED = [dense_with_float16_bias, conv_with_float16_bias, grouped_conv_of_unknown_depth]
+REFUSED = [dense_with_float16_bias, conv_with_float16_bias, grouped_conv_of_unknown_depth, dense_of_unknown_rank]
 
 
 @pytest.mark.parametrize("make", MISREAD + REFUSED)
@@ -66,6 +72,18 @@ def test_a_batch_of_one_may_be_resized(quantfold, tmp_path):
     quantfold("quantize", model.save(tmp_path / "in.tflite"), "-o", out)
     x = m.rng.standard_normal((2, 3, 4, N), np.float32)
     assert litert.sqnr(litert.run(model, x)[0], litert.run(out, x, "optimized")[0]) > 30
+
+
+def test_readers_with_different_channel_axes_share_one_scale(quantfold, tmp_path):
+    m, out = Graph(), tmp_path / "out.tflite"
+    weights = m.weights(N, N)
+    hidden = m.g.op("FULLY_CONNECTED", [m.g.input(ROW), weights, None], m.g.tensor(ROW))
+    model = m.finish("BATCH_MATMUL", [hidden, weights], ROW)
+    quantfold("quantize", model.save(tmp_path / "in.tflite"), "-o", out, "--per-tensor")
+    x, table = litert.random_inputs(model), builder.read(out)
+    assert litert.sqnr(litert.run(model, x)[0], litert.run(out, x)[0]) > 30
+    assert builder.op_names(table) == ["FULLY_CONNECTED", "BATCH_MATMUL"]
+    assert sum(buffer.data is not None for buffer in table.buffers) == 1
 
 
 def breaches_with_int8(quantfold, folder, model, operands):

@@ -19,7 +19,8 @@ func.func @main(%x: tensor<1x6x6x8xf32>) -> tensor<16x24xf32> {{
   %5 = linalg.transpose ins(%dense : tensor<24x64xf32>) outs(%4 : tensor<64x24xf32>) permutation = [1, 0]
   %6 = tensor.empty() : tensor<16x24xf32>
   %7 = linalg.fill ins(%zero : f32) outs(%6 : tensor<16x24xf32>) -> tensor<16x24xf32>
-  %8 = linalg.matmul ins(%3, %5 : tensor<16x64xf32>, tensor<64x24xf32>) outs(%7 : tensor<16x24xf32>) -> tensor<16x24xf32>
+  %8 = linalg.matmul ins(%3, %5 : tensor<16x64xf32>, tensor<64x24xf32>)
+                     outs(%7 : tensor<16x24xf32>) -> tensor<16x24xf32>
   return %8 : tensor<16x24xf32>
 }}
 {{-# dialect_resources: {{builtin: {{filter: "0x04000000{hwcf}"}}}} #-}}
