@@ -18,6 +18,15 @@ function(qf_list_descriptors type output)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${output} CONTENT "${content}")
 endfunction()
 
+# Writes NAME.inc: a file's bytes, as an array's initializer.
+function(qf_embed path)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+  cmake_path(GET path FILENAME name)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc CONTENT "${bytes}\n")
+endfunction()
+
 qf_sources(pass_sources support numerics ir ops stats recipe passes lowering registry)
 qf_list_descriptors(QfPass passes.inc ${pass_sources})
 add_library(qf_passes STATIC ${pass_sources} ir/bridge.cpp)
@@ -27,6 +36,8 @@ target_link_libraries(qf_passes PUBLIC PkgConfig::PASS_LIBRARIES Threads::Thread
 
 qf_sources(command_sources tflite samples runtime analysis api)
 qf_list_descriptors(QfCommand commands.inc ${command_sources})
+qf_embed(runtime/worker.py)
+qf_embed(api/compare_page.html)
 add_library(qf_commands STATIC ${command_sources})
 target_compile_options(qf_commands PRIVATE ${QF_WARNINGS})
 target_include_directories(qf_commands PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -1,8 +1,4 @@
 # Checks each vector kernel against its scalar twin: natively, AVX-512 under SIMDe, and NEON under qemu.
-if(NOT BUILD_TESTING)
-  return()
-endif()
-
 file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/numerics/kernels*)
 set(twin_sources ${PROJECT_SOURCE_DIR}/test/kernels/twins.c ${PROJECT_SOURCE_DIR}/lib/numerics/float16.c ${kernel_files})
 list(FILTER twin_sources INCLUDE REGEX "\\.c$")
