@@ -30,6 +30,7 @@ static const Format formats[] = {
     {0, "ML\xefR", NULL, "MLIR bytecode; `quantfold export` makes a model of it"},
     {8, "{\"", "data_offsets", "a safetensors file" CONVERT},
     {0, "\x08\x01\x12", "serve", "a TensorFlow SavedModel" CONVERT},
+    {0, "\n", "\022\013Placeholder", "a frozen TensorFlow graph" CONVERT},
     {0, "\x08", NULL, "an ONNX model" CONVERT},  // A protocol buffer that starts with its version.
     {0, "<", "html", "a web page; the download may have failed"},
     {0, "", "func.func", "MLIR text; `quantfold export` makes a model of it"},

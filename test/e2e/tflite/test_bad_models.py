@@ -86,6 +86,7 @@ CASES = {
     "the file is empty": lambda: b"",
     "Git LFS pointer": lambda: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n",
     "ONNX": lambda: b"\x08\x09\x12\x07pytorch\x1a\x052.1.0",
+    "a frozen TensorFlow graph": lambda: b"\n\x14\n\x05input\x12\x0bPlaceholder",
     "Keras (HDF5)": lambda: b"\x89HDF\r\n\x1a\n" + bytes(20),
     "a Keras model": lambda: b"PK\3\4" + bytes(26) + b'metadata.json{"keras_version"',
     "a web page": lambda: b"<!DOCTYPE html>",
