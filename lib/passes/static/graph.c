@@ -24,7 +24,8 @@ QfTensor *qf_graph_tensor(const QfGraph *graph, MlirValue value) {
 static QfTensor *add_tensor(const Reading *r, MlirValue value, QfOrigin origin) {
   if (!qf_is_f32(value)) return NULL;
   QfTensor *tensor = QF_NEW(&r->run->arena, QfTensor, 1);
-  *tensor = (QfTensor){.id = r->graph->tensors.count, .value = value, .origin = origin, .measured = {QF_NO_INTERVAL}};
+  *tensor = (QfTensor){
+      .id = r->graph->tensors.count, .value = value, .origin = origin, .measured = {.range = QF_NO_INTERVAL}};
   QF_PUSH(&r->run->arena, &r->graph->tensors, tensor);
   qf_map_put(&r->run->arena, &r->graph->by_value, QF_KEY(value), tensor);
   return tensor;

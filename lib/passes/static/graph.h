@@ -60,9 +60,11 @@ static inline unsigned qf_wanted_bits(const QfNode *node) {
 }
 
 // These run over the tensors that are not NULL, with `tensor##_at` as the position.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `tensor`.
 #define QF_EACH_PRESENT(tensor, array, count)                        \
   for (size_t tensor##_at = 0; tensor##_at < (count); tensor##_at++) \
     for (QfTensor *tensor = (array)[tensor##_at]; (tensor); (tensor) = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 #define QF_EACH_OPERAND(tensor, node) QF_EACH_PRESENT(tensor, (node)->operands, (node)->operand_count)
 #define QF_EACH_RESULT(tensor, node) QF_EACH_PRESENT(tensor, (node)->results, (node)->result_count)
 
