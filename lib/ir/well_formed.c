@@ -11,8 +11,8 @@ static const struct {
     {"tfl.pseudo_const", 0}, {"tfl.pseudo_qconst", 0}, {"stablehlo.constant", 0}, {"tfl.no_value", 0},
     {"tfl.quantize", 1},     {"tfl.dequantize", 1},    {"tfl.cast", 1},           {"quantfork.stats", 1},
 };
-static const char *const ops_with_regions[] = {"tfl.while", "tfl.if", "tfl.custom_tf", "tfl.control_node",
-                                               "tfl.poly_call"};
+static const char *const ops_with_regions[] = {"tfl.while",     "tfl.if",           "tfl.lstm",
+                                               "tfl.custom_tf", "tfl.control_node", "tfl.poly_call"};
 
 static bool may_have_regions(const char *name) {
   for (size_t i = 0; i < QF_COUNT(ops_with_regions); i++)
