@@ -1,9 +1,7 @@
 // A user's model: a .tflite file, or a .litertlm bundle that holds some.
 #include "api/model_file.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "ir/context.h"
 #include "tflite/tflite.h"
@@ -28,21 +26,22 @@ static QfStatus open_bundle(QfModelFile *model) {
   return QF_OK;
 }
 
+static QfStatus find_model(QfModelFile *model) {
+  model->bytes = model->file.bytes;
+  model->is_bundle = qf_is_bundle(model->bytes);
+  return model->is_bundle ? qf_status_within(open_bundle(model), "%s", model->path) : QF_OK;
+}
+
 QfStatus qf_model_file_open_descriptor(int descriptor, const char *name, QfModelFile *out_model) {
   *out_model = (QfModelFile){.path = name};
   QF_TRY(qf_mapped_file_open_descriptor(descriptor, name, &out_model->file));
-  out_model->bytes = out_model->file.bytes;
-  out_model->is_bundle = qf_is_bundle(out_model->bytes);
-  return out_model->is_bundle ? qf_status_within(open_bundle(out_model), "%s", name) : QF_OK;
+  return find_model(out_model);
 }
 
 QfStatus qf_model_file_open(const char *path, QfModelFile *out_model) {
-  *out_model = (QfModelFile){0};
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return qf_errno_error("%s: cannot open", path);
-  QfStatus status = qf_model_file_open_descriptor(descriptor, path, out_model);
-  close(descriptor);
-  return status;
+  *out_model = (QfModelFile){.path = path};
+  QF_TRY(qf_mapped_file_open(path, &out_model->file));
+  return find_model(out_model);
 }
 
 QfFingerprint qf_model_file_fingerprint(const QfModelFile *model) {
