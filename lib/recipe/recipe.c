@@ -109,7 +109,8 @@ QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subg
   const size_t *exact = NULL;
   if (recipe->by_index.count)
     exact = qf_map_get(&recipe->by_index, index_key(subgraph, qf_tensor_index(qf_result(op, 0))));
-  for (size_t i = recipe->general.count; i-- > 0 && (!exact || recipe->general.items[i] > *exact);) {
+  for (size_t i = recipe->general.count; i-- > 0;) {
+    if (exact && recipe->general.items[i] < *exact) break;
     const QfRule *rule = &recipe->rules.items[recipe->general.items[i]];
     if (qf_rule_picks(rule, op, subgraph)) return rule->choice;
   }
