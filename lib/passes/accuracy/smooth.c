@@ -166,6 +166,7 @@ static QfStatus smooth(QfNetwork *network) {
     QF_PUSH(network->arena, &sites, site);
     QF_EACH (layer, &site.readers) QF_PUSH(network->arena, &scans, (QfRangeScan){*(*layer)->weights, .axis = 1});
   }
+  if (!scans.items) return QF_OK;
   QF_TRY(qf_scan_ranges(network->run->job, network->arena, scans.items, scans.count));
   QF_EACH (site, &sites) {
     float *factors = choose_factors(network->arena, site, scans.items + site->first_scan);

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from tflite_micro.python.tflite_micro import runtime as micro
 
 from e2e.accuracy.uneven_models import (
     CHANNELS,
@@ -80,6 +81,16 @@ def test_a_global_pool_gets_a_scale_of_its_own(calibrated):
     model = calibrated(pooled(), count=1000)
     assert model.gain("pool-to-mean") > 5
     assert "MEAN" in builder.op_names(builder.read(model.quantize(scheme="int16x8")))
+
+
+def test_the_mean_runs_in_litert_micro(calibrated):
+    model = calibrated(pooled())
+    quantized = model.quantize("--strict")
+    board = micro.Interpreter.from_bytes(quantized)
+    board.set_input(model.evaluation[0], 0)
+    board.invoke()
+    expected = outputs_of(quantized, model.evaluation[:1], "reference")[0]
+    np.testing.assert_allclose(board.get_output(0), expected, atol=0.01)
 
 
 def test_rules_still_see_the_pool(calibrated):
