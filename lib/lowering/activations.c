@@ -32,7 +32,7 @@ QfStatus qf_lower_leaky_relu(QfLowering *l) {
   MlirValue centered = qf_loop_centered(&loop, &x, 64);
   MlirValue above = qf_rescale(b, centered, x.format.scale / l->format.scale);
   MlirValue below = qf_rescale(b, centered, x.format.scale * fabsf(alpha) / l->format.scale);
-  if (alpha < 0) below = qf_arith_by(b, "muli", below, -1);
+  if (alpha < 0) below = qf_arith_by(b, "muli", below, -1);  // After rounding, as the kernel does.
   MlirValue steps = qf_select(b, qf_is_negative(b, centered), below, above);
   l->result = qf_loop_end(&loop, qf_store(b, steps, (QfBounds){l->format.min, l->format.max}, &l->format));
   return QF_OK;

@@ -1,5 +1,4 @@
 // Lowers constants to `arith.constant` of their storage type.
-
 #include "lowering/families.h"
 
 QfStatus qf_lower_constant(QfLowering *l) {

@@ -8,6 +8,7 @@
 // Of the concatenation kernels, only the one for uint8 converts its operands. It does so in float32.
 static QfStatus convert_to_result(QfLowering *l, QfOperand *part) {
   const QfFormat *from = &part->format, *to = &l->format;
+  if (from->channels > 1 || to->channels > 1) return qf_error("an operand or the result has a scale for each channel");
   if (from->scale == to->scale && from->zero_point == to->zero_point) return QF_OK;
   if (from->is_signed || from->bits != 8) return qf_error("an operand and the result differ in scale or zero point");
   float ratio = from->scale * (1 / to->scale), bias = (float)-from->zero_point * ratio;
@@ -59,6 +60,7 @@ QfStatus qf_lower_pack(QfLowering *l) { return join(l, true); }
 // Operand 2 if there is one, and otherwise a real zero.
 static QfStatus read_fill(QfLowering *l, MlirValue *out_fill) {
   const QfFormat *format = &l->format;
+  if (format->channels > 1) return qf_error("the result has a scale for each channel");
   if (!qf_operand(l->op, 2).ptr) {
     *out_fill =
         format->is_float ? qf_float(l->b, format->storage, 0) : qf_int(l->b, format->storage, format->zero_point);

@@ -69,6 +69,8 @@ QfStatus qf_check_extents(const QfExtents *shape) {
 
 QfStatus qf_check_quantized(const QfFormat *format, const char *what) {
   if (format->is_quantized && (format->bits == 8 || (format->bits == 16 && format->is_signed))) return QF_OK;
+  if (format->is_float)
+    return qf_error("%s is float, and only integer arithmetic is lowered; quantize to int8 or int16x8", what);
   return qf_error("%s is not quantized to int8, uint8 or int16", what);
 }
 

@@ -32,11 +32,23 @@ func.func @between(%x: tensor<4x!q>) -> tensor<4x!q> {
 // CHECK:       "tfl.tanh"
 // CHECK:       "tfl.softmax"
 func.func @other_types(%x: tensor<4xf32>, %y: tensor<4x!s>) -> (tensor<4xf32>, tensor<4x!s>) {
-  // expected-error @below {{the result is not quantized to int8, uint8 or int16}}
+  // expected-error @below {{the result is float, and only integer arithmetic is lowered; quantize to int8 or int16x8}}
   %0 = "tfl.add"(%x, %x) <{fused_activation_function = "NONE"}> : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
   // expected-error @below {{only its 8-bit form is lowered}}
   %1 = "tfl.tanh"(%y) : (tensor<4x!s>) -> tensor<4x!s>
   // expected-error @below {{only its 8-bit form is lowered}}
   %2 = "tfl.softmax"(%1) <{beta = 1.0 : f32}> : (tensor<4x!s>) -> tensor<4x!s>
   return %0, %2 : tensor<4xf32>, tensor<4x!s>
+}
+
+// One fill value, or one comparison of scales, cannot stand for every channel.
+!c = !quant.uniform<i8:f32:1, {0.5:3, 0.25:1}>
+!d = !quant.uniform<i8:f32:1, {0.5:3, 0.75:9}>
+func.func @per_channel(%x: tensor<2x2x!c>, %y: tensor<2x2x!d>) -> tensor<5x2x!c> {
+  // expected-error @below {{an operand or the result has a scale for each channel}}
+  %0 = "tfl.concatenation"(%x, %y) <{axis = 0 : i32}> : (tensor<2x2x!c>, tensor<2x2x!d>) -> tensor<4x2x!c>
+  %widths = arith.constant dense<[[1, 0], [0, 0]]> : tensor<2x2xi32>
+  // expected-error @below {{the result has a scale for each channel}}
+  %1 = "tfl.pad"(%0, %widths) : (tensor<4x2x!c>, tensor<2x2xi32>) -> tensor<5x2x!c>
+  return %1 : tensor<5x2x!c>
 }
