@@ -26,10 +26,9 @@ typedef struct {
   const QfOpRow *row;  // NULL for an op that the table does not have.
   unsigned traits;
   QfChoice choice;
-  MlirOperation transpose;  // Between the constant and the op, or null.
-  MlirValue value;          // The constant, if there is one; or else the operand.
-  const void *data;         // Equal for tied weights.
-  int axis;                 // The constant's channel axis, or -1.
+  MlirValue value;   // The constant, if there is one; or else the operand.
+  const void *data;  // Equal for tied weights.
+  int axis;          // The constant's channel axis, or -1.
   QfUseVerdict verdict;
   QfWeightForm form;
   const char *fallback;  // Why the form is not the scheme's, or NULL.

@@ -1,6 +1,7 @@
 // Finds the operands that hold weights, and judges what can be judged without reading their values.
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/plan.h"
+#include "passes/weights/views.h"
 
 // The values that feed state operands: without the importer's mark, that is how a variable is known.
 static QfMap find_state(QfArena *arena, const QfOps *ops) {
@@ -11,21 +12,6 @@ static QfMap find_state(QfArena *arena, const QfOps *ops) {
       if (qf_operands_have(row->state, i)) qf_map_add(arena, &state, QF_KEY(mlirOperationGetOperand(*op, i)));
   }
   return state;
-}
-
-// Moves the use from a transpose's result to its input.
-static void look_through_transpose(QfWeightUse *use) {
-  MlirOperation producer = qf_producer(use->value);
-  MlirAttribute order = {0};
-  if (qf_op_is(producer, "linalg.transpose")) order = qf_attr(producer, "permutation");
-  if (qf_op_is(producer, "tosa.transpose")) order = qf_attr(producer, "perms");
-  if (!order.ptr || (!mlirAttributeIsADenseI64Array(order) && !mlirAttributeIsADenseI32Array(order))) return;
-  if (use->axis >= mlirDenseArrayGetNumElements(order)) return;
-  use->transpose = producer;
-  use->value = qf_operand(producer, 0);
-  if (use->axis < 0) return;
-  use->axis = mlirAttributeIsADenseI64Array(order) ? (int)mlirDenseI64ArrayGetElement(order, use->axis)
-                                                   : mlirDenseI32ArrayGetElement(order, use->axis);
 }
 
 static bool is_stored_narrow(MlirValue value) {
@@ -73,7 +59,7 @@ void qf_find_weight_uses(QfPassRun *run, QfWeightPlan *plan) {
       use.value = qf_operand(*op, i);
       if (!use.value.ptr || !(everywhere || qf_operands_have(weights, i))) continue;
       use.axis = use.row ? qf_channel_axis(use.row, *op, i) : -1;
-      if (policy->follows_transposes) look_through_transpose(&use);
+      if (policy->follows_views) qf_look_through_views(&use.value, &use.axis);
       use.verdict = first_verdict(policy, &use);
       if (qf_map_get(&state, QF_KEY(use.value))) use.verdict = QF_USE_NOT_CONSTANT;
       QF_PUSH(&run->arena, &plan->uses, use);

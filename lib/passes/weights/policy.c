@@ -11,7 +11,7 @@ const QfPolicy qf_policies[] = {
     [QF_POLICY_CONVERTER] = {converter_traits, .float16_everywhere = true, .tidies_constants = true},
     [QF_POLICY_RUNTIME] = {runtime_traits, .follows_runtime = true},
 };
-const QfPolicy qf_upstream_policy = {upstream_traits, .follows_runtime = true, .follows_transposes = true};
+const QfPolicy qf_upstream_policy = {upstream_traits, .follows_runtime = true, .follows_views = true};
 
 const char *const qf_policy_names[] = {[QF_POLICY_CONVERTER] = "converter", [QF_POLICY_RUNTIME] = "runtime", NULL};
 

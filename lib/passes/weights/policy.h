@@ -15,7 +15,7 @@ typedef struct {
   bool follows_runtime;
   bool float16_everywhere;  // Every use of every constant, whatever its size, and clamped.
   bool tidies_constants;    // Merges equal constants, and hoists all to the top of their function.
-  bool follows_transposes;  // A transposed constant is a weight too.
+  bool follows_views;       // A transposed, reshaped or broadcast constant is a weight too.
 } QfPolicy;
 
 // By QfPolicyId.

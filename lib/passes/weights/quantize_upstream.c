@@ -111,40 +111,44 @@ static MlirValue dequantize_in_linalg(const QfBuilder *b, const Stored *stored, 
 }
 
 typedef struct {
-  // By the constant and the axis, and by the transpose: the dequantized weight that takes its place.
-  QfMap dequantized, transposed;
-  QfOps transposes, constants;  // Replaced for some use.
-  QfMap replaced;
+  QfMap replacements;  // By a constant or a view of one, and the constant's axis.
+  QfOps replaced;      // Each after the op that it reads.
+  QfMap seen;
 } Rewrite;
 
-static QfStatus dequantized_for(QfPassRun *run, const QfWeightPlan *plan, Rewrite *rewrite, const QfWeightUse *use,
-                                MlirValue *out_value) {
-  uint64_t key = QF_KEY(use->value) * 32 + (uint64_t)(use->form.axis + 1);
-  out_value->ptr = qf_map_get(&rewrite->dequantized, key);
-  if (out_value->ptr) return QF_OK;
+static QfStatus dequantize(QfPassRun *run, const QfWeightPlan *plan, const QfWeightUse *use, MlirValue *out_value) {
   Stored stored;
   QF_TRY(store(run, plan, use, &stored));
   QfBuilder builder = qf_builder_after_value(use->value);
   bool in_tosa = !strncmp(qf_op_name(use->op), "tosa.", 5);
   *out_value = (in_tosa ? dequantize_in_tosa : dequantize_in_linalg)(&builder, &stored, mlirValueGetType(use->value));
-  qf_map_put(&run->arena, &rewrite->dequantized, key, out_value->ptr);
-  MlirOperation source = qf_producer(use->value);
-  if (qf_map_add(&run->arena, &rewrite->replaced, QF_KEY(source))) QF_PUSH(&run->arena, &rewrite->constants, source);
   return QF_OK;
 }
 
-// The transpose's other users keep the float weight, so it is copied.
-static MlirValue transposed_for(QfPassRun *run, Rewrite *rewrite, const QfWeightUse *use, MlirValue weight) {
-  uint64_t key = QF_KEY(use->transpose) * 32 + (uint64_t)(use->form.axis + 1);
-  MlirOperation copy = {qf_map_get(&rewrite->transposed, key)};
-  if (copy.ptr) return qf_result(copy, 0);
-  copy = mlirOperationClone(use->transpose);
-  mlirBlockInsertOwnedOperationAfter(mlirOperationGetBlock(use->transpose), use->transpose, copy);
-  mlirOperationSetOperand(copy, 0, weight);
-  qf_map_put(&run->arena, &rewrite->transposed, key, copy.ptr);
-  if (qf_map_add(&run->arena, &rewrite->replaced, QF_KEY(use->transpose)))
-    QF_PUSH(&run->arena, &rewrite->transposes, use->transpose);
+// A view's other users keep the float weight, so it is copied.
+static MlirValue copy_view(MlirOperation view, MlirValue source) {
+  MlirOperation copy = mlirOperationClone(view);
+  mlirBlockInsertOwnedOperationAfter(mlirOperationGetBlock(view), view, copy);
+  mlirOperationSetOperand(copy, 0, source);
   return qf_result(copy, 0);
+}
+
+// What takes the place of `value`, which is the use's constant or a view of it.
+static QfStatus replacement_for(QfPassRun *run, const QfWeightPlan *plan, Rewrite *rewrite, const QfWeightUse *use,
+                                MlirValue value, MlirValue *out_value) {
+  uint64_t key = QF_KEY(value) * 32 + (uint64_t)(use->form.axis + 1);
+  out_value->ptr = qf_map_get(&rewrite->replacements, key);
+  if (out_value->ptr) return QF_OK;
+  MlirOperation op = qf_producer(value);
+  if (mlirValueEqual(value, use->value)) {
+    QF_TRY(dequantize(run, plan, use, out_value));
+  } else {
+    QF_TRY(replacement_for(run, plan, rewrite, use, qf_operand(op, 0), out_value));
+    *out_value = copy_view(op, *out_value);
+  }
+  qf_map_put(&run->arena, &rewrite->replacements, key, out_value->ptr);
+  if (qf_map_add(&run->arena, &rewrite->seen, QF_KEY(op))) QF_PUSH(&run->arena, &rewrite->replaced, op);
+  return QF_OK;
 }
 
 static QfStatus run(QfPassRun *run) {
@@ -156,12 +160,10 @@ static QfStatus run(QfPassRun *run) {
   QF_EACH (use, &plan.uses) {
     if (use->verdict != QF_USE_QUANTIZED) continue;
     MlirValue weight;
-    QF_TRY(dequantized_for(run, &plan, &rewrite, use, &weight));
-    mlirOperationSetOperand(use->op, use->operand,
-                            use->transpose.ptr ? transposed_for(run, &rewrite, use, weight) : weight);
+    QF_TRY(replacement_for(run, &plan, &rewrite, use, qf_operand(use->op, use->operand), &weight));
+    mlirOperationSetOperand(use->op, use->operand, weight);
   }
-  QF_EACH (op, &rewrite.transposes) qf_erase_if_unused(*op);
-  QF_EACH (op, &rewrite.constants) qf_erase_if_unused(*op);
+  for (size_t i = rewrite.replaced.count; i-- > 0;) qf_erase_if_unused(rewrite.replaced.items[i]);
   return QF_OK;
 }
 
@@ -169,10 +171,10 @@ const QfPass qf_quantize_weights = {
     .name = "qf-quantize-weights",
     .summary = "Store the constant weights of linalg and TOSA ops as int8",
     .description =
-        "For the float32 weights, dense or `dense_resource`, of matmuls and convolutions, also behind a transpose. "
-        "Each "
-        "becomes symmetric int8 with a scale for each output channel, and is dequantized by a `linalg.generic`, or for "
-        "a TOSA op by `tosa.cast` and `tosa.mul`. No unregistered op is read or made.",
+        "For the float32 weights, dense or `dense_resource`, of matmuls and convolutions, also behind transposes, "
+        "reshapes and broadcasts. Each becomes symmetric int8 with a scale for each output channel, and is dequantized "
+        "by a `linalg.generic`, or for a TOSA op by `tosa.cast` and `tosa.mul`. No unregistered op is read or made. "
+        "[Upstream weights](upstream-weights.md) shows it with IREE.",
     .options = options,
     .options_size = sizeof(Options),
     .dialects = {mlirGetDialectHandle__arith__, mlirGetDialectHandle__tensor__},
