@@ -1,6 +1,7 @@
 """Fixtures that lower a model once and run it on each back end."""
 
 import functools
+import re
 
 import pytest
 
@@ -36,6 +37,19 @@ def lower(build, llvm_bin, tmp_path_factory):
     return run
 
 
+@pytest.fixture(scope="session")
+def skip_if_sanitized(build):
+    """Every back end gets the same IR, so one is enough to run our own code under a sanitizer."""
+
+    def skip():
+        if re.search(r"^QF_SANITIZE:\w+=.", (build / "CMakeCache.txt").read_text(), re.MULTILINE):
+            pytest.skip("a sanitized build checks baseline x86-64 only")
+
+    return skip
+
+
 @pytest.fixture(params=[*compiled.CPUS, "iree"])
-def backend(request):
+def backend(request, skip_if_sanitized):
+    if request.param != "baseline":
+        skip_if_sanitized()
     return request.param
