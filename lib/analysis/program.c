@@ -4,6 +4,7 @@
 
 #include "analysis/piece.h"
 #include "analysis/program_state.h"
+#include "analysis/variables.h"
 #include "ir/types.h"
 #include "tflite/tflite.h"
 
@@ -31,7 +32,13 @@ static QfStatus prepare(QfProgram *program, const QfProgramSource *source) {
   program->language_model = qf_language_model_find(&program->arena, &program->interface);
   QfCallGraph graph = qf_call_graph(&program->arena, source->module);
   QF_EACH (function, &graph.functions) {
-    QF_EACH_OP (op, qf_op_block(*function, 0)) program->is_random |= qf_is_random(op);
+    QF_EACH_OP (op, qf_op_block(*function, 0)) program->loads_for_each_sample |= qf_is_random(op);
+  }
+  for (size_t i = 0; i < program->interface.entry_count; i++) {
+    if (!qf_has_uninitialized_variable(&graph, program->interface.entries[i].function)) continue;
+    program->loads_for_each_sample = true;
+    // Where the other kernels fail, XNNPACK reads whatever its memory held.
+    if (program->has_probes && program->backend == QF_BACKEND_XNNPACK) program->backend = QF_BACKEND_OPTIMIZED;
   }
   if (!program->has_probes) {
     program->plan = qf_plan_whole(&program->arena, &graph, &program->interface);

@@ -14,7 +14,8 @@ struct QfProgram {
   const QfLanguageModel *language_model;  // NULL unless it is one.
   QfPlan plan;
   bool has_probes;
-  bool is_random;    // Some kernel has a generator, which only loading the model again sets back.
+  // Only loading the model again sets back a random generator, or a variable that has no initializer.
+  bool loads_for_each_sample;
   QfOutput *output;  // NULL if the file is the caller's.
   int descriptor;
   uint64_t footprint;  // Roughly the bytes that each worker needs for it.

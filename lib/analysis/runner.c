@@ -12,6 +12,8 @@
 
 // Each worker holds its own copy of the weights, so a large model gets fewer.
 static const uint64_t memory_for_workers = 1500000000;
+// What Python, NumPy and LiteRT take before a model is loaded.
+static const uint64_t idle_worker_memory = 30000000;
 // So many start while the model is still being prepared.
 enum { EARLY_WORKERS = 2 };
 
@@ -125,6 +127,7 @@ typedef struct {
   pthread_t caller;
   pthread_mutex_t lock;
   size_t position, taken, done;
+  size_t *taken_by_signature;
   bool over;
 } Sweep;
 
@@ -153,7 +156,9 @@ static QfStatus take_sample(Sweep *sweep, QfArena *arena, QfSampleVisit *visit) 
     visit->hash = qf_sample_hash(sample, runner->inputs);
     sweep->position = visit->position + 1;
     if (loop->wants && !loop->wants(loop->context, visit->position, visit->hash)) continue;
+    if (loop->per_signature && sweep->taken_by_signature[sample->signature]++ >= loop->per_signature) continue;
     visit->sample = copy_sample(arena, sample, runner->inputs);
+    visit->number = sweep->taken;
     sweep->over = ++sweep->taken == loop->wanted;
   }
   return QF_OK;
@@ -202,7 +207,7 @@ static QfStatus run_lane(void *context, size_t lane, size_t thread) {
 
 static size_t lanes_for(const Sweep *sweep) {
   const QfSampleLoop *loop = sweep->loop;
-  uint64_t footprint = 1;
+  uint64_t footprint = idle_worker_memory;
   for (size_t i = 0; i < loop->program_count; i++) footprint += loop->programs[i]->footprint;
   size_t lanes = QF_MIN(sweep->runner->lanes, QF_MAX(memory_for_workers / footprint, 1));
   if (loop->max_lanes) lanes = QF_MIN(lanes, loop->max_lanes);
@@ -215,12 +220,14 @@ QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop) {
   size_t total = loop->wanted ? loop->wanted : loop->expected ? loop->expected : runner->source->count;
   Sweep sweep = {
       .runner = runner, .loop = loop, .total = total, .caller = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
+  sweep.taken_by_signature = qf_alloc(runner->inputs->signature_count, sizeof(size_t));
   size_t lanes = lanes_for(&sweep);
   malloc_trim(0);  // What earlier passes freed would otherwise stay resident beside the workers.
   QfThreads *threads = qf_threads_create(lanes);
   QfStatus status = qf_parallel_for(threads, lanes, run_lane, &sweep);
   qf_threads_destroy(threads);
   pthread_mutex_destroy(&sweep.lock);
+  free(sweep.taken_by_signature);
   QF_TRY(status);
   return qf_progress(runner->console, loop->label, (int64_t)sweep.done, (int64_t)sweep.done);
 }

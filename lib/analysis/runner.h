@@ -46,6 +46,7 @@ const QfConsole *qf_runner_console(const QfRunner *runner);
 typedef struct {
   size_t lane;  // A thread with its worker. It picks a scratch buffer; no result may depend on it.
   size_t position;
+  size_t number;  // Among the samples that the loop takes.
   uint64_t hash;  // Of the sample's values: choose by this, not the position, to stay independent of their order.
   const QfSample *sample;
   QfSession *const *sessions;  // One for each program, already begun.
@@ -57,9 +58,10 @@ typedef struct {
   size_t program_count;
   // Called for every sample in turn, under a lock. NULL takes all.
   bool (*wants)(void *context, size_t position, uint64_t hash);
-  size_t wanted;    // How many samples that takes, if it is known: the loop ends after them.
-  size_t expected;  // Or a guess, for the progress bar alone.
-  size_t stride;    // Reads only every so-manyth sample. 0 counts as 1.
+  size_t wanted;         // How many samples that takes, if it is known: the loop ends after them.
+  size_t expected;       // Or a guess, for the progress bar alone.
+  size_t per_signature;  // The most samples to take of each; 0 for no limit.
+  size_t stride;         // Reads only every so-manyth sample. 0 counts as 1.
   // Called on several threads at once.
   QfStatus (*visit)(void *context, const QfSampleVisit *visit);
   void *context;

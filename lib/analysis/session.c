@@ -95,7 +95,7 @@ static QfStatus begin(QfSession *session, const QfModelInputs *inputs) {
   bool has_state = false;
   for (size_t i = 0; i < program->interface.entry_count; i++)
     has_state |= program->interface.inputs.signatures[i].stateful;
-  if (program->is_random && session->machine.has_run) QF_TRY(load(session));
+  if (program->loads_for_each_sample && session->machine.has_run) QF_TRY(load(session));
   QF_TRY(qf_machine_reset(&session->machine, has_state));
   if (signature->input_count == 1 && !signature->inputs[0].name) {
     if (!program->language_model) return qf_error("the model has no decode signature that takes tokens");

@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct {
   const QfInterface *interface;
-  size_t stride, widest;  // The most outputs that an entry has.
-  Power *powers;          // By sample, entry and output, so that they are added in a fixed order.
+  size_t widest;  // The most outputs that an entry has.
+  Power *powers;  // By sample, entry and output, so that they are added in a fixed order.
   bool *visited;
 } Check;
 
@@ -54,14 +54,13 @@ static Power *powers_of(const Check *check, size_t sample, size_t entry) {
 
 static QfStatus visit(void *context, const QfSampleVisit *visit) {
   Check *check = context;
-  size_t sample = visit->position / check->stride;
-  check->visited[sample] = true;
+  check->visited[visit->number] = true;
   for (;;) {
     const QfRun *original, *quantized;
     QF_TRY(qf_session_next(visit->sessions[0], NULL, &original));
     QF_TRY(qf_session_next(visit->sessions[1], NULL, &quantized));
     if (!original || !quantized) return QF_OK;
-    Power *powers = powers_of(check, sample, (size_t)(original->entry - check->interface->entries));
+    Power *powers = powers_of(check, visit->number, (size_t)(original->entry - check->interface->entries));
     for (size_t i = 0; i < original->entry->output_count; i++) add_output(original, quantized, i, &powers[i]);
   }
 }
@@ -90,9 +89,11 @@ QfStatus qf_spot_check(QfRunner *runner, const QfProgram *original, const QfProg
   Check check = {.interface = &original->interface};
   size_t entries = check.interface->entry_count, available = qf_runner_sample_count(runner);
   size_t samples = original->footprint < SMALL_MODEL_BYTES ? SMALL_MODEL_SAMPLES : SAMPLES;
-  if (!original->language_model) samples = QF_MAX(samples, 2 * entries);
+  // Each signature gets its share, however few of the samples are its own.
+  size_t signatures = qf_runner_inputs(runner)->signature_count;
+  size_t per_signature = QF_MAX(samples / signatures, 2);
+  samples = per_signature * signatures;
   if (available) samples = QF_MIN(samples, available);
-  check.stride = QF_MAX(available / samples, 1);
   for (size_t i = 0; i < entries; i++) check.widest = QF_MAX(check.widest, check.interface->entries[i].output_count);
   check.powers = qf_alloc(samples * entries * check.widest + 1, sizeof(Power));
   check.visited = qf_alloc(samples, sizeof(bool));
@@ -101,7 +102,8 @@ QfStatus qf_spot_check(QfRunner *runner, const QfProgram *original, const QfProg
                                                    .programs = (const QfProgram *[]){original, quantized},
                                                    .program_count = 2,
                                                    .wanted = samples,
-                                                   .stride = check.stride,
+                                                   .per_signature = per_signature,
+                                                   .stride = signatures > 1 ? 1 : available / samples,
                                                    .visit = visit,
                                                    .context = &check,
                                                    .decode_stride = DECODE_STRIDE,

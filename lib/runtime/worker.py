@@ -112,6 +112,11 @@ def explain(error: Exception) -> str:
             f"LiteRT has no kernel for the op '{missing[1] or missing[2]}', so the model cannot run on samples; "
             "the schemes dynamic-int8, weight-int8, float16 and int4 need none"
         )
+    if "(READ_VARIABLE) failed to invoke" in str(error):
+        return (
+            "a resource variable is read before it has a value, and each sample starts from fresh state; "
+            "if another signature sets it, give no samples for this one"
+        )
     return f"LiteRT failed: {' '.join(str(error).split()) or type(error).__name__}"
 
 

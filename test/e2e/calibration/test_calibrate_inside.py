@@ -108,6 +108,28 @@ def test_a_resource_variable_fills_up_and_is_fresh_for_each_sample(quantfold, tm
     assert_describes(tensors[total], [1 + SAMPLES * (n + 1) for n in range(additions)])
 
 
+@pytest.mark.parametrize("set_has_initializer", [False, True])
+def test_no_sample_sees_what_another_signature_left_in_a_variable(quantfold, tmp_path, set_has_initializer):
+    model = builder.Model()
+    writer, reader = model.main, model.subgraph("reader")
+    if set_has_initializer:
+        start = model.subgraph("start")
+        start.op("ASSIGN_VARIABLE", [handle(start), start.constant(np.ones((1, 4), np.float32))], [])
+        writer.op("CALL_ONCE", [], [], initSubgraphIndex=start.index)
+    x = writer.input([1, 4], name="x")
+    writer.op("ASSIGN_VARIABLE", [handle(writer), x], [])
+    writer.output(doubled := scaled(writer, x, 2))
+    reader.output(add_to_total(reader, reader.input([1, 4], name="x")))
+    model.signature("set", writer)
+    model.signature("get", reader)
+    assert_describes(calibrate(quantfold, tmp_path, model, {"set/x": SAMPLES}, "--steps", 1)[0, doubled], SAMPLES * 2)
+
+    np.savez(tmp_path / "both.npz", **{"set/x": SAMPLES, "get/x": SAMPLES})
+    files = [model.save(tmp_path / "both.tflite"), tmp_path / "both.npz", "-o", tmp_path / "both.json"]
+    error = quantfold("calibrate", *files, "--threads", 1, status=1).stderr
+    assert "sample 0 of 'get': a resource variable is read before it has a value" in error
+
+
 def test_a_time_axis_makes_a_sample_a_sequence(quantfold, tmp_path):
     model, total = summing_model(in_loop=False)
     sequences = np.random.default_rng(1).standard_normal((3, 6, 1, 4), np.float32)

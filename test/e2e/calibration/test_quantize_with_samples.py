@@ -64,3 +64,17 @@ def test_the_reported_sqnr_is_that_of_the_worst_output(quantfold, tmp_path, io_t
     )
     worst = min(litert.sqnr(want[:, i], (got[:, i] - zero) * (scale or 1)) for i, (scale, zero) in enumerate(outputs))
     assert json.loads(done.stdout)["sqnr_db"] == pytest.approx(worst, abs=0.06)
+
+
+def test_a_signature_with_few_samples_is_checked_too(quantfold, tmp_path):
+    rng, model = np.random.default_rng(0), builder.Model()
+    for name, g in (("common", model.main), ("rare", model.subgraph("rare"))):
+        weights = g.constant(rng.standard_normal((4, 4), np.float32))
+        g.output(
+            g.op("FULLY_CONNECTED", [g.input([1, 4], name="x"), weights, None], g.tensor([1, 4], name=f"{name}_y"))
+        )
+        model.signature(name, g)
+    np.savez(tmp_path / "x.npz", **{"common/x": rng.standard_normal((200, 4)), "rare/x": rng.standard_normal((3, 4))})
+    files = [model.save(tmp_path / "model.tflite"), "-o", tmp_path / "out.tflite", "--calibration", tmp_path / "x.npz"]
+    done = quantfold("quantize", *files, "--scheme", "int8", "--range", "rare_y=-1000:1000")
+    assert "output 'rare_y' has an SQNR of only" in done.stderr
