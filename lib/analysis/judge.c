@@ -13,6 +13,8 @@
 // The limits keep the time of a trial, and the kept outputs, from growing with the data.
 enum { HOLD_OUT_EVERY = 4, MAX_SAMPLES = 512, MAX_KEPT_VALUES = 1 << 26, DECODE_STRIDE = 8 };
 #define WORST_LOSS 1e6
+// In standard errors. Where a few samples hold most of the error, a small set tends to understate it.
+#define MARGIN 3
 
 typedef struct {
   QfDifference difference;
@@ -205,7 +207,7 @@ static void score_output(const Sample *samples, size_t count, size_t output, QfS
     spread += pow((part->noise - ratio * part->signal) / total.difference.signal, 2);
   }
   score->sqnr = fmin(score->sqnr, sqnr);
-  score->sure_sqnr = fmin(score->sure_sqnr, -10 * log10(ratio + sqrt(spread)));
+  score->sure_sqnr = fmin(score->sure_sqnr, -10 * log10(ratio + MARGIN * sqrt(spread)));
   score->loss += fmin(total.rows && isfinite(sqnr) ? total.divergence / total.rows : ratio, WORST_LOSS);
 }
 

@@ -14,7 +14,7 @@ typedef enum {
 
 typedef struct {
   double sqnr;       // Of the worst output, in dB.
-  double sure_sqnr;  // The same, less its standard error.
+  double sure_sqnr;  // The same, less a margin for the luck of the samples.
   // Adds up, roughly, over independent causes: the outputs' ratios of noise to signal, or a language model's KL
   // divergence. Finite.
   double loss;
