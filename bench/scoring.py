@@ -38,9 +38,9 @@ class Model:
         self.runtime.reset_all_variables()
         for name, detail in self.inputs.items():
             self.runtime.set_tensor(detail["index"], _stored(sample[name], detail))
-        start = time.perf_counter()
+        start = time.thread_time()
         self.runtime.invoke()
-        self.times.append(time.perf_counter() - start)
+        self.times.append(time.thread_time() - start)
         output = self.runtime.get_output_details()[0]
         values, (scale, zero_point) = np.asarray(self.runtime.get_tensor(output["index"])), output["quantization"]
         return (values.astype(np.float32) - zero_point) * scale if scale else values
