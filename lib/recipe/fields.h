@@ -16,8 +16,8 @@ typedef enum {
 // A table ends with `{0}`.
 typedef struct {
   const char *key;
-  QfFieldKind kind;
   size_t offset;
+  QfFieldKind kind;
   bool required;
   const char *const *choices;  // Ends with NULL.
 } QfField;

@@ -88,14 +88,16 @@ static QfStatus choose_layout(Source *source, const QfModelInputs *model) {
 static QfStatus parse_per_channel(const char *flag, const char *text, int channels, Fraction *out_values) {
   int count = 0;
   bool valid = true;
-  char *end = NULL;
-  for (const char *at = text; valid && (!end || *end == ','); at = end + 1) {
+  char *end;
+  const char *at = text;
+  do {
     Fraction value = {strtod(at, &end), 1};
     valid = end != at && count < channels;
     if (*end == '/') value.denominator = strtod(end + 1, &end);
     valid &= isfinite(value.numerator / value.denominator) != 0;
     if (valid) out_values[count++] = value;
-  }
+    at = end + 1;
+  } while (valid && *end == ',');
   if (!valid || *end || (count != 1 && count != channels)) {
     return qf_usage_error("--%s takes one number, or one for each of the input's %d channel%s, not '%s'", flag,
                           channels, qf_plural(channels), text);
