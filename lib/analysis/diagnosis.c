@@ -90,6 +90,8 @@ const char *qf_layer_advice(QfArena *arena, const QfLayerComparison *layer) {
   if (advice) return advice;
   if (layer->own_sqnr == -INFINITY)
     return "it gives values that are not finite, or noise where there are zeros: --skip it";
+  if (layer->is_conversion)
+    return "earlier errors push its values out of its range: widen it with --range, or mend the layers before it";
   if (layer->weights) return weight_advice(layer);
   return "its integer kernel or a constant operand is imprecise here: --skip it, or let `quantfold tune` raise it";
 }

@@ -123,15 +123,15 @@ static QfStatus gather_rows(QfNpy *npy, const Rows *rows, size_t first) {
 static QfStatus read_fortran_row(QfNpy *npy, const Rows *rows, size_t row, uint8_t *out_data) {
   if (row - npy->first_gathered >= npy->gathered_count) QF_TRY(gather_rows(npy, rows, row));
   const QfDims *dims = &rows->dims;
-  int rank = QF_MIN(dims->rank, QF_DIMS_MAX);
+  size_t rank = QF_MIN((size_t)dims->rank, QF_DIMS_MAX);
   size_t strides[QF_DIMS_MAX] = {0}, index[QF_DIMS_MAX] = {0};
-  for (int axis = 0; axis < rank; axis++) {
+  for (size_t axis = 0; axis < rank; axis++) {
     strides[axis] = axis ? strides[axis - 1] * (size_t)dims->sizes[axis - 1] : npy->gathered_count;
   }
   size_t from = row - npy->first_gathered;
   for (size_t to = 0; to < rows->elements; to++) {
     memcpy(out_data + to * rows->element_size, npy->gathered + from * rows->element_size, rows->element_size);
-    for (int axis = rank - 1; axis >= 0; axis--) {
+    for (size_t axis = rank; axis-- > 0;) {
       from += strides[axis];
       if (++index[axis] < (size_t)dims->sizes[axis]) break;
       from -= index[axis] * strides[axis];
