@@ -61,6 +61,8 @@ static QfStatus get_stats(QfQuantizer *quantizer) {
     return qf_calibrate(quantizer->runner, &calibration, &job->stats);
   }
   QF_TRY(qf_stats_load_for(path, fingerprint, &job->stats));
+  if (!qf_stats_coverage(job->stats)->samples)
+    return qf_error("%s: covers no samples; `merge-stats` joins it with the other shards", path);
   if (qf_stats_coverage(job->stats)->shard_count)
     qf_warn(job->console, "%s: covers only some shards of the samples; `merge-stats` joins them", path);
   return QF_OK;

@@ -126,7 +126,7 @@ static void warn_unchanged(const QfSummary *summary, const QfConsole *console) {
   QF_EACH (cause, &floats)
     qf_text_add(&why, "%s%zu %s %s", why.size ? "; " : "", cause->count,
                 cause->count == 1 ? "constant is" : "constants are", cause->label);
-  qf_warn(console, "%s: nothing to quantize, so the model is written as it is: %s", summary->input,
+  qf_warn(console, "%s: nothing to quantize, so its ops and weights are written as they are: %s", summary->input,
           why.size ? why.data : "it has no float32 weights");
   qf_text_free(&why);
 }

@@ -191,3 +191,10 @@ def test_an_output_link_is_followed_and_keeps_its_mode(quantfold, model, out, tm
     out.symlink_to(target)
     quantfold("quantize", model, "-o", out)
     assert out.is_symlink() and int8_names(target) and target.stat().st_mode & 0o777 == 0o640
+
+
+def test_statistics_of_no_samples_are_refused(quantfold, root, model, out, tmp_path):
+    stats = tmp_path / "empty.json"
+    quantfold("calibrate", model, root / "examples/waveforms/calibration.npz", "-o", stats, "--shard", "99/100")
+    done = quantfold("quantize", model, "-o", out, "--scheme", "int8", "--stats", stats, status=1)
+    assert "empty.json: covers no samples" in done.stderr and not out.exists()
