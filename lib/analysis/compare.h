@@ -38,7 +38,8 @@ typedef struct {
   // Of a quantized tensor; else NaN.
   double scale;
   bool is_conversion;  // Its op is a quantize, which can only round and clip.
-  bool shares_scale;   // With its input, as its kernel demands.
+  bool is_rescaled;
+  bool shares_scale;  // With its input, as its kernel demands.
   int64_t zero_point;
   double least, greatest;  // What its integers can stand for.
   double clipped, range_used;

@@ -116,6 +116,7 @@ static void add_layer(Work *work, const QfTwinFunctions *twins, MlirValue value,
   }
   const QfOpRow *row = op.ptr ? qf_op_row(op) : NULL;
   layer.is_conversion = qf_is_conversion(op);
+  layer.is_rescaled = qf_is_rescaled(original);
   layer.shares_scale = row && row->integer & QF_SAME_SCALE;
   describe_weights(arena, op, &layer);
   add_tap(work, ORIGINAL_VALUE, original);

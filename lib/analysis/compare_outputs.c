@@ -11,7 +11,18 @@
 enum { MAX_TIMED_RUNS = 1 << 12 };
 
 // What is counted of an output's rows. The first of a pair is the float model's.
-enum { ROWS, AGREED, LABELLED, CORRECT, SCORED = CORRECT + QF_SIDES, UNSCORABLE, LOSS, KL = LOSS + QF_SIDES, TALLIES };
+enum {
+  ROWS,
+  AGREED,
+  LABELLED,
+  CORRECT,
+  SCORED = CORRECT + QF_SIDES,
+  UNSCORABLE,
+  BEYOND_CLASSES,
+  LOSS,
+  KL = LOSS + QF_SIDES,
+  TALLIES
+};
 
 typedef struct {
   QfDifferenceSum difference;
@@ -30,8 +41,9 @@ typedef struct {
   size_t labels_per_sample;
   QfScores (*scores)[QF_SIDES];  // For each lane.
 
-  pthread_mutex_t lock;  // Of all below, and the comparison.
-  Output **outputs;      // By entry and position.
+  pthread_mutex_t lock;    // Of all below, and the comparison.
+  Output **outputs;        // By entry and position.
+  size_t too_few_classes;  // Of an output that some label lies beyond; 0 if there is none.
   QF_VEC(double) seconds[QF_SIDES];
 } Work;
 
@@ -69,7 +81,7 @@ static void score_row(const float *const rows[QF_SIDES], size_t classes, size_t 
   tallies[KL] += kl;
 }
 
-static QfStatus tally_rows(const Work *work, const QfScores scores[QF_SIDES], const Targets *targets, double *tallies) {
+static void tally_rows(const QfScores scores[QF_SIDES], const Targets *targets, double *tallies) {
   size_t classes = scores->classes;
   for (size_t row = 0; row < scores->rows; row++) {
     const float *const rows[QF_SIDES] = {scores[0].values + row * classes, scores[1].values + row * classes};
@@ -77,16 +89,12 @@ static QfStatus tally_rows(const Work *work, const QfScores scores[QF_SIDES], co
     tallies[ROWS]++;
     tallies[AGREED] += picks[0] == picks[1];
     int64_t target = target_of(targets, scores, row);
-    if (target >= (int64_t)classes && targets->labels) {
-      return qf_error("%s: it has the label %ld, but the model has %zu classes, counted from 0", work->labels->name,
-                      (long)target, classes);
-    }
+    tallies[BEYOND_CLASSES] += target >= (int64_t)classes;
     if (target < 0 || target >= (int64_t)classes) continue;
     tallies[LABELLED]++;
     for (int side = 0; side < QF_SIDES; side++) tallies[CORRECT + side] += picks[side] == (size_t)target;
     score_row(rows, classes, (size_t)target, tallies);
   }
-  return QF_OK;
 }
 
 static Targets find_targets(const Work *work, const QfSampleVisit *visit, const QfRun *run, size_t position,
@@ -116,7 +124,7 @@ static QfStatus compare_output(Work *work, const QfSampleVisit *visit, const QfR
   double tallies[TALLIES] = {0};
   Targets targets = find_targets(work, visit, runs[0], position, scores);
   bool has_classes = scores->classes > 1 && (port->scale || qf_dtype(port->type)->kind == 'f');
-  if (has_classes) QF_TRY(tally_rows(work, scores, &targets, tallies));
+  if (has_classes) tally_rows(scores, &targets, tallies);
   bool negative = false;
   for (size_t i = 0; i < scores->count && !negative; i++) negative = scores->values[i] < 0;
 
@@ -125,6 +133,7 @@ static QfStatus compare_output(Work *work, const QfSampleVisit *visit, const QfR
   qf_difference_sum_add(&output->difference, &difference);
   qf_exact_sums_add(&output->tallies, tallies);
   output->has_negative_score |= negative;
+  if (tallies[BEYOND_CLASSES]) work->too_few_classes = QF_MAX(work->too_few_classes, scores->classes);
   output->lacks_tokens |= !targets.labels && !targets.tokens && work->inputs != &qf_token_inputs;
   pthread_mutex_unlock(&work->lock);
   return QF_OK;
@@ -150,7 +159,7 @@ static QfStatus visit_sample(void *context, const QfSampleVisit *visit) {
 static QfOutputComparison summarize(const Output *output) {
   double tallies[TALLIES];
   for (size_t i = 0; i < TALLIES; i++) tallies[i] = qf_exact_sum(&output->tallies, i);
-  bool has_targets = tallies[LABELLED] && !output->lacks_tokens;
+  bool has_targets = tallies[LABELLED] && !tallies[BEYOND_CLASSES] && !output->lacks_tokens;
   bool is_logits = has_targets && output->has_negative_score && !tallies[UNSCORABLE];
   QfOutputComparison result = {
       .difference = qf_difference_sum_total(&output->difference),
@@ -192,6 +201,10 @@ static QfStatus conclude(Work *work) {
     }
   }
   if (!comparison->outputs.count) return qf_error("%s gave no finite output to compare", work->models[0].name);
+  if (work->labels && !labels_served && work->too_few_classes) {
+    return qf_error("%s: a label is too large: the model has %zu classes, counted from 0", work->labels->name,
+                    work->too_few_classes);
+  }
   if (work->labels && !labels_served) {
     return qf_error("%s: it has %zu label%s for each sample, but no output has that many rows of class scores",
                     work->labels->name, work->labels_per_sample, qf_plural((int64_t)work->labels_per_sample));

@@ -47,22 +47,25 @@ QfLayerRanking qf_rank_layers(QfArena *arena, const QfComparison *comparison) {
 // Whether a cause that alone would give `sqnr` makes up much of the layer's error.
 static bool explains(const QfLayerComparison *layer, double sqnr) { return sqnr < layer->own_sqnr + SAME_SIZE_WITHIN; }
 
+// --range takes a float model's tensor, which a rescaled one is not.
+static const char *range_remedy(QfArena *arena, const QfLayerComparison *layer) {
+  if (layer->is_rescaled) return "calibrate on samples like these";
+  return qf_arena_format(arena, "calibrate on samples like these, or give it --range NAME=%.4g:%.4g", layer->values.min,
+                         layer->values.max);
+}
+
 static const char *activation_advice(QfArena *arena, const QfLayerComparison *layer) {
   if (explains(layer, layer->clipping_sqnr)) {
-    return qf_arena_format(arena,
-                           "%.2g%% of its values are clipped: calibrate on samples like these, or give it "
-                           "--range NAME=%.4g:%.4g",
-                           100 * layer->clipped, layer->values.min, layer->values.max);
+    return qf_arena_format(arena, "%.2g%% of its values are clipped: %s", 100 * layer->clipped,
+                           range_remedy(arena, layer));
   }
   if (!explains(layer, layer->rounding_sqnr)) return NULL;
   if (layer->range_used < LITTLE_OF_RANGE && layer->shares_scale) {
     return "its kernel keeps the input's scale, which is too coarse for its result: --skip it, or try --scheme int16x8";
   }
   if (layer->range_used < LITTLE_OF_RANGE) {
-    return qf_arena_format(arena,
-                           "its values use %.2g%% of the integer range: calibrate on samples like these, or give it "
-                           "--range NAME=%.4g:%.4g",
-                           100 * layer->range_used, layer->values.min, layer->values.max);
+    return qf_arena_format(arena, "its values use %.2g%% of the integer range: %s", 100 * layer->range_used,
+                           range_remedy(arena, layer));
   }
   if (layer->rounding_sqnr >= USUAL_FROM)
     return "this is the usual cost of rounding its result: only more bits would help";

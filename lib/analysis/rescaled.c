@@ -31,6 +31,8 @@ static size_t stem_length(MlirValue value) {
   return length >= tail && strcmp(name + length - tail, suffix) == 0 ? length - tail : SIZE_MAX;
 }
 
+bool qf_is_rescaled(MlirValue value) { return stem_length(value) != SIZE_MAX; }
+
 // No factors if the value is not rescaled. False if it is, by unknown ones.
 static bool factors_of(const Mirror *mirror, MlirValue value, Factors *out_factors) {
   *out_factors = (Factors){0};

@@ -4,6 +4,8 @@
 
 #include "analysis/twins.h"
 
+bool qf_is_rescaled(MlirValue value);
+
 // Where the quantized function has an op with weights whose result is NAME/scaled, makes the float function multiply
 // NAME by the same factors, under that name, and divide again. The factors are the ratio of the two ops' weights.
 // Returns whether it changed the function; the twins must then be found again.

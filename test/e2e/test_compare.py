@@ -110,7 +110,8 @@ def test_rescaled_channels_are_no_error_but_their_spoiled_scale_is(quantfold, co
     quantization = builder.tensor_named(table, "uneven/scaled").quantization
     quantization.scale = quantization.scale * np.float32(0.1)
     (folder / "uneven_spoiled.tflite").write_bytes(builder.pack(table))
-    assert worst_layer(compare("uneven_spoiled.tflite", original="uneven.tflite"))["name"] == "uneven/scaled"
+    worst = worst_layer(compare("uneven_spoiled.tflite", original="uneven.tflite"))
+    assert worst["name"] == "uneven/scaled" and "clipped" in worst["advice"] and "--range" not in worst["advice"]
 
 
 def test_own_error_of_int4_weights_matches_numpy(quantfold, compare, folder):
@@ -209,6 +210,16 @@ def test_wrong_labels_are_refused(quantfold, folder, tmp_path, labels, cause):
     flags = ("--labels", tmp_path / "labels.txt", "--html", tmp_path / "page.html", "--threads", 1)
     assert cause in quantfold("compare", *paths, *flags, status=1).stderr
     assert not (tmp_path / "page.html").exists()
+
+
+def test_labels_go_to_the_output_that_has_their_classes(compare, folder):
+    model = networks.chain(["classes"])
+    model.main.output(networks.dense(model.main, 0, networks.random_weights(1, 4), "box"))
+    model.table.signatureDefs = None
+    model.save(folder / "two.tflite")
+    np.save(folder / "classes.npy", (networks.samples(24)[:, 0] @ networks.random_weights(0, 10).T).argmax(1))
+    report = compare("two.tflite", "--labels", folder / "classes.npy", "--layer-samples", 0, original="two.tflite")
+    assert [output["accuracy"] for output in report["outputs"]] == [{"float": 1, "quantized": 1}, None]
 
 
 def test_another_model_is_refused(quantfold, folder):
