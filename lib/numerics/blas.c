@@ -2,6 +2,7 @@
 #include "numerics/blas.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,10 @@
 #endif
 
 enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112, ALIGNMENT = 64 };
+
+// A serial OpenBLAS hands out its work buffers with no lock, so two calls at once may get the same one and return wrong
+// numbers. The buffers belong to the process, and so must this.
+static pthread_mutex_t one_call_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 
 struct QfBlas {
   void *library;
@@ -55,12 +60,16 @@ void *qf_blas_alloc(size_t count, size_t size) {
 }
 
 void qf_blas_cross(const QfBlas *blas, size_t rows, QfColumns a, QfColumns b, float *out) {
+  pthread_mutex_lock(&one_call_at_a_time);
   blas->sgemm(ROW_MAJOR, TRANSPOSED, AS_IS, (int)a.columns, (int)b.columns, (int)rows, 1, a.data, (int)a.stride, b.data,
               (int)b.stride, 0, out, (int)b.columns);
+  pthread_mutex_unlock(&one_call_at_a_time);
 }
 
 bool qf_blas_cholesky(const QfBlas *blas, size_t size, double *matrix) {
   int order = (int)size, info = 0;
+  pthread_mutex_lock(&one_call_at_a_time);
   blas->dpotrf("U", &order, matrix, &order, &info, 1);  // LAPACK is column-major: its upper triangle is our lower one.
+  pthread_mutex_unlock(&one_call_at_a_time);
   return info == 0;
 }

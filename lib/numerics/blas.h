@@ -7,8 +7,8 @@
 
 #include "support/status.h"
 
-// Every routine runs on its caller's thread alone, and several threads may call at once. Matrices are row-major, and
-// their sizes fit an int.
+// Every routine runs on its caller's thread alone, and threads that call at once take turns. Matrices are row-major,
+// and their sizes fit an int.
 typedef struct QfBlas QfBlas;
 
 // The caller closes it.
