@@ -25,8 +25,8 @@ def megabytes(path: Path) -> str:
 
 def update(folder: Path, name: str, content: str) -> None:
     """Replaces what lies between `<!-- bench: NAME -->` and `<!-- end -->` in the folder's pages."""
-    pattern = re.compile(rf"(?<=<!-- bench: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    pattern = re.compile(rf"(<!-- bench: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     for page in folder.glob("*.md"):
-        text, found = pattern.subn(lambda _: content, page.read_text())
+        text, found = pattern.subn(lambda match: match[1] + content + match[2], page.read_text())
         if found:
             page.write_text(text)
