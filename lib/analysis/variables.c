@@ -1,7 +1,7 @@
 // Whether a module's resource variables can be made fresh without loading it again.
 #include "analysis/variables.h"
 
-#include "ir/attributes.h"
+#include "ir/variable_name.h"
 
 // The ops of a function and of all that it leads to, but for initializers.
 static QfOps ops_from(QfArena *arena, const QfCallGraph *graph, size_t function) {
@@ -15,17 +15,11 @@ static QfOps ops_from(QfArena *arena, const QfCallGraph *graph, size_t function)
   return all;
 }
 
-// Container and name, as one attribute; null unless the op makes a variable's handle.
-static MlirAttribute variable_of(MlirOperation op) {
-  MlirAttribute names[] = {qf_attr(op, "shared_name"), qf_attr(op, "container")};
-  return names[0].ptr ? mlirArrayAttrGet(mlirOperationGetContext(op), names[1].ptr ? 2 : 1, names) : names[0];
-}
-
 static void add_assigned(QfArena *arena, const QfCallGraph *graph, size_t initializer, QfMap *variables) {
   QfOps ops = ops_from(arena, graph, initializer);
   QF_EACH (op, &ops) {
     if (!qf_op_is(*op, "tfl.assign_variable")) continue;
-    MlirAttribute variable = variable_of(qf_producer(qf_operand(*op, 0)));
+    MlirAttribute variable = qf_variable_name(qf_producer(qf_operand(*op, 0)));
     if (variable.ptr) qf_map_add(arena, variables, QF_KEY(variable));
   }
 }
@@ -40,7 +34,7 @@ bool qf_has_uninitialized_variable(const QfCallGraph *graph, size_t function) {
   }
   bool found = false;
   QF_EACH (op, &ops) {
-    MlirAttribute variable = variable_of(*op);
+    MlirAttribute variable = qf_variable_name(*op);
     found |= variable.ptr && !qf_map_get(&initialized, QF_KEY(variable));
   }
   qf_arena_free(&arena);

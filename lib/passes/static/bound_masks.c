@@ -5,14 +5,18 @@
 #include "passes/static/graph.h"
 #include "passes/static/passes.h"
 
-// A constant's value is a mask from here on. BERT's -10000 is the mildest in common use.
-#define MASK_MAGNITUDE 9000.0
+// From here on a constant's value is a mask wherever it stands, as BERT's -10000 is.
+#define SURE_MASK 9000.0
+// Milder ones, such as Swin's -100, could as well be factors, offsets or limits, and count only where they are not.
+#define MILD_MASK 100.0
+#define MILD_GATED_MASK 512.0
 
 // What is known of a tensor that may hold mask values. A positive mask, which is there to be subtracted, is described
 // by its negation, so that masks are always low.
 typedef struct {
   int sign;           // 1; -1 for a positive mask; 0 if the tensor holds none.
   QfInterval live;    // The range of its other values.
+  double ceiling;     // In a constant, the highest of the mask values.
   double floor;       // Mask values may be raised up to this.
   size_t blind_uses;  // The uses to which such a raise makes no difference.
   bool raised;
@@ -26,23 +30,35 @@ typedef struct {
 
 static Mask *mask_of(const Masking *m, const QfTensor *tensor) { return &m->masks[tensor->id]; }
 
-static bool is_scalar(const QfTensor *tensor) {
-  return tensor->origin == QF_CONSTANT && tensor->constant.type.count == 1;
+// Or many copies of one.
+static bool is_scalar(QfTensor *tensor) {
+  return tensor->origin == QF_CONSTANT && qf_tensor_range(tensor).min == qf_tensor_range(tensor).max;
 }
 
 static bool is_binary(const QfNode *node) {
   return node->operand_count == 2 && node->operands[0] && node->operands[1] && node->result_count == 1;
 }
 
-static Mask constant_mask(QfTensor *tensor) {
+// The magnitude from which a constant operand of the op may be a mask.
+static double mildest_mask(const QfNode *node, QfTensor *constant) {
+  if (node->row->integer & QF_CLAMPS) return SURE_MASK;
+  if (node->row->integer & QF_COPIES || !is_scalar(constant)) return MILD_MASK;
+  return node->row->arithmetic == QF_TIMES ? MILD_GATED_MASK : SURE_MASK;
+}
+
+static Mask constant_mask(const QfNode *node, QfTensor *tensor) {
   QfInterval range = qf_tensor_range(tensor);
-  bool low = range.min <= -MASK_MAGNITUDE, high = range.max >= MASK_MAGNITUDE;
-  if (low == high) return (Mask){0};
-  Mask mask = {.sign = low ? 1 : -1, .live = QF_NO_INTERVAL};
+  double magnitude = qf_interval_magnitude(range), limit = fmin(magnitude / 2, SURE_MASK);
+  bool low = range.min <= -limit, high = range.max >= limit;
+  if (low == high || magnitude < mildest_mask(node, tensor)) return (Mask){0};
+  Mask mask = {.sign = low ? 1 : -1, .live = QF_NO_INTERVAL, .ceiling = -INFINITY};
   for (int64_t i = 0; i < (tensor->constant.splat ? 1 : tensor->constant.type.count); i++) {
     double value = mask.sign * qf_constant_float(&tensor->constant, i);
-    if (value < -MASK_MAGNITUDE / 16 && value > -MASK_MAGNITUDE) return (Mask){0};  // No gap sets them apart.
-    if (value > -MASK_MAGNITUDE) mask.live = qf_interval_hull(mask.live, (QfInterval){value, value});
+    if (value < -limit / 8 && value > -limit) return (Mask){0};  // No gap sets them apart.
+    if (value > -limit)
+      mask.live = qf_interval_hull(mask.live, (QfInterval){value, value});
+    else
+      mask.ceiling = fmax(mask.ceiling, value);
   }
   return mask;
 }
@@ -89,7 +105,7 @@ static bool gated_of(const Masking *m, const QfNode *node, Gated *out_gated) {
 // Whether the op ends the masks in its operand.
 static bool is_sink(const QfNode *node) {
   const QfTensor *result = qf_first_result(node);
-  return node->row->integer & QF_IGNORES_LOWEST && !(result && result->measured.masked);
+  return node->row->flat_beyond > 0 || (node->row->integer & QF_IGNORES_LOWEST && !(result && result->measured.masked));
 }
 
 static Mask result_mask(const Masking *m, const QfNode *node) {
@@ -131,7 +147,7 @@ static void find_masks(Masking *m) {
     if (node->row->integer & QF_LOOKS_UP || node->row->weights) continue;
     QF_EACH_OPERAND (operand, node) {
       if (operand->origin == QF_CONSTANT && qf_map_add(&m->run->arena, &seen, operand->id + 1))
-        *mask_of(m, operand) = constant_mask(operand);
+        *mask_of(m, operand) = constant_mask(node, operand);
     }
     Mask mask = result_mask(m, node);
     QF_EACH_RESULT (result, node) {
@@ -148,6 +164,16 @@ static double margin_of(const QfNode *sink) {
   double terms = type.rank > 0 && type.shape[type.rank - 1] > 0 ? (double)type.shape[type.rank - 1] : 4096;
   double levels = qf_wanted_bits(sink) == 8 ? 0x1p8 : 0x1p16, beta = qf_as_float(qf_attr(sink->op, "beta"), 1);
   return beta > 0 ? ceil(log(levels * terms)) / beta : NAN;
+}
+
+// The highest value that the sink ignores beside the live ones, or NaN.
+static double sink_floor(const QfNode *sink, QfInterval live) {
+  if (sink->row->flat_beyond > 0) return fmin(live.min, -2 * sink->row->flat_beyond);
+  // Where a window holds nothing but padding, that is its maximum.
+  const QfTensor *result = qf_first_result(sink);
+  double slack = (live.max - live.min) / 256;
+  if (sink->row->integer & QF_COPIES && result && result->measured.range.min < live.min - slack) return NAN;
+  return live.min - margin_of(sink);
 }
 
 static bool all_uses_blind(const Masking *m, const QfTensor *tensor) {
@@ -171,7 +197,7 @@ static double operand_floor(const Masking *m, const QfNode *node, size_t at) {
   const Mask *mask = mask_of(m, operand);
   if (is_sink(node)) {
     bool is_static = qf_wanted_bits(node) || (operand->producer && qf_wanted_bits(operand->producer));
-    return is_static && mask->sign > 0 && !qf_interval_is_empty(mask->live) ? mask->live.min - margin_of(node) : NAN;
+    return is_static && mask->sign > 0 && !qf_interval_is_empty(mask->live) ? sink_floor(node, mask->live) : NAN;
   }
   double floor = result_floor(m, node);
   Gated gated;
@@ -201,12 +227,12 @@ static void find_floors(Masking *m) {
 static void raise_constant(Masking *m, const QfNode *node, size_t at) {
   const QfTensor *tensor = node->operands[at];
   int sign = mask_of(m, tensor)->sign;
-  double floor = operand_floor(m, node, at);
+  double ceiling = mask_of(m, tensor)->ceiling, floor = operand_floor(m, node, at);
   size_t count = (size_t)tensor->constant.type.count;
   float *values = qf_alloc(count, sizeof *values);
   for (size_t i = 0; i < count; i++) {
     double value = qf_constant_float(&tensor->constant, (int64_t)i);
-    values[i] = (float)(sign * value <= -MASK_MAGNITUDE ? sign * floor : value);
+    values[i] = (float)(sign * value <= ceiling ? sign * floor : value);
   }
   QfBuilder builder = qf_builder_before(node->op);
   MlirType type = mlirValueGetType(tensor->value);
@@ -235,7 +261,10 @@ static void raise_range(Masking *m, QfTensor *tensor) {
 static void raise_node(Masking *m, const QfNode *node) {
   if (isnan(result_floor(m, node))) return;
   QF_EACH_OPERAND (operand, node) {
-    if (mask_of(m, operand)->sign && operand->origin != QF_CONSTANT && !mask_of(m, operand)->raised) return;
+    const Mask *mask = mask_of(m, operand);
+    if (!mask->sign) continue;
+    // A value that does not lie below the floor hides nothing for sure, and has to stay as it is.
+    if (operand->origin == QF_CONSTANT ? !(mask->ceiling <= operand_floor(m, node, operand_at)) : !mask->raised) return;
   }
   Gated gated;
   if (gated_of(m, node, &gated) && !gated.gate->measured.by_hand)
@@ -268,7 +297,8 @@ const QfPass qf_bound_masks = {
     .summary = "Raise mask and padding values to just below the values that they hide among",
     .description =
         "Follows values such as -1e9 and -inf from a constant or an argument, through additions, selections, padding "
-        "and scalar factors, to a softmax or a maximum. If they reach nothing else, the constants and the ranges on "
+        "and scalar factors, to a softmax, a maximum, a logistic or a tanh. If they reach nothing else, the constants "
+        "and the ranges on "
         "the way are raised as far as leaves the result unchanged.",
     .options = qf_graph_options,
     .options_size = sizeof(QfGraphOptions),

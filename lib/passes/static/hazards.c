@@ -5,8 +5,21 @@
 #define EXTREME 1e8
 // Past this, products of scales overflow float32.
 #define UNSCALABLE 1e30
-// The mildest mask in common use is -10000.
+// Values that lie apart below this are a mask, even if no constant explains them. BERT's is -10000.
 #define MASK_LIMIT (-9000.0)
+// A constant that reaches this far may be a milder mask, or padding.
+#define MILD_MASK 512.0
+
+// Whether the op sets a constant among values that it would leave less than one step of int8.
+static bool is_padding(const QfNode *node, QfTensor *constant) {
+  double magnitude = qf_interval_magnitude(qf_tensor_range(constant)), others = 0;
+  if (!(node->row->integer & QF_COPIES) || magnitude < MILD_MASK) return false;
+  QF_EACH_OPERAND (operand, node) {
+    if (operand->stats.ptr && operand->origin != QF_CONSTANT)
+      others = fmax(others, qf_interval_magnitude(operand->measured.range));
+  }
+  return others > 0 && magnitude >= 256 * others;
+}
 
 static bool is_extreme_operand(QfPlan *plan, const QfNode *node, size_t at) {
   QfTensor *tensor = node->operands[at];
@@ -15,29 +28,40 @@ static bool is_extreme_operand(QfPlan *plan, const QfNode *node, size_t at) {
   bool is_float_weights = qf_operands_have(node->row->weights, (intptr_t)at) && !planned->bits;
   if (planned->uses[at].scan || is_float_weights || node->row->integer & QF_CLAMPS) return false;
   if (qf_operand_rule(node->row, (intptr_t)at).role != QF_ROLE_ACTIVATION) return false;
-  qf_tensor_plan(plan, tensor)->extreme = qf_interval_magnitude(qf_tensor_range(tensor)) >= EXTREME;
+  const QfTensor *result = qf_first_result(node);
+  bool is_mask = qf_interval_magnitude(qf_tensor_range(tensor)) >= MILD_MASK && result && result->measured.masked;
+  qf_tensor_plan(plan, tensor)->extreme =
+      is_mask || is_padding(node, tensor) || qf_interval_magnitude(qf_tensor_range(tensor)) >= EXTREME;
   return qf_tensor_plan(plan, tensor)->extreme;
 }
 
 // A stray infinity in a sample is left out of a range. One that the model itself makes is not: it has a `cause`.
-static bool is_extreme(const QfTensor *tensor, bool has_cause) {
+// `copied` is the magnitude of the extreme values that the tensor's producer may copy into it, or else infinite.
+static bool is_extreme(const QfTensor *tensor, bool has_cause, double copied) {
   const QfMeasured *measured = &tensor->measured;
   if (!tensor->stats.ptr || measured->by_hand) return false;
   double magnitude = qf_interval_magnitude(measured->range);
-  if (magnitude >= (has_cause ? EXTREME : UNSCALABLE)) return true;
+  if (magnitude >= fmin(copied, has_cause ? EXTREME : UNSCALABLE)) return true;
   return measured->masked && (has_cause || measured->range.min <= MASK_LIMIT);
 }
 
 static void avoid_extremes(QfPlan *plan) {
   QF_EACH (tensor, &plan->graph.tensors) {
-    if ((*tensor)->origin == QF_ARGUMENT) qf_tensor_plan(plan, *tensor)->extreme = is_extreme(*tensor, false);
+    if ((*tensor)->origin == QF_ARGUMENT) qf_tensor_plan(plan, *tensor)->extreme = is_extreme(*tensor, false, INFINITY);
   }
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
     bool extreme = false;
-    QF_EACH_OPERAND (operand, node) extreme |= is_extreme_operand(plan, node, operand_at);
+    double copied = INFINITY;
+    QF_EACH_OPERAND (operand, node) {
+      if (!is_extreme_operand(plan, node, operand_at)) continue;
+      extreme = true;
+      if (node->row->integer & QF_COPIES)
+        copied = fmin(copied, fmax(qf_interval_magnitude(qf_tensor_range(operand)), MILD_MASK));
+    }
     bool has_cause = extreme || node->row->poles;
-    QF_EACH_RESULT (result, node) extreme |= qf_tensor_plan(plan, result)->extreme = is_extreme(result, has_cause);
+    QF_EACH_RESULT (result, node)
+      extreme |= qf_tensor_plan(plan, result)->extreme = is_extreme(result, has_cause, copied);
     if (extreme) qf_keep_float(plan, node, "mask or padding values would swallow its range");
   }
 }
@@ -131,9 +155,28 @@ static void avoid_coarse_kernels(QfPlan *plan) {
   }
 }
 
+// A log softmax ends at -16 in int8, however far its logits lie apart.
+static void avoid_clipped_results(QfPlan *plan) {
+  QF_EACH (item, &plan->graph.nodes) {
+    const QfNode *node = *item;
+    const QfTensor *result = qf_first_result(node);
+    double lowest = node->row->fixed.min;
+    if (lowest >= 0 || !result || !qf_node_plan(plan, node)->bits || result->measured.range.min >= 2 * lowest) continue;
+    if (plan->strict)
+      qf_pass_decide(plan->run, node->op, result->value,
+                     (QfDecision){.kind = QF_NOTE,
+                                  .reason = "an integer kernel clips its results",
+                                  .detail = qf_arena_format(plan->arena, "at %g; the samples reach %.0f", lowest,
+                                                            result->measured.range.min)});
+    else
+      qf_keep_float(plan, node, "its integer kernel would clip its results");
+  }
+}
+
 void qf_plan_hazards(QfPlan *plan) {
   avoid_extremes(plan);
   avoid_coarse_kernels(plan);
+  avoid_clipped_results(plan);
   Precision *precisions = QF_NEW(plan->arena, Precision, plan->graph.tensors.count);
   find_summed_spreads(plan, precisions);
   keep_tiny_values(plan, precisions);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ir/tensors.h"
+#include "ir/variable_name.h"
 #include "passes/static/plan.h"
 
 typedef struct {
@@ -108,11 +109,7 @@ static void tie_loop(const Ports *p, const QfNode *node) {
 }
 
 // The variable that the op reads or assigns; null if its handle comes from elsewhere.
-static MlirAttribute variable_of(const QfNode *node) {
-  MlirOperation handle = qf_producer(qf_operand(node->op, 0));
-  MlirAttribute names[] = {qf_attr(handle, "shared_name"), qf_attr(handle, "container")};
-  return names[0].ptr ? mlirArrayAttrGet(mlirOperationGetContext(handle), names[1].ptr ? 2 : 1, names) : names[0];
-}
+static MlirAttribute variable_of(const QfNode *node) { return qf_variable_name(qf_producer(qf_operand(node->op, 0))); }
 
 static void tie_variable(Ports *p, const QfNode *node) {
   QfGroup *own = node->result_count ? port_of_result(p->plan, node, 0) : port_of_use(p->plan, node, 1);
@@ -167,6 +164,14 @@ static QfStatus find_functions(Ports *p) {
   return QF_OK;
 }
 
+// The sides of a float port share no scale, so the masks on one must not widen the range of another.
+static void untie(QfPlan *plan, const QfTensor *tensor) {
+  qf_group_of(plan, tensor)->bits = 0;
+  QfGroup *own = qf_tensor_plan(plan, tensor)->group = qf_group_new(plan, tensor->measured.range);
+  own->pinned = tensor->measured.by_hand;
+  own->is_port = own->must_be_float = true;
+}
+
 QfStatus qf_plan_ports(QfPlan *plan) {
   Ports p = {.plan = plan};
   QF_TRY(find_functions(&p));
@@ -180,8 +185,7 @@ QfStatus qf_plan_ports(QfPlan *plan) {
     if (link == QF_LINK_VARIABLE) tie_variable(&p, node);
   }
   QF_EACH (tensor, &plan->graph.tensors) {
-    QfGroup *group = qf_group_of(plan, *tensor);
-    if (group->must_be_float) group->bits = 0;
+    if (qf_group_of(plan, *tensor)->must_be_float) untie(plan, *tensor);
   }
   return QF_OK;
 }

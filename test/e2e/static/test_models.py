@@ -54,10 +54,14 @@ def with_masks(m, scores):
         apply(m, "ADD", scores, selected),
         apply(m, "MUL", apply(m, "ADD", selected, scores), m.floats(0.5)),
         apply(m, "SELECT_V2", m.fed(keep()), scores, m.floats(lowest)),
+        apply(m, "SELECT_V2", m.fed(keep()), scores, m.floats(-1000)),
+        apply(m, "ADD", scores, m.floats([0] * 5 + [-100] * 3)),
+        apply(m, "ADD", scores, apply(m, "MUL", gate(), m.floats([-1000] * 8))),
         apply(m, "ADD", scores, m.fed(np.where(keep(), 0, -np.inf).astype(np.float32))),
         apply(m, "ADD", scores, m.fed(np.where(keep(), 0, lowest).astype(np.float32))),
     ]:
         m.graph.output(apply(m, "SOFTMAX", masked, beta=1.0))
+    m.graph.output(apply(m, "LOGISTIC", apply(m, "SELECT_V2", m.fed(keep()), scores, m.floats(-1e9))))
     largest = apply(m, "SELECT_V2", m.fed(keep()), scores, m.floats(-1e9))
     m.graph.output(apply(m, "REDUCE_MAX", largest, m.ints([1]), shape=[1]))
 
@@ -68,6 +72,40 @@ def test_masks_stay_intact_in_integers(quantize, scheme, floor):
     with_masks(m, dense(m, m.real(ROW)))
     result = quantize(m, "--strict", scheme=scheme)
     assert result.worst_sqnr() >= floor
+
+
+def test_values_that_no_bound_can_replace_keep_their_effect(quantize):
+    m = Sampled()
+    scores, halves = dense(m, m.real(ROW)), m.graph.constant([[True] * 4 + [False] * 4])
+
+    def padded(value, reduce, size):
+        rows = apply(
+            m,
+            "RESHAPE",
+            apply(m, "SELECT_V2", halves, scores, m.floats(value)),
+            m.ints([size, -1]),
+            shape=[size, 8 // size],
+        )
+        return apply(m, reduce, rows, m.ints([1]), shape=[size])
+
+    wide = apply(m, "MUL", scores, m.floats(50))
+    m.graph.output(
+        padded(1e4, "REDUCE_MIN", 1),
+        padded(-100, "REDUCE_MAX", 2),  # The second row is all padding.
+        apply(m, "REDUCE_MAX", apply(m, "ADD", wide, m.floats([0] + [-100] * 7)), m.ints([1]), shape=[1]),
+        apply(m, "EXP", apply(m, "ADD", scores, m.floats([0] * 5 + [-1000] * 3))),
+        apply(m, "LOG_SOFTMAX", wide),
+    )
+    assert quantize(m).worst_sqnr() >= 25
+
+
+def test_a_mask_may_be_handed_to_a_branch(quantize):
+    m = Sampled()
+    body = m.model.subgraph("attend")
+    body.output(apply(m, "SOFTMAX", apply(m, "ADD", body.input(ROW), body.input(ROW), g=body), g=body, beta=1.0))
+    operands = m.flags([1]), dense(m, m.real(ROW)), m.floats([[0] * 5 + [-1e9] * 3])
+    m.graph.output(apply(m, "IF", *operands, thenSubgraphIndex=body.index, elseSubgraphIndex=body.index))
+    assert quantize(m).worst_sqnr() >= 27
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
