@@ -35,7 +35,7 @@ static const QfOperandRule svdf[] = {
 const QfOpRow qf_op_rows[] = {
     {"func.return", .link = QF_LINK_RETURN},
     {"linalg.batch_matmul", UPSTREAM_PRODUCT(QF_AXIS_MAPS)},
-    {"linalg.batch_matvec", UPSTREAM_PRODUCT(QF_AXIS_MATMUL)},
+    {"linalg.batch_matvec", .weights = QF_OPERANDS(0, 1), .channel_axis = -2, .upstream = true},
     {"linalg.batch_reduce_matmul", UPSTREAM_PRODUCT(QF_AXIS_MAPS)},
     {"linalg.batch_vecmat", UPSTREAM_PRODUCT(QF_AXIS_MATMUL)},
     {"linalg.contract", UPSTREAM_PRODUCT(QF_AXIS_MAPS)},
