@@ -11,13 +11,14 @@ target_link_options(quantfold-blas PRIVATE ${blas_functions} LINKER:-z,defs)
 target_link_libraries(quantfold-blas PRIVATE ${OPENBLAS_ARCHIVE} m)
 target_compile_definitions(qf_passes PRIVATE QF_BLAS_LIBRARY="libquantfold-blas.so")
 
-# It goes to PREFIX/lib/quantfold. The package is in PREFIX/lib/python3.X/site-packages, or with --target in PREFIX.
-set_property(TARGET quantfold libquantfold PROPERTY INSTALL_RPATH $ORIGIN/../lib/quantfold)
-set_property(TARGET libquantfold APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../../quantfold)
+# It goes to PREFIX/libexec, since `pip install --target` drops PREFIX/lib. The package is then in PREFIX, and otherwise
+# in PREFIX/lib/python3.X/site-packages.
+set_property(TARGET quantfold libquantfold PROPERTY INSTALL_RPATH $ORIGIN/../libexec/quantfold)
+set_property(TARGET libquantfold APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../../../libexec/quantfold)
 # A wheel holds no links.
 set_property(TARGET libquantfold PROPERTY SOVERSION)
 
 install(TARGETS quantfold DESTINATION ${SKBUILD_SCRIPTS_DIR})
 install(TARGETS libquantfold DESTINATION quantfold)
-install(TARGETS quantfold-blas DESTINATION ${SKBUILD_DATA_DIR}/lib/quantfold)
+install(TARGETS quantfold-blas DESTINATION ${SKBUILD_DATA_DIR}/libexec/quantfold)
 qf_install_licenses(${SKBUILD_METADATA_DIR}/licenses libopenblas-serial-dev)
