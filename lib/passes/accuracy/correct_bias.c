@@ -64,6 +64,25 @@ static bool has_changeable_bias(Correction *c) {
          qf_type_of(c->bias).rank == 1 && qf_type_of(c->bias).count == constant.type.count;
 }
 
+static bool takes_token_ids(MlirOperation function) {
+  MlirBlock body = qf_op_block(function, 0);
+  for (intptr_t i = 0; body.ptr && i < mlirBlockGetNumArguments(body); i++) {
+    QfTensorType type = qf_type_of(mlirBlockGetArgument(body, i));
+    if (type.kind == QF_ELEMENT_INT && type.bits >= 32 && type.rank > 0) return true;
+  }
+  return false;
+}
+
+// The means of a sequence count its padding tokens, which the outputs ignore. The error that this brings is lost in
+// the rounding of 8-bit activations, but not in that of 16-bit ones.
+static bool is_misled_by_padding(const QfLayerShape *shape) {
+  const QfNode *node = shape->node;
+  if (!shape->is_matrix || qf_type_of(integers_of(node, node->row->input)).bits != 16) return false;
+  MlirOperation function = qf_function_of(node->op);
+  bool has_one_row = qf_type_of(node->operands[node->row->input]->value).count == (int64_t)shape->inputs;
+  return !has_one_row && function.ptr && takes_token_ids(function);
+}
+
 static bool plan_correction(const QfNetwork *network, const QfNode *node, Correction *c) {
   *c = (Correction){0};
   if (!qf_has_attr(node->op, QF_INTEGER) || !qf_layer_shape(node, &c->shape)) return false;
@@ -71,7 +90,7 @@ static bool plan_correction(const QfNetwork *network, const QfNode *node, Correc
   int64_t zero_point;
   if (uses->count != 1 || !qf_scale_of(qf_result(uses->items[0].node->op, 0), &c->result_scale, &zero_point) ||
       !qf_scale_of(integers_of(node, node->row->input), &c->input_scale, &zero_point) ||
-      !has_rounded_weights(network->arena, c) || !has_changeable_bias(c))
+      !has_rounded_weights(network->arena, c) || !has_changeable_bias(c) || is_misled_by_padding(&c->shape))
     return false;
   c->means = input_means(network, &c->shape);
   c->shares = qf_tap_shares(network->arena, &c->shape);
