@@ -11,8 +11,7 @@
 #include "api/quantizer.h"
 #include "recipe/file.h"
 
-// A bundle pads each section to this.
-enum { SECTION_ALIGNMENT = 16 << 10, MAX_LISTED = 12 };
+enum { MAX_LISTED = 12 };
 
 typedef struct {
   QfQuantizerOptions quantizer;
@@ -92,7 +91,7 @@ static QfStatus write_trial(Work *work, const QfRecipe *recipe, QfBuildKind kind
   QfStatus status = qf_pipeline_run(&pipeline, model->bytes, work->trial, 0);
   qf_report_free(&report);
   *out_size = qf_output_size(work->trial);
-  if (model->is_bundle) *out_size += model->file.bytes.size - model->bytes.size + SECTION_ALIGNMENT;
+  if (model->is_bundle) *out_size = qf_bundle_size_with(&model->bundle, model->bytes, *out_size);
   return status;
 }
 

@@ -123,11 +123,24 @@ static QfStatus patch_entry(const QfBundle *bundle, QfFbTable entry, int slot, u
   return qf_output_write_at(output, at, &value, sizeof value);
 }
 
+static uint64_t section_start(uint64_t previous_end) {
+  return (previous_end + SECTION_ALIGNMENT - 1) / SECTION_ALIGNMENT * SECTION_ALIGNMENT;
+}
+
+uint64_t qf_bundle_size_with(const QfBundle *bundle, QfBytes model, uint64_t model_size) {
+  uint64_t size = bundle->header.size;
+  QF_EACH (section, &bundle->sections) {
+    bool is_replaced = section->bytes.data == model.data && section->bytes.size == model.size;
+    size = section_start(size) + (is_replaced ? model_size : section->bytes.size);
+  }
+  return size;
+}
+
 QfStatus qf_bundle_rewrite(const QfBundle *bundle, const QfMappedFile *source, QfModelWriter *write_model,
                            void *context, QfOutput *output) {
   QF_TRY(copy_section(bundle->header, NULL, output, 0));
   QF_EACH (section, &bundle->sections) {
-    uint64_t base = (qf_output_size(output) + SECTION_ALIGNMENT - 1) / SECTION_ALIGNMENT * SECTION_ALIGNMENT;
+    uint64_t base = section_start(qf_output_size(output));
     // Reaches `base` even if the section is empty.
     if (base > qf_output_size(output)) QF_TRY(qf_output_write_at(output, base - 1, "", 1));
     QF_TRY(section->kind == QF_SECTION_MODEL ? write_model(context, section, output, base)

@@ -36,6 +36,9 @@ const QfSection *qf_bundle_find(const QfBundle *bundle, QfSectionKind kind);
 // "model", "tokenizer (SentencePiece)" and so on.
 const char *qf_section_kind_name(int kind);
 
+// The size of the rewritten bundle, if the section with the bytes `model` gets `model_size` and the others keep theirs.
+uint64_t qf_bundle_size_with(const QfBundle *bundle, QfBytes model, uint64_t model_size);
+
 // Writes what replaces a model section to the output, from `base` on.
 typedef QfStatus QfModelWriter(void *context, const QfSection *section, QfOutput *output, uint64_t base);
 // Writes the bundle to an empty output, with its models replaced and all else kept. `source` may be NULL; its pages are
