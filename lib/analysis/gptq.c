@@ -20,6 +20,7 @@ typedef struct {
   QfArena arena;
   QfInt4Weights weights;  // Those that can be compensated.
   size_t total, replaced;
+  size_t undersampled;  // Their inputs had fewer rows than columns, so the errors move to where no sample looks.
 } Gptq;
 
 static QfStatus find_weights(Gptq *gptq) {
@@ -65,6 +66,10 @@ static QfStatus run_pass(Gptq *gptq, size_t *next) {
   *next += count;
   QfStatus status = qf_measure_grams(gptq->runner, gptq->blas, gptq->model, requests, request_count);
   if (!status) status = qf_int4_compensate(gptq->job, gptq->blas, weights, grams, count, &gptq->replaced);
+  for (size_t i = 0; i < count; i++) {
+    size_t rows = qf_gram_rows(grams[i]);
+    gptq->undersampled += rows && rows < weights[i].columns;
+  }
   for (size_t i = 0; i < request_count; i++) qf_gram_destroy(requests[i].gram);
   return status;
 }
@@ -76,8 +81,12 @@ static QfStatus run(Gptq *gptq) {
   if (!gptq->job->report || !gptq->total) return QF_OK;
   const char *note = qf_arena_format(&gptq->arena, "%zu of %zu int4 weights were rounded against the samples (GPTQ)",
                                      gptq->replaced, gptq->total);
-  qf_report_add(gptq->job->report,
-                (QfDecision){.kind = QF_NOTE, .reason = note, .subgraph = -1, .index = -1, .elements = -1});
+  qf_report_note(gptq->job->report, false, note, NULL);
+  if (!gptq->undersampled) return QF_OK;
+  note = qf_arena_format(&gptq->arena, "%zu of %zu int4 weights saw fewer input vectors than they have columns",
+                         gptq->undersampled, gptq->total);
+  qf_report_note(gptq->job->report, 2 * gptq->undersampled > gptq->total, note,
+                 "they fit these samples better than other data; give more, and `compare` on others");
   return QF_OK;
 }
 

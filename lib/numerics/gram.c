@@ -16,7 +16,7 @@ enum { LOW_BITS = 52, STRIP = 128 };
 
 struct QfGram {
   pthread_mutex_t lock;  // Guards the rest.
-  size_t columns;
+  size_t columns, rows;
   Fixed *entries;  // The lower triangle, row by row.
 };
 
@@ -26,7 +26,7 @@ size_t qf_gram_bytes(size_t columns) { return row_start(columns) * sizeof(Fixed)
 
 QfGram *qf_gram_create(size_t columns) {
   QfGram *gram = qf_alloc(1, sizeof *gram);
-  *gram = (QfGram){PTHREAD_MUTEX_INITIALIZER, columns, qf_alloc(row_start(columns), sizeof(Fixed))};
+  *gram = (QfGram){PTHREAD_MUTEX_INITIALIZER, columns, 0, qf_alloc(row_start(columns), sizeof(Fixed))};
   return gram;
 }
 
@@ -58,9 +58,14 @@ void qf_gram_add(QfGram *gram, const QfBlas *blas, const float *x, size_t rows) 
     pthread_mutex_unlock(&gram->lock);
   }
   free(strip);
+  pthread_mutex_lock(&gram->lock);
+  gram->rows += rows;
+  pthread_mutex_unlock(&gram->lock);
 }
 
 size_t qf_gram_columns(const QfGram *gram) { return gram->columns; }
+
+size_t qf_gram_rows(const QfGram *gram) { return gram->rows; }
 
 double qf_gram_entry(const QfGram *gram, size_t i, size_t j) {
   return (double)gram->entries[row_start(QF_MAX(i, j)) + QF_MIN(i, j)] * UNIT;

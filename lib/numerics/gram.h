@@ -17,6 +17,8 @@ void qf_gram_destroy(QfGram *gram);
 void qf_gram_add(QfGram *gram, const QfBlas *blas, const float *x, size_t rows);
 
 size_t qf_gram_columns(const QfGram *gram);
+// Of all batches so far.
+size_t qf_gram_rows(const QfGram *gram);
 double qf_gram_entry(const QfGram *gram, size_t i, size_t j);
 
 #endif

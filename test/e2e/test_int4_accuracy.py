@@ -134,3 +134,14 @@ def test_a_table_tied_across_signatures_stays_stored_once(quantize):
     feed = {"ids": ids[0], "x": activations(2, 1)[0]}
     expected, actual = (litert.run_signature(each, feed, "second") for each in (model, quantized))
     assert all(litert.sqnr(expected[name], actual[name]) > 18 for name in expected)
+
+
+@pytest.mark.parametrize(("count", "remark"), [(3, "warning"), (4, "Note"), (10, None)])
+def test_too_few_samples_are_pointed_out(quantfold, tmp_path, count, remark):
+    source, data = tmp_path / "float.tflite", tmp_path / "samples.npz"
+    two_layers().save(source)
+    np.savez(data, x=activations(1, count))
+    flags = ("--scheme", "dynamic-int4", "--calibration", data, "--threads", 1)
+    done = quantfold("quantize", source, "-o", tmp_path / "int4.tflite", *flags)
+    lines = [line for line in (done.stderr + done.stdout).splitlines() if "fewer input vectors" in line]
+    assert [line.partition(":")[0] for line in lines] == ([remark] if remark else [])
