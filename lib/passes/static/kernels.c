@@ -185,6 +185,7 @@ static QfStatus scan_weights(QfPlan *plan) {
       if (needs_scan(plan, *node, operand_at))
         QF_PUSH(plan->arena, &scans, (QfRangeScan){.constant = operand->constant, .axis = axis});
     }
+  if (!scans.count) return QF_OK;
   QF_TRY(qf_scan_ranges(plan->run->job, plan->arena, scans.items, scans.count));
   QfRangeScan *next = scans.items;
   QF_EACH (node, &plan->graph.nodes) {

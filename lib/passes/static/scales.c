@@ -167,6 +167,7 @@ static bool respect_limits(QfPlan *plan, const QfNode *node) {
   QfUsePlan *uses[2] = {0};
   for (size_t i = 0, found = 0; i < node->operand_count && found < QF_COUNT(uses); i++)
     if (planned->uses[i].bits) uses[found++] = &planned->uses[i];
+  if (!uses[0]) return false;
   double first = qf_use_scale(uses[0]), second = uses[1] ? qf_use_scale(uses[1]) : 0;
   if (node->row->arithmetic == QF_EXPONENTIALS) return raise_scale(uses[0]->group, planned->bits, MIN_EXPONENT_SCALE);
   QfGroup *group = qf_group_of(plan, result);
