@@ -59,7 +59,7 @@ static void percentiles_cut_their_share(void **state) {
 }
 
 static double true_error(const float *values, QfRange range, int bits, bool symmetric) {
-  double reach = fmax(-range.min, range.max), error = 0;
+  double reach = fmaxf(-range.min, range.max), error = 0;
   double low = symmetric ? -reach : fmin(range.min, 0), high = symmetric ? reach : fmax(range.max, 0);
   double step = (high - low) / (ldexp(1, bits) - 1);
   for (size_t i = 0; i < COUNT; i++) error += pow(values[i] - rint(fmin(fmax(values[i], low), high) / step) * step, 2);
