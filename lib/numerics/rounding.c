@@ -91,11 +91,3 @@ void qf_pack(const int8_t *levels, size_t count, unsigned bits, uint8_t *out) {
     out[byte] = (uint8_t)((shift ? out[byte] : 0) | field << shift);
   }
 }
-
-void qf_unpack(const uint8_t *packed, size_t count, unsigned bits, int8_t *out) {
-  int sign = 1 << (bits - 1);
-  for (size_t i = 0; i < count; i++) {
-    int field = packed[i * bits / 8] >> (i * bits % 8) & (2 * sign - 1);
-    out[i] = (int8_t)((field ^ sign) - sign);
-  }
-}

@@ -49,7 +49,5 @@ void qf_round_to_blocks(const float *values, const QfFloat16 *scales, size_t blo
 
 // Packs 2-, 4- or 8-bit integers that lie one to a byte; unused bits of the last byte are zero.
 void qf_pack(const int8_t *levels, size_t count, unsigned bits, uint8_t *out);
-// The reverse, for signed integers.
-void qf_unpack(const uint8_t *packed, size_t count, unsigned bits, int8_t *out);
 
 #endif

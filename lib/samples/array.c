@@ -15,15 +15,6 @@ static const QfDtypeTraits traits[QF_DTYPE_COUNT] = {
 
 const QfDtypeTraits *qf_dtype(QfDtype type) { return &traits[type]; }
 
-bool qf_dtype_named(const char *name, QfDtype *out_type) {
-  for (QfDtype type = 0; type < QF_DTYPE_COUNT; type++) {
-    if (strcmp(traits[type].name, name) != 0) continue;
-    *out_type = type;
-    return true;
-  }
-  return false;
-}
-
 size_t qf_dims_count(const QfDims *dims) {
   size_t count = 1;
   for (int i = 0; i < dims->rank; i++) {

@@ -30,9 +30,6 @@ typedef struct {
 
 const QfDtypeTraits *qf_dtype(QfDtype type);
 
-// Finds the type that NumPy calls `name` ("float32"). False if there is none.
-bool qf_dtype_named(const char *name, QfDtype *out_type);
-
 enum { QF_DIMS_MAX = 16 };
 
 typedef struct {

@@ -88,7 +88,6 @@ static void blocks_take_the_nearest_of_sixteen_levels(void **state) {
   static float values[MOST];
   static QfFloat16 scales[MOST];
   static uint8_t packed[MOST];
-  static int8_t levels[MOST];
   for (uint64_t seed = 0; seed < 12; seed++) {
     Random random = {seed};
     size_t size = sizes[seed % 6], blocks = MOST / size;
@@ -97,11 +96,9 @@ static void blocks_take_the_nearest_of_sixteen_levels(void **state) {
       scales[i] = qf_float16_from_float((float)(0.1 + random_unit(&random)));
     }
     qf_round_to_blocks(values, scales, blocks, size, packed);
-    qf_unpack(packed, blocks * size, 4, levels);
     for (size_t i = 0; i < blocks * size; i++) {
-      assert_int_equal(levels[i], stored_integer(packed, i, 4));
       double steps = fmax(fmin(values[i] / (double)qf_float16_to_float(scales[i / size]), 7), -8);
-      assert_true(fabs(steps - levels[i]) < 0.50001);
+      assert_true(fabs(steps - stored_integer(packed, i, 4)) < 0.50001);
     }
   }
 }
