@@ -2,6 +2,7 @@
 
 import html
 import os
+import shutil
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +13,15 @@ from ._job import File, PathName, open_job
 
 def _write_whole(path: PathName, data: bytes) -> None:
     """An earlier file stays as it is unless all of the new one is written."""
+    if Path(path).exists() and not Path(path).is_file():  # A pipe or a device must not be replaced.
+        Path(path).write_bytes(data)
+        return
     target = Path(path).resolve()
     partial = target.with_name(f".quantfold-{uuid.uuid4().hex}.tmp")
     try:
         partial.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, partial)
         os.replace(partial, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
