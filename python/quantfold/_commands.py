@@ -60,14 +60,13 @@ def tune(
     calibration: Data,
     min_sqnr: float | None = None,
     scheme: str | None = None,
-    recipe: Recipe | None = None,
     progress: Progress | None = None,
     **options: Option,
 ) -> Model:
     """Quantizes as much as keeps every output at `min_sqnr` dB, as `quantfold tune` does."""
     with open_job("tune", {"python": sys.executable, "scheme": scheme, "min-sqnr": min_sqnr, **options}) as job:
         choices = job.set_scratch("save-recipe")
-        result = _run_quantizer(job, model, calibration, None, recipe, progress)
+        result = _run_quantizer(job, model, calibration, None, None, progress)
         result.recipe = json.loads(choices.read_bytes())
         return result
 
