@@ -118,7 +118,7 @@ class Calibrated:
             source, f"-qf-attach-stats=stats={self.stats}", f"-{name}=stats={self.stats} {options}"
         ).stdout
         for result, operand in re.findall(r'(%\w+) = "quantfork.stats"\((%\w+)\)', text):
-            text = re.sub(rf"{result}\b", operand, re.sub(rf".*{result} = .*\n", "", text))
+            text = re.sub(rf"{result}\b", operand, re.sub(rf"\n *{result} = .*", "", text))
         source.write_text(text)
         self.quantfold("export", source, "-o", path)
         return path.read_bytes()
