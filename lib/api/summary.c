@@ -79,7 +79,9 @@ static void add_counts(QfText *text, const char *done, const Groups *formats, si
     if (formats->count > 1) qf_text_add(text, "%zu ", format->count);
     qf_text_add(text, "%s", format->label);
   }
-  qf_text_add(text, "%s, %zu float", formats->count ? ")" : "", floats);
+  if (formats->count) qf_text_add(text, ")");
+  // An op that its rule leaves float is no decision, so a count of none would mislead.
+  if (floats) qf_text_add(text, ", %zu float", floats);
 }
 
 void qf_summary_add_text(const QfSummary *summary, QfText *text) {
