@@ -4,9 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import large_model
-
 import generated
+import large_model
 from processes import compare, seconds_of
 from settings import Setup, Workload
 from tables import duration, figure, megabytes, table

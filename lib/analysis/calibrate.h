@@ -5,7 +5,7 @@
 #include "analysis/runner.h"
 
 typedef struct {
-  const char *name;  // For messages.
+  const char *name;   // For messages.
   MlirModule module;  // As it was imported.
   const QfMappedFile *file;
   QfFingerprint fingerprint;

@@ -8,7 +8,7 @@
 
 // An input or output as the model stores it.
 typedef struct {
-  const char *name;  // As in the signature; the tensor's name if the model has none.
+  const char *name;   // As in the signature; the tensor's name if the model has none.
   bool is_supported;  // False for strings and other types that QfDtype lacks.
   QfDtype type;
   QfDims dims;

@@ -154,5 +154,7 @@ def through_a_branch(m):
 def test_the_warning_says_why_a_weight_is_out_of_reach(quantfold, tmp_path, weights, cause):
     m, out = Graph(), tmp_path / "out.tflite"
     model = m.finish("FULLY_CONNECTED", [m.g.input(ROW), weights(m), None], ROW)
-    assert quantfold("quantize", model.save(tmp_path / "in.tflite"), "-o", out).stderr.endswith(f"as they are: {cause}\n")
+    assert quantfold("quantize", model.save(tmp_path / "in.tflite"), "-o", out).stderr.endswith(
+        f"as they are: {cause}\n"
+    )
     assert out.read_bytes() == builder.content(model)
