@@ -6,7 +6,7 @@
 
 #include "support/memory.h"
 
-static const float mask_ceiling = -512, mask_distance = 16;
+static const float mask_ceiling = -512, mask_distance = 16, outlier_distance = 512;
 
 bool qf_range_without_mask(const QfAccumulator *accumulator, QfRange *out_rest) {
   QfRange whole = qf_accumulator_range(accumulator);
@@ -26,6 +26,21 @@ bool qf_range_without_mask(const QfAccumulator *accumulator, QfRange *out_rest) 
   }
   free(bins);
   return masked;
+}
+
+bool qf_has_outliers(const QfAccumulator *accumulator) {
+  QfRange whole = qf_accumulator_range(accumulator);
+  if (whole.min >= 0 || whole.max <= 0) return false;
+  float limit = fmaxf(-whole.min, whole.max) / outlier_distance;
+  size_t count;
+  uint64_t small = 0, large = 0;
+  QfBin *bins = qf_accumulator_bins(accumulator, &count);
+  for (size_t i = 0; i < count; i++) {
+    float magnitude = fmaxf(-bins[i].range.min, bins[i].range.max);
+    if (magnitude > 0) *(magnitude < limit ? &small : &large) += bins[i].count;
+  }
+  free(bins);
+  return small > large;
 }
 
 typedef struct {

@@ -8,6 +8,11 @@
 // other value. `out_rest` is the range of the other values (0..0 if none), and so the whole range without a mask.
 bool qf_range_without_mask(const QfAccumulator *accumulator, QfRange *out_rest);
 
+// Whether the values lie on both sides of zero, and a few dwarf the rest: most of those that are not zero are below
+// 1/512 of the largest, and so would round to zero in int8. Probabilities and squares look like that by nature, but
+// have one sign.
+bool qf_has_outliers(const QfAccumulator *accumulator);
+
 // The two below look only at the values in `within`, which is the whole range or the one without a mask, and give a
 // part of it.
 

@@ -76,6 +76,7 @@ static void attach(Attaching *a, MlirValue value, const char *port) {
     measured.range = interval_of(qf_accumulator_range(values));
     measured.masked = qf_range_without_mask(values, &unmasked);
     measured.unmasked = interval_of(unmasked);
+    measured.outliers = !measured.masked && qf_has_outliers(values);
   }
   for (size_t i = 0; i < a->range_count; i++) {
     const char *name = a->ranges[i].name;

@@ -173,10 +173,22 @@ static void avoid_clipped_results(QfPlan *plan) {
   }
 }
 
+// A language model's residual stream holds a few values that are thousands of times the rest.
+static void avoid_outliers(QfPlan *plan) {
+  QF_EACH (item, &plan->graph.nodes) {
+    bool outliers = false;
+    QF_EACH_OPERAND (operand, *item) outliers = outliers || operand->measured.outliers;
+    QF_EACH_RESULT (result, *item) outliers = outliers || result->measured.outliers;
+    if (outliers && !plan->strict && qf_node_plan(plan, *item)->bits == 8)
+      qf_keep_float(plan, *item, "outliers would make most of its values round to zero");
+  }
+}
+
 void qf_plan_hazards(QfPlan *plan) {
   avoid_extremes(plan);
   avoid_coarse_kernels(plan);
   avoid_clipped_results(plan);
+  avoid_outliers(plan);
   Precision *precisions = QF_NEW(plan->arena, Precision, plan->graph.tensors.count);
   find_summed_spreads(plan, precisions);
   keep_tiny_values(plan, precisions);

@@ -10,6 +10,7 @@
 #define RANGE "layerStats"
 #define UNMASKED "qf.unmasked"
 #define BY_HAND "qf.by_hand"
+#define OUTLIERS "qf.outliers"
 #define INTERMEDIATES "qf.intermediates"
 
 bool qf_is_stats_op(MlirOperation op) { return qf_op_is(op, STATS_OP); }
@@ -60,6 +61,8 @@ void qf_stats_op_write(MlirOperation op, QfMeasured measured) {
   qf_set_attr(op, UNMASKED, (MlirAttribute){0});
   if (measured.masked) write_ranges(op, UNMASKED, &measured.unmasked, 1);
   if (measured.by_hand) qf_mark(op, BY_HAND);
+  qf_set_attr(op, OUTLIERS, (MlirAttribute){0});
+  if (measured.outliers) qf_mark(op, OUTLIERS);
 }
 
 bool qf_stats_op_read(MlirOperation op, QfMeasured *out_measured) {
@@ -67,7 +70,8 @@ bool qf_stats_op_read(MlirOperation op, QfMeasured *out_measured) {
   if (mlirOperationGetNumResults(op) != 1 || !qf_is_f32(operand) || qf_is_stats_op(qf_producer(operand)) ||
       !mlirTypeEqual(mlirValueGetType(operand), mlirValueGetType(qf_result(op, 0))))
     return false;
-  *out_measured = (QfMeasured){.masked = qf_has_attr(op, UNMASKED), .by_hand = qf_has_attr(op, BY_HAND)};
+  *out_measured = (QfMeasured){
+      .masked = qf_has_attr(op, UNMASKED), .by_hand = qf_has_attr(op, BY_HAND), .outliers = qf_has_attr(op, OUTLIERS)};
   return read_ranges(op, RANGE, &out_measured->range, 1) &&
          (!out_measured->masked || read_ranges(op, UNMASKED, &out_measured->unmasked, 1));
 }

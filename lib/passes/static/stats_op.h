@@ -10,6 +10,7 @@ typedef struct {
   bool masked;          // Some values are -inf, or far below all others. Then `qf.unmasked` is present,
   QfInterval unmasked;  // and is the range of those others.
   bool by_hand;         // `qf.by_hand`: the user set the range, and no pass changes it.
+  bool outliers;        // `qf.outliers`: a few values dwarf the rest.
 } QfMeasured;
 
 bool qf_is_stats_op(MlirOperation op);

@@ -136,7 +136,7 @@ def test_smoothing_multiplies_once_at_the_wider_width(calibrated, tmp_path, sche
     table = builder.read(model.quantize(*flags))
     assert builder.op_names(table).count("MUL") == 1
     assert builder.type_name(builder.tensor_named(table, "hidden/scaled")) == width
-    assert model.gain("smooth", *flags) > 10
+    assert model.gain("smooth", *flags, "--strict") > 10  # Otherwise the unsmoothed layers would stay float.
 
 
 def test_rules_still_pick_renamed_ops(calibrated, tmp_path):

@@ -293,3 +293,13 @@ def test_example_runs_in_litert_micro(quantfold, root, tmp_path):
         actual.append(board.get_output(0))
         expected += litert.run(model, sample)
     assert litert.sqnr(expected, actual) >= 20
+
+
+def test_outliers_do_not_round_the_other_values_to_zero(quantize):
+    m = Sampled()
+    stream = apply(m, "ADD", dense(m, m.real(ROW)), m.floats([3000] + [0] * 7))
+    m.graph.output(dense(m, apply(m, "MUL", stream, m.floats([1e-3] + [1] * 7))))
+    result = quantize(m)
+    assert float_ops(result) == ["ADD:FLOAT32", "MUL:FLOAT32"]
+    assert result.worst_sqnr() > 30
+    assert float_ops(quantize(m, "--strict")) == float_ops(quantize(m, scheme="int16x8")) == []
