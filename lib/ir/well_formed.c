@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "ir/types.h"
+
 // Each has one result.
 static const struct {
   const char *name;
@@ -20,6 +22,16 @@ static bool may_have_regions(const char *name) {
   return false;
 }
 
+// The layer's view of a type takes a larger rank for none at all.
+static bool has_excess_rank(MlirOperation op) {
+  intptr_t operands = mlirOperationGetNumOperands(op), results = mlirOperationGetNumResults(op);
+  for (intptr_t i = 0; i < operands + results; i++) {
+    MlirType type = mlirValueGetType(i < operands ? mlirOperationGetOperand(op, i) : qf_result(op, i - operands));
+    if (mlirTypeIsARankedTensor(type) && mlirShapedTypeGetRank(type) > QF_MAX_TENSOR_RANK) return true;
+  }
+  return false;
+}
+
 static void check(QfPassRun *run, MlirOperation op) {
   const char *name = qf_op_name(op);
   bool is_ours = !strncmp(name, "tfl.", 4);
@@ -31,6 +43,7 @@ static void check(QfPassRun *run, MlirOperation op) {
   }
   if (is_ours && (mlirOperationGetNumSuccessors(op) || (mlirOperationGetNumRegions(op) && !may_have_regions(name))))
     qf_pass_fail(run, op, "cannot have a region or a successor");
+  if (is_ours && has_excess_rank(op)) qf_pass_fail(run, op, "has a tensor of more than %d axes", QF_MAX_TENSOR_RANK);
 }
 
 static MlirWalkResult visit(MlirOperation op, void *run) {

@@ -11,6 +11,8 @@ func.func @structure(%x: !m) {
   "quantfork.stats"(%x) : (!m) -> ()
   // expected-error @below {{needs no operand and one result}}
   %2 = "tfl.no_value"(%x) : (!m) -> none
+  // expected-error @below {{has a tensor of more than 16 axes}}
+  %3 = "tfl.relu"(%x) : (!m) -> tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x64x64xf32>
   return
 }
 
