@@ -39,7 +39,6 @@ static QfStatus attach_stats(const QfJob *job, MlirModule module, const QfString
 }
 
 QfStatus qf_run_static_pipeline(const QfJob *job, MlirModule module, const QfStaticOptions *options) {
-  QF_TRY(qf_check_static_options(options));
   QF_TRY(attach_stats(job, module, &options->ranges));
   QF_TRY(qf_pass_run(&qf_bound_masks, job, module, "%s", ""));
   QF_TRY(qf_prepare_for_accuracy(job, module, &options->accuracy));

@@ -17,7 +17,7 @@ extern const QfOption qf_static_options[];
 
 // Finds wrong usage, so that it can be refused before any sample runs.
 QfStatus qf_check_static_options(const QfStaticOptions *options);
-// Takes the ops whose scheme in the job's recipe is int8 or int16x8. Their weights stay deferred.
+// Takes checked options, and the ops whose scheme in the job's recipe is int8 or int16x8. Their weights stay deferred.
 QfStatus qf_run_static_pipeline(const QfJob *job, MlirModule module, const QfStaticOptions *options);
 
 #endif

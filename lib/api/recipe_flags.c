@@ -3,16 +3,9 @@
 
 #include "recipe/file.h"
 
-static const char *const schemes[] = {
-    [QF_SCHEME_DYNAMIC_INT8] = "dynamic-int8", [QF_SCHEME_WEIGHT_INT8] = "weight-int8",
-    [QF_SCHEME_FLOAT16] = "float16",           [QF_SCHEME_DYNAMIC_INT4] = "dynamic-int4",
-    [QF_SCHEME_WEIGHT_INT4] = "weight-int4",   [QF_SCHEME_INT8] = "int8",
-    [QF_SCHEME_INT16X8] = "int16x8",           [QF_SCHEME_FLOAT] = NULL,
-};
-
 const QfOption qf_recipe_options[] = {
-    QF_CHOICE_OPTION(QfRecipeFlags, scheme, "scheme", NULL, schemes, "How to quantize (default dynamic-int8)",
-                     .metavar = "S"),
+    QF_CHOICE_OPTION(QfRecipeFlags, scheme, "scheme", NULL, qf_quantizing_scheme_names,
+                     "How to quantize (default dynamic-int8)", .metavar = "S"),
     QF_INT_OPTION(QfRecipeFlags, min_elements, "min-elements", -1,
                   "The smallest weight to quantize, where activations stay float (default 1024)"),
     QF_BOOL_OPTION(QfRecipeFlags, per_tensor, "per-tensor", false, "One scale for each weight, not for each channel"),

@@ -1,12 +1,12 @@
 // Reading and making constants.
 #include "ir/constant.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ir/bridge.h"
 #include "ir/tensors.h"
+#include "numerics/float16.h"
 
 // Above this, printing and hashing a dense attribute cost more than its readability is worth.
 enum { MAX_DENSE_BYTES = 4096 };
@@ -89,13 +89,6 @@ int64_t qf_constant_int(const QfConstant *constant, int64_t index) {
   return (int64_t)((raw ^ sign) - sign);
 }
 
-static double half_value(uint64_t raw) {
-  int exponent = (int)(raw >> 10 & 31), fraction = (int)(raw & 1023);
-  double size =
-      exponent == 31 ? (fraction ? NAN : INFINITY) : ldexp(exponent ? fraction + 1024 : 2 * fraction, exponent - 25);
-  return raw >> 15 ? -size : size;
-}
-
 double qf_constant_float(const QfConstant *constant, int64_t index) {
   if (constant->type.kind != QF_ELEMENT_FLOAT) return (double)qf_constant_int(constant, index);
   union {
@@ -103,7 +96,8 @@ double qf_constant_float(const QfConstant *constant, int64_t index) {
     float f32;
     double f64;
   } element = {raw_element(constant, index)};
-  return constant->type.bits == 16 ? half_value(element.raw) : constant->type.bits == 32 ? element.f32 : element.f64;
+  if (constant->type.bits == 16) return qf_float16_to_float((QfFloat16)element.raw);
+  return constant->type.bits == 32 ? element.f32 : element.f64;
 }
 
 bool qf_constant_ints(MlirValue value, int64_t *out_items, size_t capacity, size_t *out_count) {

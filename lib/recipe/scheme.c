@@ -12,9 +12,10 @@ const QfScheme qf_schemes[QF_SCHEME_COUNT] = {
     [QF_SCHEME_FLOAT] = {.weight_bits = 32},
 };
 
-const char *const qf_scheme_names[QF_SCHEME_COUNT + 1] = {
-    [QF_SCHEME_DYNAMIC_INT8] = "dynamic-int8", [QF_SCHEME_WEIGHT_INT8] = "weight-int8",
-    [QF_SCHEME_FLOAT16] = "float16",           [QF_SCHEME_DYNAMIC_INT4] = "dynamic-int4",
-    [QF_SCHEME_WEIGHT_INT4] = "weight-int4",   [QF_SCHEME_INT8] = "int8",
-    [QF_SCHEME_INT16X8] = "int16x8",           [QF_SCHEME_FLOAT] = "float",
-};
+#define QUANTIZING_NAMES                                                                                               \
+  [QF_SCHEME_DYNAMIC_INT8] = "dynamic-int8", [QF_SCHEME_WEIGHT_INT8] = "weight-int8", [QF_SCHEME_FLOAT16] = "float16", \
+  [QF_SCHEME_DYNAMIC_INT4] = "dynamic-int4", [QF_SCHEME_WEIGHT_INT4] = "weight-int4", [QF_SCHEME_INT8] = "int8",       \
+  [QF_SCHEME_INT16X8] = "int16x8"
+
+const char *const qf_scheme_names[QF_SCHEME_COUNT + 1] = {QUANTIZING_NAMES, [QF_SCHEME_FLOAT] = "float"};
+const char *const qf_quantizing_scheme_names[QF_SCHEME_COUNT] = {QUANTIZING_NAMES};

@@ -23,7 +23,8 @@ typedef struct {
 } QfScheme;
 
 extern const QfScheme qf_schemes[QF_SCHEME_COUNT];
-// Ends with NULL, so that it serves as an option's choices.
+// Each ends with NULL, so that it serves as an option's choices. The second lacks "float".
 extern const char *const qf_scheme_names[QF_SCHEME_COUNT + 1];
+extern const char *const qf_quantizing_scheme_names[QF_SCHEME_COUNT];
 
 #endif

@@ -6,7 +6,7 @@
 #include "support/memory.h"
 
 // The kernels that LiteRT uses.
-typedef enum { QF_BACKEND_XNNPACK, QF_BACKEND_OPTIMIZED, QF_BACKEND_REFERENCE } QfBackend;
+typedef enum { QF_BACKEND_XNNPACK, QF_BACKEND_OPTIMIZED } QfBackend;
 
 // One thread uses a worker at a time, and LiteRT runs on one thread in it: results cannot depend on a thread count.
 typedef struct QfWorker QfWorker;
