@@ -236,7 +236,9 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_leaves_nothing(quantfold, model
     before = set(tmp_path.iterdir())
     terminal, its_end = pty.openpty()
     command = [quantfold, "calibrate", model, tmp_path / "x.npz", "-o", tmp_path / "stats.json", "--threads", "1"]
-    with subprocess.Popen(command, stderr=its_end, env=os.environ | {"TERM": "xterm"}) as process:
+    # A shell's background jobs ignore Ctrl-C, and hand that down.
+    listen = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, stderr=its_end, env=os.environ | {"TERM": "xterm"}, preexec_fn=listen) as process:
         os.close(its_end)
         shown = b""
         while b"calibrating" not in shown:
