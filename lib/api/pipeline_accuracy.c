@@ -29,22 +29,22 @@ QfStatus qf_check_accuracy_options(const QfAccuracyOptions *options) {
   return QF_OK;
 }
 
-static QfStatus run_method(const QfPass *method, const QfJob *job, MlirModule module,
-                           const QfAccuracyOptions *options) {
+static QfStatus run_method(const QfPass *method, const QfJob *job, MlirModule module, const QfAccuracyOptions *options,
+                           const char *pass_options) {
   QF_EACH (name, &options->without) {
     if (names(*name, method)) return QF_OK;
   }
-  return qf_pass_run(method, job, module, "%s", "");
+  return qf_pass_run(method, job, module, "%s", pass_options);
 }
 
-QfStatus qf_prepare_for_accuracy(const QfJob *job, MlirModule module, const QfAccuracyOptions *options) {
+QfStatus qf_prepare_for_accuracy(const QfJob *job, MlirModule module, const QfAccuracyOptions *options, bool strict) {
   // Smoothing comes first, since it keeps the outliers that a choice of range would cut off.
-  QF_TRY(run_method(&qf_smooth, job, module, options));
+  QF_TRY(run_method(&qf_smooth, job, module, options, strict ? "strict=true" : ""));
   QF_TRY(qf_pass_run(&qf_choose_ranges, job, module, "method=%s", qf_range_method_names[options->range_method]));
-  QF_TRY(run_method(&qf_equalize, job, module, options));
-  return run_method(&qf_pool_to_mean, job, module, options);
+  QF_TRY(run_method(&qf_equalize, job, module, options, ""));
+  return run_method(&qf_pool_to_mean, job, module, options, "");
 }
 
 QfStatus qf_correct_for_accuracy(const QfJob *job, MlirModule module, const QfAccuracyOptions *options) {
-  return run_method(&qf_correct_bias, job, module, options);
+  return run_method(&qf_correct_bias, job, module, options, "");
 }

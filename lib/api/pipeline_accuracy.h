@@ -15,7 +15,7 @@ extern const QfOption qf_accuracy_options[];
 // Finds wrong usage.
 QfStatus qf_check_accuracy_options(const QfAccuracyOptions *options);
 // Changes the float model and its ranges, before scales are chosen.
-QfStatus qf_prepare_for_accuracy(const QfJob *job, MlirModule module, const QfAccuracyOptions *options);
+QfStatus qf_prepare_for_accuracy(const QfJob *job, MlirModule module, const QfAccuracyOptions *options, bool strict);
 // After they are chosen, and before the ops are folded.
 QfStatus qf_correct_for_accuracy(const QfJob *job, MlirModule module, const QfAccuracyOptions *options);
 

@@ -41,7 +41,7 @@ static QfStatus attach_stats(const QfJob *job, MlirModule module, const QfString
 QfStatus qf_run_static_pipeline(const QfJob *job, MlirModule module, const QfStaticOptions *options) {
   QF_TRY(attach_stats(job, module, &options->ranges));
   QF_TRY(qf_pass_run(&qf_bound_masks, job, module, "%s", ""));
-  QF_TRY(qf_prepare_for_accuracy(job, module, &options->accuracy));
+  QF_TRY(qf_prepare_for_accuracy(job, module, &options->accuracy, options->strict));
   QF_TRY(qf_pass_run(&qf_narrow_ranges, job, module, "%s", ""));
   QF_TRY(qf_pass_run(&qf_choose_params, job, module, "strict=%s keep-islands=%s io-type=%s",
                      options->strict ? "true" : "false", options->keep_islands ? "true" : "false",

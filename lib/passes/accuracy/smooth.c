@@ -3,6 +3,7 @@
 #include "ir/weights.h"
 #include "passes/accuracy/passes.h"
 #include "passes/accuracy/rescaling.h"
+#include "passes/static/plan.h"
 #include "recipe/pin.h"
 
 // Smoothing must at least halve the estimated noise: the estimate is rough, and may cost an op.
@@ -11,6 +12,11 @@
 #define MAX_SPREAD 256.0
 // The shares of the spread that are tried, in quarters: SmoothQuant's alpha.
 enum { MIN_QUARTERS = 1, MAX_QUARTERS = 3 };
+
+typedef struct {
+  QfNetworkOptions network;
+  bool strict;
+} Options;
 
 typedef struct {
   QfTensor *input;
@@ -32,26 +38,31 @@ static bool has_only_matrices(const QfRegion *region) {
 }
 
 // The op that computed the values, before any that only move them; NULL for an input.
-static const QfNode *computing_node(const QfTensor *tensor) {
+static const QfNode *computing_node(const QfPlan *plan, const QfTensor *tensor) {
   const QfNode *node = tensor->producer;
-  while (node && qf_wanted_bits(node) && node->row->integer & QF_SAME_SCALE && !(node->row->integer & QF_LOOKS_UP) &&
-         node->operand_count && node->operands[0])
+  while (node && qf_node_plan(plan, node)->bits && node->row->integer & QF_SAME_SCALE &&
+         !(node->row->integer & QF_LOOKS_UP) && node->operand_count && node->operands[0])
     node = node->operands[0]->producer;
   return node;
 }
 
+// Smoothing removes the outliers of a layer's input. Those of its result would still keep it float.
+static bool could_take_int8(const QfPlan *plan, const QfNode *layer) {
+  const QfTensor *result = qf_first_result(layer);
+  return qf_wanted_bits(layer) == 8 && (plan->strict || !result || !result->measured.outliers);
+}
+
 // A multiplication only helps if it sees the values before they are rounded to 8 bits.
-static bool find_multiplied_site(const QfRescaling *rescaling, QfTensor *input, Site *out_site) {
+static bool find_multiplied_site(const QfRescaling *rescaling, const QfPlan *plan, QfTensor *input, Site *out_site) {
   const QfNetwork *network = rescaling->network;
-  const QfNode *producer = computing_node(input);
+  const QfNode *producer = computing_node(plan, input);
   if (!producer || producer->row->link) return false;
-  unsigned bits = qf_wanted_bits(producer);
-  if (!qf_has_kernel(producer->row, bits)) bits = 0;
+  unsigned bits = qf_node_plan(plan, producer)->bits;
   if (bits == 8) return false;
   *out_site = (Site){.input = input, .scheme = bits ? QF_SCHEME_INT16X8 : QF_SCHEME_FLOAT};
   QF_EACH (use, &network->uses[input->id]) {
     QfScalableLayer *layer = rescaling->layers[use->node->id];
-    if (!layer || !layer->shape.is_matrix || qf_wanted_bits(use->node) != 8) continue;
+    if (!layer || !layer->shape.is_matrix || !could_take_int8(plan, use->node)) continue;
     if (!out_site->channels.count) out_site->channels = qf_scalable_channels(network, input);
     if (layer->shape.inputs == out_site->channels.count) QF_PUSH(network->arena, &out_site->readers, layer);
   }
@@ -59,14 +70,14 @@ static bool find_multiplied_site(const QfRescaling *rescaling, QfTensor *input, 
 }
 
 // A region is smoothed for the one tensor that its readers take.
-static bool find_site(const QfRescaling *rescaling, QfTensor *input, Site *out_site) {
+static bool find_site(const QfRescaling *rescaling, const QfPlan *plan, QfTensor *input, Site *out_site) {
   QfRegion *region = rescaling->region_of[input->id];
   bool fits = region && has_only_matrices(region);
   for (size_t i = 0; fits && i < region->readers.count; i++) {
     const QfNode *reader = region->readers.items[i]->shape.node;
     fits = reader->operands[reader->row->input] == input;
   }
-  if (!fits) return !region && find_multiplied_site(rescaling, input, out_site);
+  if (!fits) return !region && find_multiplied_site(rescaling, plan, input, out_site);
   *out_site = (Site){
       .input = input, .channels = region->tensors.items[0].channels, .readers = region->readers, .region = region};
   return true;
@@ -155,13 +166,27 @@ static void insert_multiplication(const QfNetwork *network, const Site *site, co
   }
 }
 
+// The widths that qf-choose-params will give the ops. Under `strict` it fails rather than leave one float.
+static QfStatus foresee_widths(const QfNetwork *network, QfPlan *out_plan) {
+  const Options *options = network->run->options;
+  *out_plan =
+      (QfPlan){.run = network->run, .arena = network->arena, .strict = options->strict, .graph = network->graph};
+  QF_TRY(qf_plan_kernels(out_plan));
+  if (options->strict) return QF_OK;
+  qf_plan_hazards(out_plan);
+  qf_plan_borders(out_plan);
+  return QF_OK;
+}
+
 static QfStatus smooth(QfNetwork *network) {
+  QfPlan plan;
+  QF_TRY(foresee_widths(network, &plan));
   QfRescaling rescaling = qf_find_regions(network);
   QF_VEC(Site) sites = {0};
   QF_VEC(QfRangeScan) scans = {0};
   QF_EACH (tensor, &network->graph.tensors) {
     Site site;
-    if (!find_site(&rescaling, *tensor, &site)) continue;
+    if (!find_site(&rescaling, &plan, *tensor, &site)) continue;
     site.first_scan = scans.count;
     QF_PUSH(network->arena, &sites, site);
     QF_EACH (layer, &site.readers) QF_PUSH(network->arena, &scans, (QfRangeScan){*(*layer)->weights, .axis = 1});
@@ -181,7 +206,13 @@ static QfStatus smooth(QfNetwork *network) {
   return qf_rescale_layers(&rescaling);
 }
 
-static QfStatus run(QfPassRun *run) { return qf_with_network(run, run->options, smooth); }
+static QfStatus run(QfPassRun *run) { return qf_with_network(run, &((const Options *)run->options)->network, smooth); }
+
+static const QfOption options[] = {
+    QF_OPTION_GROUP_OF(Options, network, qf_network_options),
+    QF_BOOL_OPTION(Options, strict, "strict", false, "As for `qf-choose-params`: no op will stay float for its values"),
+    {0},
+};
 
 const QfPass qf_smooth = {
     .name = "qf-smooth",
@@ -190,7 +221,7 @@ const QfPass qf_smooth = {
         "SmoothQuant. The factors go into the constant or the layer that the input comes from. Where there is none, "
         "and the input is computed in float or int16, they get a `tfl.mul` of their own at that width. An input is "
         "left alone unless the estimated noise halves.",
-    .options = qf_network_options,
-    .options_size = sizeof(QfNetworkOptions),
+    .options = options,
+    .options_size = sizeof(Options),
     .run = run,
 };

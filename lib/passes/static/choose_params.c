@@ -17,17 +17,7 @@ static QfStatus start_plan(QfPassRun *run, QfPlan *plan) {
                    .keeps_islands = options->strict || options->keep_islands,
                    .io_type = options->io_type};
   QF_TRY(qf_graph_read(run, &options->graph, &plan->graph));
-  plan->tensors = QF_NEW(plan->arena, QfTensorPlan, plan->graph.tensors.count);
-  plan->nodes = QF_NEW(plan->arena, QfNodePlan, plan->graph.nodes.count);
-  QF_EACH (tensor, &plan->graph.tensors) {
-    QfGroup *group = qf_tensor_plan(plan, *tensor)->group = qf_group_new(plan, (*tensor)->measured.range);
-    group->pinned = (*tensor)->measured.by_hand;
-  }
-  QF_EACH (node, &plan->graph.nodes) {
-    QfUsePlan *uses = qf_node_plan(plan, *node)->uses = QF_NEW(plan->arena, QfUsePlan, (*node)->operand_count);
-    for (size_t i = 0; i < (*node)->operand_count; i++) uses[i].axis = -1;
-    (*node)->choice.per_tensor |= options->per_tensor;
-  }
+  QF_EACH (node, &plan->graph.nodes) (*node)->choice.per_tensor |= options->per_tensor;
   return QF_OK;
 }
 
@@ -50,6 +40,7 @@ static QfStatus run(QfPassRun *run) {
   QF_TRY(start_plan(run, &plan));
   QF_TRY(qf_plan_kernels(&plan));
   qf_plan_hazards(&plan);
+  qf_plan_borders(&plan);
   QF_TRY(qf_plan_ports(&plan));
   qf_plan_recurrences(&plan);
   qf_plan_widths(&plan);

@@ -200,7 +200,21 @@ static QfStatus scan_weights(QfPlan *plan) {
   return QF_OK;
 }
 
+static void make_records(QfPlan *plan) {
+  plan->tensors = QF_NEW(plan->arena, QfTensorPlan, plan->graph.tensors.count);
+  plan->nodes = QF_NEW(plan->arena, QfNodePlan, plan->graph.nodes.count);
+  QF_EACH (tensor, &plan->graph.tensors) {
+    QfGroup *group = qf_tensor_plan(plan, *tensor)->group = qf_group_new(plan, (*tensor)->measured.range);
+    group->pinned = (*tensor)->measured.by_hand;
+  }
+  QF_EACH (node, &plan->graph.nodes) {
+    QfUsePlan *uses = qf_node_plan(plan, *node)->uses = QF_NEW(plan->arena, QfUsePlan, (*node)->operand_count);
+    for (size_t i = 0; i < (*node)->operand_count; i++) uses[i].axis = -1;
+  }
+}
+
 QfStatus qf_plan_kernels(QfPlan *plan) {
+  make_records(plan);
   QF_EACH (node, &plan->graph.nodes) plan_node(plan, *node);
   tie_tables(plan);
   return scan_weights(plan);

@@ -82,10 +82,13 @@ QfAffine qf_group_affine(QfGroup *group, unsigned bits);
 
 // The steps of planning, in order.
 
-// kernels.c: gives each op the width that the recipe asks for, if it has a kernel for its operands.
+// kernels.c: gives each op the width that the recipe asks for, if it has a kernel for its operands. Takes a plan that
+// has only its run, arena, options and graph.
 QfStatus qf_plan_kernels(QfPlan *plan);
 // hazards.c: takes it back where integers cannot hold the values.
 void qf_plan_hazards(QfPlan *plan);
+// borders.c: and from the ops around those, where that saves conversions.
+void qf_plan_borders(QfPlan *plan);
 // ports.c: ties the sides of loops, branches, calls and variables, and gives them and the model's own ports a width.
 QfStatus qf_plan_ports(QfPlan *plan);
 // recurrences.c: widens the state that a loop accumulates.
@@ -101,6 +104,12 @@ QfStatus qf_plan_apply(QfPlan *plan);
 void qf_keep_float(QfPlan *plan, const QfNode *node, const char *reason);
 // The constant that the op looks rows up in, or NULL.
 QfTensor *qf_table_of(const QfNode *node);
+static inline bool qf_is_weightless_integer(const QfPlan *plan, const QfNode *node) {
+  return qf_node_plan(plan, node)->bits && !node->row->weights && !qf_table_of(node);
+}
+
+// widths.c: a reason for `qf_keep_float`.
+extern const char qf_among_floats[];
 
 // operands.c: the scales of weights, biases and state, which follow from those of the activations.
 void qf_plan_operand_scales(QfPlan *plan, const QfNode *node);

@@ -2,10 +2,6 @@
 // Such a value is rounded again at every step, and no weights damp the errors.
 #include "passes/static/plan.h"
 
-static bool is_weightless(const QfPlan *plan, const QfNode *node) {
-  return qf_node_plan(plan, node)->bits && !node->row->weights && !qf_table_of(node);
-}
-
 // The position of the first op of the function that `end` returns from.
 static size_t first_of_function(const QfPlan *plan, const QfNode *end) {
   size_t first = end->id;
@@ -22,7 +18,7 @@ static bool trace_back(const QfPlan *plan, const QfNode *end, size_t at, size_t 
     const QfNode *node = plan->graph.nodes.items[i];
     bool leads_there = false;
     QF_EACH_RESULT (result, node) leads_there |= stamps[result->id] == stamp;
-    if (!leads_there || !is_weightless(plan, node)) continue;
+    if (!leads_there || !qf_is_weightless_integer(plan, node)) continue;
     QF_EACH_OPERAND (operand, node) {
       if (operand->origin == QF_CONSTANT) continue;
       stamps[operand->id] = stamp;
@@ -39,7 +35,8 @@ static void widen(QfPlan *plan, const QfNode *end, const size_t *stamps, size_t 
     bool is_part = false;
     QF_EACH_RESULT (result, node) is_part |= stamps[result->id] == stamp;
     QF_EACH_OPERAND (operand, node) is_part |= stamps[operand->id] == stamp && node->row->flat_beyond > 0;
-    if (is_part && is_weightless(plan, node) && qf_has_kernel(node->row, 16)) qf_node_plan(plan, node)->bits = 16;
+    if (is_part && qf_is_weightless_integer(plan, node) && qf_has_kernel(node->row, 16))
+      qf_node_plan(plan, node)->bits = 16;
   }
 }
 

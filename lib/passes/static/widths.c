@@ -4,7 +4,7 @@
 // What lies before or after a tensor: a width, or one of these.
 enum { EITHER = 0, FLOAT = 1 };
 
-static const char among_floats[] = "the ops around it are float";
+const char qf_among_floats[] = "the ops around it are float";
 
 static unsigned join(unsigned a, unsigned b) { return a == FLOAT || b == FLOAT ? FLOAT : QF_MAX(a, b); }
 static unsigned side_of(unsigned bits) { return bits ? bits : FLOAT; }
@@ -80,7 +80,7 @@ static void follow_neighbours(QfPlan *plan) {
     if (moves && (source > FLOAT || sink > FLOAT))
       set_width(plan, node, source > FLOAT && sink > FLOAT ? QF_MIN(source, sink) : QF_MAX(source, sink));
     else if (moves && (source == FLOAT || sink == FLOAT) && !plan->keeps_islands)
-      qf_keep_float(plan, node, among_floats);
+      qf_keep_float(plan, node, qf_among_floats);
     QF_EACH_OPERAND (operand, node) {
       unsigned bits = taken_bits(plan, node, operand_at);
       unsigned side = qf_node_plan(plan, node)->leaves_model ? bits : side_of(bits);
@@ -104,7 +104,7 @@ static void drop_islands(QfPlan *plan) {
     const QfNode *node = plan->graph.nodes.items[i];
     bool feeds = node->row->weights || node->row->link;
     QF_EACH_RESULT (result, node) feeds |= needed[result->id];
-    if (!feeds && !fed[i]) qf_keep_float(plan, node, among_floats);
+    if (!feeds && !fed[i]) qf_keep_float(plan, node, qf_among_floats);
     QF_EACH_OPERAND (operand, node) {
       needed[operand->id] |= feeds && (taken_bits(plan, node, operand_at) || qf_node_plan(plan, node)->leaves_model);
     }

@@ -12,6 +12,7 @@ from e2e.accuracy.uneven_models import (
     Calibrated,
     Net,
     names,
+    normalized,
     outliers,
     outputs_of,
     residual,
@@ -127,6 +128,20 @@ def test_smoothing_keeps_the_function_and_wins(calibrated, quantfold_opt, source
     assert builder.op_names(builder.read(rewritten)) == builder.op_names(builder.read(model.model))
     assert model.sqnr(rewritten) > 110
     assert model.gain("smooth") > 10
+
+
+def test_a_layer_norm_is_float_as_a_whole_and_is_smoothed(calibrated):
+    model = calibrated(normalized())
+    result = model.quantize()
+    ops = builder.op_names(builder.read(result))
+    assert (ops.count("QUANTIZE"), ops.count("DEQUANTIZE")) == (2, 2)
+    assert "normal/scaled" in names(result)
+
+
+@pytest.mark.parametrize(("flags", "count"), [((), 1), (("--strict",), 0)])
+def test_an_op_that_outliers_keep_float_gets_a_multiplication(calibrated, flags, count):
+    result = calibrated(outliers("gelu")).quantize(*flags)
+    assert builder.op_names(builder.read(result)).count("MUL") == count
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("weight-int8", "FLOAT32"), ("int16x8", "INT16")])

@@ -57,7 +57,7 @@ func.func @left_alone(%x: !row {qf.tensor = {index = 3 : i32}}) -> !row {
   %w1 = "tfl.pseudo_const"() <{value = dense<[[0.0625, 1.0], [0.0, 0.2]]> : !matrix}> : () -> !matrix
   %w2 = "tfl.pseudo_const"() <{value = dense<[[1.0, 1.0], [0.0, 0.3]]> : !matrix}> : () -> !matrix
   %w3 = "tfl.pseudo_const"() <{value = dense<[[0.0625, 1.0], [0.0, 0.4]]> : !matrix}> : () -> !matrix
-  %0 = "tfl.fully_connected"(%x, %w0, %none) : (!row, !matrix, none) -> !row
+  %0 = "tfl.fully_connected"(%x, %w0, %none) {qf.tensors = [{index = 0 : i32}]} : (!row, !matrix, none) -> !row
   %1 = "tfl.gelu"(%0) {qf.tensors = [{index = 3 : i32}]} : (!row) -> !row
   %2 = "tfl.fully_connected"(%1, %w1, %none) : (!row, !matrix, none) -> !row
   %3 = "tfl.gelu"(%2) {qf.choice = {scheme = "float"}, qf.tensors = [{index = 0 : i32}]} : (!row) -> !row
