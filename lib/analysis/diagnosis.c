@@ -87,8 +87,7 @@ static const char *weight_advice(const QfLayerComparison *layer) {
   return "rounding its weights costs this: --skip it, or let `quantfold tune` choose";
 }
 
-const char *qf_layer_advice(QfArena *arena, const QfLayerComparison *layer) {
-  if (!(layer->own_sqnr < HARMLESS_FROM)) return NULL;
+static const char *cause_and_remedy(QfArena *arena, const QfLayerComparison *layer) {
   const char *advice = activation_advice(arena, layer);
   if (advice) return advice;
   if (layer->own_sqnr == -INFINITY)
@@ -97,4 +96,11 @@ const char *qf_layer_advice(QfArena *arena, const QfLayerComparison *layer) {
     return "earlier errors push its values out of its range: widen it with --range, or mend the layers before it";
   if (layer->weights) return weight_advice(layer);
   return "its integer kernel or a constant operand is imprecise here: --skip it, or let `quantfold tune` raise it";
+}
+
+const char *qf_layer_advice(QfArena *arena, const QfLayerComparison *layer) {
+  if (!(layer->own_sqnr < HARMLESS_FROM)) return NULL;
+  const char *advice = cause_and_remedy(arena, layer);
+  if (!layer->is_rescaled || !strstr(advice, "--skip")) return advice;
+  return qf_arena_format(arena, "%s (--skip takes its name without '/scaled')", advice);
 }

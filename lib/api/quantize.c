@@ -1,6 +1,16 @@
 // `quantfold quantize`.
 #include "api/quantizer.h"
 
+static const QfOption options[] = {
+    {.name = "", .kind = QF_OPTION_GROUP, .group = qf_quantizer_options},
+    QF_STRING_OPTION(QfQuantizerOptions, stats, "stats", NULL, "Statistics from `calibrate`, in place of the samples",
+                     .metavar = "FILE", .flags = QF_READS_FILE),
+    QF_STRING_OPTION(QfQuantizerOptions, recipe.file, "recipe", NULL,
+                     "A recipe, ours or AI Edge Quantizer's, in place of --scheme", .metavar = "FILE",
+                     .flags = QF_READS_FILE),
+    {0},
+};
+
 static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *report) {
   const QfQuantizerOptions *given = run->options;
   QF_TRY(qf_quantizer_open(given, run->console, false, quantizer));
@@ -39,7 +49,7 @@ const QfCommand qf_quantize_command = {
         "- weight-int8, weight-int4, float16: smaller weights, which become float before use.\n"
         "- dynamic-int4: as dynamic-int8, with int4 in blocks. Better with samples.\n"
         "- int8, int16x8: integer activations too. They need samples.",
-    .options = qf_quantizer_options,
+    .options = options,
     .options_size = sizeof(QfQuantizerOptions),
     .has_json = true,
     .run = run,

@@ -17,8 +17,6 @@ const QfOption qf_quantizer_options[] = {
     QF_STRING_OPTION(QfQuantizerOptions, calibration, "calibration", NULL,
                      "Samples: .npz, .npy, a folder of those or of pictures, or a text for a chat model",
                      .metavar = "DATA", .flags = QF_READS_FILE),
-    QF_STRING_OPTION(QfQuantizerOptions, stats, "stats", NULL, "Statistics from `calibrate`, in place of the samples",
-                     .metavar = "FILE", .flags = QF_READS_FILE),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, statics, qf_static_options),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, runner, qf_runner_options),
     QF_THREADS_OPTION(QfQuantizerOptions, threads),

@@ -16,6 +16,7 @@ typedef struct {
   int64_t threads;
 } QfQuantizerOptions;
 
+// All but the recipe's file and `stats`, which only `quantize` takes.
 extern const QfOption qf_quantizer_options[];
 
 typedef struct {

@@ -15,8 +15,6 @@ const QfOption qf_recipe_options[] = {
                    .metavar = "REGEX"),
     QF_LIST_OPTION(QfRecipeFlags, skip_ops, "skip-op", "Leave float each op of this type, such as CONV_2D",
                    .metavar = "TYPE"),
-    QF_STRING_OPTION(QfRecipeFlags, file, "recipe", NULL, "A recipe, ours or AI Edge Quantizer's, in place of --scheme",
-                     .metavar = "FILE", .flags = QF_READS_FILE),
     {0},
 };
 

@@ -11,7 +11,7 @@ typedef struct {
   int64_t min_elements, block_size;
   bool per_tensor;
   QfStrings skip, skip_ops;
-  const char *file;
+  const char *file;  // Not in the table below: only `quantize` takes a recipe.
 } QfRecipeFlags;
 
 extern const QfOption qf_recipe_options[];

@@ -63,7 +63,6 @@ static QfStatus parse_size(const char *text, uint64_t *out_size) {
 static QfStatus check_flags(const Options *given, uint64_t *out_max_size) {
   const QfRecipeFlags *recipe = &given->quantizer.recipe;
   if (!given->quantizer.calibration) return qf_usage_error("tune runs the model on samples: give --calibration DATA");
-  if (recipe->file) return qf_usage_error("tune makes a recipe and takes none; use --scheme, --skip and --skip-op");
   if (given->save_recipe && strcmp(given->save_recipe, "-") == 0) {
     return qf_usage_error("--save-recipe: needs a file, since the summary goes to standard output");
   }

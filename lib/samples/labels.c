@@ -29,17 +29,18 @@ static QfStatus read_array(QfArena *arena, QfMember member, QfLabels *labels) {
 }
 
 static QfStatus read_text(QfArena *arena, QfBytes bytes, QfLabels *labels) {
-  static const char blank[] = " \t\r";
+  static const char blank[] = " \t";
   if (bytes.size && memchr(bytes.data, 0, bytes.size)) return qf_error("it is neither a NumPy file nor UTF-8 text");
   char *rest = qf_arena_copy(arena, bytes.data, bytes.size);
   if (strncmp(rest, "\xef\xbb\xbf", 3) == 0) rest += 3;
   for (size_t number = 1; rest; number++) {
-    char *line = strsep(&rest, "\n"), *end;
+    bool is_crlf = strncmp(rest + strcspn(rest, "\r\n"), "\r\n", 2) == 0;
+    char *line = strsep(&rest, "\r\n"), *end;
+    if (is_crlf) rest++;
     if (!line[strspn(line, blank)]) continue;
     double value = strtod(line, &end);  // numpy.savetxt writes 3 as 3.000000000000000000e+00.
     if (end == line || end[strspn(end, blank)] || value != trunc(value) || fabs(value) > INT32_MAX) {
-      return qf_error("line %zu is '%.*s', but each line holds the index of a class", number,
-                      (int)QF_MIN(strcspn(line, "\r"), MAX_QUOTED), line);
+      return qf_error("line %zu is '%.*s', but each line holds the index of a class", number, MAX_QUOTED, line);
     }
     QF_PUSH(arena, &labels->values, (int32_t)value);
   }

@@ -202,7 +202,11 @@ def test_the_terminal_gets_a_verdict_and_the_exit_status_a_budget(quantfold, fol
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [("1\n" * 23, "23 labels, but there are 24"), ("10\n" * 24, "has 10 classes"), ("cat\n", "line 1 is 'cat'")],
+    [
+        ("1\n" * 23, "23 labels, but there are 24"),
+        ("10\n" * 24, "has 10 classes"),
+        *((f"1{end}2{end}cat{end}", "line 3 is 'cat'") for end in ("\n", "\r\n", "\r")),
+    ],
 )
 def test_wrong_labels_are_refused(quantfold, folder, tmp_path, labels, cause):
     (tmp_path / "labels.txt").write_text(labels)
