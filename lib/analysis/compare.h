@@ -39,6 +39,7 @@ typedef struct {
   double scale;
   bool is_conversion;  // Its op is a quantize, which can only round and clip.
   bool is_rescaled;
+  bool rounds_input;  // Its op reads a tensor that the float model lacks, and that is quantized for it.
   bool shares_scale;  // With its input, as its kernel demands.
   int64_t zero_point;
   double least, greatest;  // What its integers can stand for.

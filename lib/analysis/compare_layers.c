@@ -117,6 +117,9 @@ static void add_layer(Work *work, const QfTwinFunctions *twins, MlirValue value,
   const QfOpRow *row = op.ptr ? qf_op_row(op) : NULL;
   layer.is_conversion = qf_is_conversion(op);
   layer.is_rescaled = qf_is_rescaled(original);
+  MlirValue input = row ? qf_operand(op, row->input) : (MlirValue){0};
+  layer.rounds_input = qf_type_of(input).quantized && qf_is_conversion(qf_producer(input)) &&
+                       !qf_twin(&twins->to_original, qf_unconverted(input)).ptr;
   layer.shares_scale = row && row->integer & QF_SAME_SCALE;
   describe_weights(arena, op, &layer);
   add_tap(work, ORIGINAL_VALUE, original);

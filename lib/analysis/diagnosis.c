@@ -80,6 +80,9 @@ static const char *weight_advice(const QfLayerComparison *layer) {
   }
   if (layer->has_one_weight_scale) return "its weights share one scale: use per-channel scales, or --skip it";
   if (layer->is_hybrid) return "it rounds its input as it runs: try --scheme weight-int8, or --skip it";
+  if (layer->rounds_input) {
+    return "rounding its input and its weights costs this: try --scheme int16x8, or let `quantfold tune` raise it";
+  }
   if (layer->own_sqnr < BEYOND_ROUNDING_BELOW) {
     return "this is more than rounding its weights should cost: check its scales with `quantfold inspect`, or --skip "
            "it";

@@ -33,7 +33,7 @@ static bool find_best(const QfMoves *moves, double max_bytes, QfMove *out_move, 
     for (size_t rung = moves->rungs[unit] + 1; rung < moves->ladder->count; rung++) {
       QfMove move = estimate(moves, unit, rung);
       double value = worth(moves, &move, rung - moves->rungs[unit]);
-      if (value <= best || move.bytes > max_bytes) continue;
+      if (value <= best || move.bytes > max_bytes || (moves->only_gains && value <= 0)) continue;
       best = value;
       *out_move = move;
       *out_rung = rung;

@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
   QfTrials *trials;
   const QfLadder *ladder;
-  size_t *rungs;  // Of each unit, after all the moves so far.
+  bool only_gains;  // Leaves out the moves that remove no error.
+  size_t *rungs;    // Of each unit, after all the moves so far.
   QF_VEC(QfMove) found;
 } QfMoves;
 

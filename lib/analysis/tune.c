@@ -66,6 +66,10 @@ static QfStatus is_promising(Search *search, QfMix *mix, bool *out_promising) {
   return QF_OK;
 }
 
+static void keep_if_better(Search *search, QfMix *mix) {
+  if (mix->scores[QF_SEARCH_SAMPLES].sqnr > search->mix->scores[QF_SEARCH_SAMPLES].sqnr) search->mix = mix;
+}
+
 // Gives NULL if no ladder reaches the budget; the mix is then the best top.
 static QfStatus choose_ladder(Search *search, const QfLadder **out_ladder) {
   for (const QfLadder *ladder = *out_ladder = ladders; ladder < ladders + QF_COUNT(ladders); *out_ladder = ++ladder) {
@@ -78,9 +82,24 @@ static QfStatus choose_ladder(Search *search, const QfLadder **out_ladder) {
     if (!good) continue;
     QF_TRY(meets_budget(search, top, &good));
     if (good) return QF_OK;
-    if (top->scores[QF_SEARCH_SAMPLES].sqnr > search->mix->scores[QF_SEARCH_SAMPLES].sqnr) search->mix = top;
+    keep_if_better(search, top);
   }
   *out_ladder = NULL;
+  return QF_OK;
+}
+
+// A layer that leaves int8 loses its smoothing, so a model with only the helpful moves may do better than any top.
+static QfStatus try_helpful_moves(Search *search, const QfLadder **out_ladder) {
+  const QfLadder *ladder = &ladders[0];
+  if (search->lowest != ladder->rungs[0] || !is_allowed(search, ladder->rungs[1])) return QF_OK;
+  QF_TRY(qf_moves_begin(&search->trials, ladder, &search->moves));
+  search->moves.only_gains = true;
+  QfMix *top;
+  bool meets;
+  QF_TRY(qf_moves_mix(&search->moves, SIZE_MAX, &top));
+  QF_TRY(meets_budget(search, top, &meets));
+  keep_if_better(search, top);
+  if (meets) *out_ladder = ladder;
   return QF_OK;
 }
 
@@ -210,9 +229,9 @@ static QfStatus run_search(Search *search) {
   if ((meets && has_floor) || search->mix->size > max_size) return QF_OK;
   const QfLadder *ladder;
   QF_TRY(choose_ladder(search, &ladder));
+  if (ladder && !has_floor) return fill(search, ladder);
+  QF_TRY(ladder ? qf_moves_begin(&search->trials, ladder, &search->moves) : try_helpful_moves(search, &ladder));
   if (!ladder) return QF_OK;
-  if (!has_floor) return fill(search, ladder);
-  QF_TRY(qf_moves_begin(&search->trials, ladder, &search->moves));
   QF_TRY(climb(search));
   QF_TRY(prune(search));
   QF_TRY(close_gaps(search));

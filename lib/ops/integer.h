@@ -39,6 +39,7 @@ typedef enum {
   QF_AVERAGE,
   QF_TOTAL,
   QF_EXPONENTIALS,
+  QF_ROOT,
 } QfArithmetic;
 
 // How an op hands values on without computing.

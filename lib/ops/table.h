@@ -49,6 +49,7 @@ typedef struct QfOpRow {
   QfAxisRule axis_rule;
   int channel_axis;
   unsigned runtime, converter;  // QfWeightTraits: what the kernels take, and what the LiteRT converter does.
+  bool random;                  // It draws numbers, by the attributes `seed` and `seed2`.
   bool upstream;                // An op of linalg or TOSA, for `qf-quantize-weights`.
 
   // With integer activations.

@@ -124,7 +124,7 @@ static void balance(const Equalizing *e, QfRegion *region) {
 }
 
 static QfStatus equalize(QfNetwork *network) {
-  QfRescaling rescaling = qf_find_regions(network);
+  QfRescaling rescaling = qf_find_regions(network, false);
   Equalizing e = {network->arena, QF_NEW(network->arena, float *, network->graph.nodes.count)};
   QF_VEC(QfRegion *) regions = {0};
   int rounds = 1;

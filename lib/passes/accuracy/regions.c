@@ -40,9 +40,10 @@ static bool is_rewritable(const QfTensor *tensor) {
   return tensor && tensor->origin == QF_CONSTANT && (!tensor->constant.splat || tensor->constant.type.count <= 1 << 16);
 }
 
-static QfScalableLayer *scalable_layer(QfArena *arena, const QfNode *node, const QfMap *shared) {
+static QfScalableLayer *scalable_layer(QfArena *arena, const QfNode *node, const QfMap *shared, bool with_floats) {
   QfLayerShape shape;
-  if (!qf_wanted_bits(node) || !qf_layer_shape(node, &shape)) return NULL;
+  bool takes_part = qf_wanted_bits(node) || (with_floats && qf_schemes[node->choice.scheme].weight_bits >= 8);
+  if (!takes_part || !qf_layer_shape(node, &shape)) return NULL;
   const QfTensor *weights = node->operands[shape.weights];
   if (!is_rewritable(weights) || qf_map_get(shared, memory_key(weights))) return NULL;
   if (qf_operand(node->op, node->row->bias).ptr) {
@@ -158,18 +159,20 @@ static void explore(Search *s, QfTensor *start, size_t channels) {
   QF_EACH (member, &region->tensors) s->rescaling->region_of[member->tensor->id] = region;
 }
 
-QfRescaling qf_find_regions(QfNetwork *network) {
+QfRescaling qf_find_regions(QfNetwork *network, bool with_floats) {
   const QfGraph *graph = &network->graph;
   QfRescaling rescaling = {.network = network,
                            .layers = QF_NEW(network->arena, QfScalableLayer *, graph->nodes.count),
                            .region_of = QF_NEW(network->arena, QfRegion *, graph->tensors.count)};
   QfMap shared = find_shared_constants(network);
-  QF_EACH (node, &graph->nodes) rescaling.layers[(*node)->id] = scalable_layer(network->arena, *node, &shared);
+  QF_EACH (node, &graph->nodes)
+    rescaling.layers[(*node)->id] = scalable_layer(network->arena, *node, &shared, with_floats);
   Search search = {&rescaling, network->arena, .owners = QF_NEW(network->arena, QfRegion *, graph->tensors.count)};
   QF_EACH (node, &graph->nodes) {
     const QfScalableLayer *layer = rescaling.layers[(*node)->id];
     QfTensor *input = layer ? (*node)->operands[(*node)->row->input] : NULL;
-    if (input && !search.owners[input->id]) explore(&search, input, layer->shape.inputs);
+    bool is_rounded = input && (qf_wanted_bits(*node) || (input->producer && qf_wanted_bits(input->producer)));
+    if (is_rounded && !search.owners[input->id]) explore(&search, input, layer->shape.inputs);
   }
   return rescaling;
 }

@@ -5,7 +5,7 @@
 #include "passes/accuracy/layer.h"
 #include "passes/accuracy/network.h"
 
-// A layer with integer activations whose constant weights no other op reads, so that they can change.
+// A layer whose constant weights no other op reads, so that they can change.
 typedef struct {
   QfLayerShape shape;
   const QfConstant *weights;
@@ -37,7 +37,8 @@ typedef struct {
 } QfRescaling;
 
 // regions.c
-QfRescaling qf_find_regions(QfNetwork *network);
+// `with_floats` lets layers with float activations supply and take back the factors of an integer tensor.
+QfRescaling qf_find_regions(QfNetwork *network, bool with_floats);
 // The nearest factor that the region allows.
 float qf_allowed_factor(const QfRegion *region, size_t channel, double factor);
 

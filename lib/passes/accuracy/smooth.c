@@ -90,14 +90,15 @@ static double noise(const Site *site, const QfRangeScan *scans, const float *fac
   double total = 0;
   for (size_t r = 0; r < site->readers.count; r++) {
     const QfLayerShape *shape = &site->readers.items[r]->shape;
-    double step = qf_affine_step(range, qf_wanted_bits(shape->node)), largest = 0, weights = 0, inputs = 0;
+    double step = qf_affine_step(range, QF_MAX(qf_wanted_bits(shape->node), 8)), largest = 0, weights = 0, inputs = 0;
     for (size_t i = 0; i < shape->inputs; i++) {
       double column = (double)scans[r].magnitudes[i] / factors[i];
       largest = fmax(largest, column);
       weights += column * column;
       inputs += site->channels.items[i].mean_square * factors[i] * factors[i];
     }
-    total += (double)shape->outputs * (step * step * weights + largest * largest / (127 * 127) * inputs);
+    double weight_step = qf_schemes[shape->node->choice.scheme].weight_bits == 8 ? largest / 127 : 0;
+    total += (double)shape->outputs * (step * step * weights + weight_step * weight_step * inputs);
   }
   return total;
 }
@@ -181,7 +182,7 @@ static QfStatus foresee_widths(const QfNetwork *network, QfPlan *out_plan) {
 static QfStatus smooth(QfNetwork *network) {
   QfPlan plan;
   QF_TRY(foresee_widths(network, &plan));
-  QfRescaling rescaling = qf_find_regions(network);
+  QfRescaling rescaling = qf_find_regions(network, true);
   QF_VEC(Site) sites = {0};
   QF_VEC(QfRangeScan) scans = {0};
   QF_EACH (tensor, &network->graph.tensors) {

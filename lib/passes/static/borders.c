@@ -6,12 +6,13 @@
 typedef struct Border {
   struct Border *parent;
   int64_t saved;  // Conversions, if all its ops were float.
+  bool at_pole;   // It borders on a variance or a divisor, which would magnify its rounding.
 } Border;
 
 // What makes and reads a tensor.
 typedef struct {
   Border *border;
-  bool has_float, has_integer;  // Ops outside the border.
+  bool has_float, has_integer, at_pole;  // Ops outside the border.
 } Sides;
 
 static Border *root_of(Border *border) {
@@ -23,8 +24,10 @@ static Border *root_of(Border *border) {
 
 // An op that the recipe leaves float counts as an integer one, so that one op's scheme does not change another's.
 static void add_side(const QfPlan *plan, const QfNode *node, Border *border, Sides *sides) {
+  const QfNodePlan *planned = qf_node_plan(plan, node);
   if (!qf_is_weightless_integer(plan, node)) {
-    *(qf_node_plan(plan, node)->reason ? &sides->has_float : &sides->has_integer) = true;
+    *(planned->reason || planned->hybrid ? &sides->has_float : &sides->has_integer) = true;
+    sides->at_pole |= planned->reason == qf_near_pole;
   } else if (!sides->border) {
     sides->border = border;
   } else if (root_of(border) != root_of(sides->border)) {
@@ -45,9 +48,13 @@ void qf_plan_borders(QfPlan *plan) {
   }
   QF_EACH (tensor, &plan->graph.tensors) {
     const Sides *own = &sides[(*tensor)->id];
-    if (own->border) root_of(own->border)->saved += own->has_float - (own->has_integer || !(*tensor)->producer);
+    if (!own->border) continue;
+    Border *border = root_of(own->border);
+    border->saved += own->has_float - (own->has_integer || !(*tensor)->producer);
+    border->at_pole |= own->at_pole;
   }
   QF_EACH (node, &plan->graph.nodes) {
-    if (root_of(&borders[(*node)->id])->saved > 0) qf_keep_float(plan, *node, qf_among_floats);
+    const Border *border = root_of(&borders[(*node)->id]);
+    if (border->saved > 0 || (border->saved == 0 && border->at_pole)) qf_keep_float(plan, *node, qf_among_floats);
   }
 }

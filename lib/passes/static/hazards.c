@@ -106,7 +106,17 @@ static bool resolves(const QfPlan *plan, QfTensor *tensor, const Precision *prec
   return spread <= (bits == 8 ? 16 : 64) && spread * precision->summed_spread <= (bits == 8 ? 128 : 16384);
 }
 
-static const char near_pole[] = "a variance or divisor would round to zero";
+// A root spreads far less than the variance under it, which is rounded too.
+static bool resolves_under_root(const QfPlan *plan, const QfTensor *tensor, const Precision *precisions,
+                                unsigned bits) {
+  const QfNode *root = tensor->producer;
+  if (!root || root->row->arithmetic != QF_ROOT || !qf_node_plan(plan, root)->bits) return true;
+  bool resolved = true;
+  QF_EACH_OPERAND (operand, root) resolved &= resolves(plan, operand, &precisions[operand->id], bits);
+  return resolved;
+}
+
+const char qf_near_pole[] = "a variance or divisor would round to zero";
 
 // Goes up from each pole through the magnitudes that it is computed from.
 static void keep_tiny_values(QfPlan *plan, Precision *precisions) {
@@ -114,15 +124,16 @@ static void keep_tiny_values(QfPlan *plan, Precision *precisions) {
     const QfNode *node = plan->graph.nodes.items[i];
     bool makes_tiny = false;
     QF_EACH_RESULT (result, node) makes_tiny |= precisions[result->id].tiny && !node->row->weights;
-    if (makes_tiny) qf_keep_float(plan, node, near_pole);
+    if (makes_tiny) qf_keep_float(plan, node, qf_near_pole);
     QF_EACH_OPERAND (operand, node) {
       Precision *precision = &precisions[operand->id];
       precision->tiny |= makes_tiny && is_magnitude(operand);
       if (!qf_operands_have(node->row->poles, (intptr_t)operand_at) || !qf_has_range(operand)) continue;
       const QfNode *producer = operand->producer;
       unsigned bits = qf_wanted_bits(node) || !producer ? qf_wanted_bits(node) : qf_wanted_bits(producer);
-      if (!bits || resolves(plan, operand, precision, bits)) continue;
-      qf_keep_float(plan, node, near_pole);
+      if (!bits || (resolves(plan, operand, precision, bits) && resolves_under_root(plan, operand, precisions, bits)))
+        continue;
+      qf_keep_float(plan, node, qf_near_pole);
       precision->tiny = true;
       QF_EACH_RESULT (result, node) precisions[result->id].wide = node->row->integer & QF_RECIPROCAL;
     }
@@ -139,7 +150,7 @@ static void keep_wide_values(QfPlan *plan, Precision *precisions) {
       reads_other |= !precisions[operand->id].wide && operand->origin != QF_CONSTANT;
     }
     if (!reads_wide || node->row->weights) continue;
-    qf_keep_float(plan, node, near_pole);
+    qf_keep_float(plan, node, qf_near_pole);
     QF_EACH_RESULT (result, node) precisions[result->id].wide |= !reads_other;
   }
 }

@@ -108,8 +108,8 @@ static inline bool qf_is_weightless_integer(const QfPlan *plan, const QfNode *no
   return qf_node_plan(plan, node)->bits && !node->row->weights && !qf_table_of(node);
 }
 
-// widths.c: a reason for `qf_keep_float`.
-extern const char qf_among_floats[];
+// Reasons for `qf_keep_float`, from widths.c and hazards.c.
+extern const char qf_among_floats[], qf_near_pole[];
 
 // operands.c: the scales of weights, biases and state, which follow from those of the activations.
 void qf_plan_operand_scales(QfPlan *plan, const QfNode *node);

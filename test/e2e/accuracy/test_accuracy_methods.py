@@ -130,12 +130,44 @@ def test_smoothing_keeps_the_function_and_wins(calibrated, quantfold_opt, source
     assert model.gain("smooth") > 10
 
 
-def test_a_layer_norm_is_float_as_a_whole_and_is_smoothed(calibrated):
-    model = calibrated(normalized())
-    result = model.quantize()
+@pytest.mark.parametrize("form", ["offset", "centred", "root"])
+def test_a_layer_norm_is_float_as_a_whole_and_is_smoothed(calibrated, form):
+    result = calibrated(normalized(form)).quantize()
     ops = builder.op_names(builder.read(result))
+    assert ops[:3] == ["QUANTIZE", "FULLY_CONNECTED", "DEQUANTIZE"]
     assert (ops.count("QUANTIZE"), ops.count("DEQUANTIZE")) == (2, 2)
     assert "normal/scaled" in names(result)
+
+
+def test_strict_refuses_a_root_whose_variance_would_round_to_zero(calibrated, quantfold, tmp_path):
+    model = calibrated(normalized("root"))
+    flags = ("--scheme", "int8", "--stats", model.stats, "--strict")
+    done = quantfold("quantize", model.model, "-o", tmp_path / "out", *flags, status=1)
+    assert "'tfl.div' op would stay float" in done.stderr
+
+
+@pytest.mark.parametrize("layer", ["z", "up"])
+def test_a_skipped_layer_does_not_cost_the_others_their_smoothing(calibrated, layer):
+    assert calibrated(outliers("gate")).gain("smooth", "--skip", f"^{layer}$") > 10
+
+
+def test_compare_blames_the_rounding_of_a_smoothed_input(calibrated, quantfold, tmp_path):
+    net = Net([1, 16, 64], lambda rng, size: rng.standard_normal(size) ** 3)
+    sizes = np.where(np.arange(64) % 32, 1.0, 50.0)
+    hidden = net.op("NEG", [net.op("MUL", [net.input, net.constant(sizes)], "uneven")], "hidden")
+    model = calibrated(net.finish(net.dense(hidden, "y", 64, columns=1 / sizes)))
+    assert "hidden/scaled" in names(model.quantize())
+    done = quantfold("compare", model.model, tmp_path / "out.tflite", tmp_path / "samples.npz")
+    assert "rounding its input and its weights costs this" in done.stdout
+
+
+def test_tune_keeps_a_layer_that_is_better_in_int8(calibrated, quantfold, tmp_path):
+    model = calibrated(outliers("gelu"))
+    budget = model.sqnr(model.quantize(scheme="weight-int8")) + 4
+    flags = ("--scheme", "int8", "--calibration", tmp_path / "samples.npz", "--no-int16", "--min-sqnr", budget)
+    done = quantfold("tune", model.model, "-o", tmp_path / "tuned", *flags, "--json")
+    assert {layer["name"] for layer in json.loads(done.stdout)["raised"]} - {"hidden"} == {"up"}
+    assert model.sqnr((tmp_path / "tuned").read_bytes()) > budget - 1
 
 
 @pytest.mark.parametrize(("flags", "count"), [((), 1), (("--strict",), 0)])

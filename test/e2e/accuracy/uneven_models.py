@@ -168,13 +168,27 @@ def outliers(source):
     return net.finish(net.dense(hidden, "y", 64, columns=1 / sizes), net.dense(hidden, "z", 64, columns=1 / sizes))
 
 
-def normalized():
-    """A layer norm as PyTorch's converter writes it, between two layers. Two channels dwarf the rest, and rows vary."""
+def normalized(form="offset"):
+    """A layer norm between two layers. Two channels dwarf the rest, and rows vary in size.
+
+    PyTorch's converter subtracts an "offset" last; others work on "centred" values, and may divide by a "root".
+    """
     net = Net([1, 16, 64], lambda rng, size: rng.standard_normal(size) * np.geomspace(0.1, 1, 16)[:, None])
     sizes = np.where(np.arange(64) % 32, 1.0, 20.0)
     x, axis, row = net.dense(net.input, "up", 64, rows=sizes, bias=False), net.graph.constant([2], np.int32), [1, 16, 1]
     mean = net.op("MEAN", [x, axis], "mean", row, keepDims=True)
-    variance = net.op("MEAN", [net.op("SQUARED_DIFFERENCE", [x, mean], "squares"), axis], "var", row, keepDims=True)
-    inverse = net.op("RSQRT", [net.op("ADD", [variance, net.constant([1e-5])], "safe")], "inverse")
-    scaled, offset = net.op("MUL", [x, inverse], "product"), net.op("MUL", [mean, inverse], "offset")
-    return net.finish(net.dense(net.op("SUB", [scaled, offset], "normal"), "y", 64, columns=1 / sizes))
+    if form == "offset":
+        squares = net.op("SQUARED_DIFFERENCE", [x, mean], "squares")
+    else:
+        x = net.op("SUB", [x, mean], "centred")
+        squares = net.op("MUL", [x, x], "squares")
+    variance = net.op("ADD", [net.op("MEAN", [squares, axis], "var", row, keepDims=True), net.constant([1e-5])], "safe")
+    if form == "root":
+        normal = net.op("DIV", [x, net.op("SQRT", [variance], "root")], "normal")
+    elif form == "centred":
+        normal = net.op("MUL", [x, net.op("RSQRT", [variance], "inverse")], "normal")
+    else:
+        inverse = net.op("RSQRT", [variance], "inverse")
+        parts = [net.op("MUL", [x, inverse], "product"), net.op("MUL", [mean, inverse], "offset")]
+        normal = net.op("SUB", parts, "normal")
+    return net.finish(net.dense(normal, "y", 64, columns=1 / sizes))
