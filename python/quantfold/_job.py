@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +19,7 @@ from . import _library
 
 PathName = str | os.PathLike[str]
 File = PathName | bytes | bytearray | memoryview | SupportsBytes
-Option = PathName | float | Sequence[str] | Sequence[float] | None
+Option = PathName | float | Iterable[str] | Iterable[float] | None
 Progress = Callable[[str, int, int], object]
 
 
@@ -35,16 +35,19 @@ class QuantfoldWarning(UserWarning):
     """What the command prints after "warning: "."""
 
 
-def _words(value: Option) -> list[str]:
+def _words(name: str, value: Option) -> list[str]:
     """The value as the command line has it: a word for each use of the flag."""
     if value is None:
         return []
     if isinstance(value, str | bytes | os.PathLike):
         return [os.fsdecode(value)]
-    if not isinstance(value, Sequence):
+    if isinstance(value, re.Pattern):
+        raise TypeError(f"{name}: takes a pattern's text, not a compiled pattern")
+    if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         return [str(value)]
-    words = [str(item) for item in value]
-    return words if all(isinstance(item, str) for item in value) else [",".join(words)]
+    items = list(value)
+    words = [word for item in items for word in _words(name, item)]
+    return words if all(isinstance(item, str) for item in items) else [",".join(words)]
 
 
 def _warn(message: str) -> None:
@@ -67,7 +70,7 @@ class Job:
 
     def set(self, name: str, value: Option) -> None:
         name = name.replace("_", "-")
-        for word in _words(value):
+        for word in _words(name, value):
             self._given.add(name)
             if "\0" in word:
                 raise UsageError(f"{name}: holds a NUL character")
@@ -120,6 +123,10 @@ class Job:
     def tidy(self, text: str) -> str:
         """Names scratch files by their argument, and counts samples across the files that `_samples` wrote."""
         prefix = re.escape(f"{self.folder}/")
+        if re.match(rf"{prefix}\w+/\d+\.npz", text):  # The first axis of such a file is not the user's.
+            text = re.sub(
+                r"(?<=has shape )\S+, so samples of shape | \(the array's first axis counts samples\)", "", text
+            )
         text = re.sub(
             rf"{prefix}(\w+)/(\d+)\.npz(?:, sample (\d+))?",
             lambda found: f"{found[1]}, sample {int(found[2]) + int(found[3] or 0)}",

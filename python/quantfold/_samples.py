@@ -31,6 +31,12 @@ def to_array(value: Any, name: str) -> NDArray[Any]:
     return array
 
 
+def _column(value: Any, name: str) -> NDArray[Any]:
+    """An .npz may hold strings too, which no input reads."""
+    array = np.asarray(value)
+    return array if array.dtype.kind in "SU" else to_array(array, name)
+
+
 def _save(path: Path, arrays: Arrays) -> None:
     """`np.savez` keeps some names, such as "file", for itself."""
     with zipfile.ZipFile(path, "w") as archive:
@@ -119,9 +125,10 @@ def _write_folder(folder: Path, samples: Iterable[Arrays]) -> None:
 def set_samples(job: Job, name: str, data: Data | None, model: PathName | None) -> None:
     if data is None or isinstance(data, str | os.PathLike | bytes | bytearray | memoryview):
         job.set_file(name, data)
-    elif isinstance(data, np.ndarray | Mapping):
-        arrays = data if isinstance(data, Mapping) else {_NAMELESS: data}
-        _save(job.set_scratch(name, ".npz"), {key: to_array(value, name) for key, value in arrays.items()})
+    elif isinstance(data, Mapping):
+        _save(job.set_scratch(name, ".npz"), {key: _column(value, f"{name}, '{key}'") for key, value in data.items()})
+    elif isinstance(data, np.ndarray) or (hasattr(data, "__array__") and not isinstance(data, Iterable)):
+        _save(job.set_scratch(name, ".npz"), {_NAMELESS: to_array(data, name)})
     else:
         try:
             inputs = _Inputs(model)

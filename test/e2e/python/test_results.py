@@ -102,3 +102,13 @@ def test_job_array_lines_of_the_docs(root, quantfold, example, tmp_path):
     environment = {"PATH": f"{quantfold.path.parent}:/usr/bin:/bin"}
     subprocess.run(["bash", "-ec", sbatch + lines], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "all.stats").read_bytes() == example.stats
+
+
+def test_a_repeated_flag_takes_any_iterable(qf, example):
+    names = ["conv2", "conv3"]
+    expected = qf.quantize(example.model, scheme="float16", skip=names)
+    assert expected != qf.quantize(example.model, scheme="float16")
+    for skip in (set(names), iter(names), np.array(names)):
+        assert qf.quantize(example.model, scheme="float16", skip=skip) == expected
+    with pytest.raises(TypeError, match="skip: takes a pattern's text"):
+        qf.quantize(example.model, skip=[re.compile("conv2")])

@@ -18,6 +18,8 @@ def reusing_one_array(samples):
 FORMS = {
     "array": lambda samples: samples,
     "dict of arrays": lambda samples: {"signal": samples},
+    "dict with names": lambda samples: {"signal": samples, "file": ["a.wav"] * len(samples)},
+    "array-like": lambda samples: type("Tensor", (), {"__array__": lambda *_, **__: samples})(),
     "representative_dataset": lambda samples: lambda: ([sample[None]] for sample in samples),
     "dicts and signatures": lambda samples: (
         [("serving_default", {"signal": samples[0]})]
@@ -59,7 +61,7 @@ def test_a_bundle_takes_windows_of_tokens(qf):
 
 
 def test_errors_count_samples_across_scratch_files(qf, example):
-    with pytest.raises(qf.Error, match=r"^data, sample 24: array 'signal' has shape"):
+    with pytest.raises(qf.Error, match=r"^data, sample 24: array 'signal' has shape 5, but [^(]*$"):
         qf.calibrate(example.model, [*example.samples, np.zeros(5)], threads=1)
     with pytest.raises(qf.Error, match=r"^data, item 1: has 2 arrays, but the model takes 'signal'"):
         qf.calibrate(example.model, [example.samples[:1], [example.samples[0], example.samples[1]]])
