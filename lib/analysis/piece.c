@@ -4,6 +4,7 @@
 #include "ir/tensors.h"
 #include "ir/types.h"
 #include "ir/weights.h"
+#include "ops/table.h"
 
 enum { MAX_UNPACKINGS = 3 };
 
@@ -17,8 +18,8 @@ bool qf_is_repeatable(MlirOperation op) {
 }
 
 bool qf_is_random(MlirOperation op) {
-  return qf_op_is(op, "tfl.random_uniform") || qf_op_is(op, "tfl.random_standard_normal") ||
-         qf_op_is(op, "tfl.multinomial");
+  const QfOpRow *row = qf_op_row(op);
+  return row && row->random;
 }
 
 QfPiece qf_piece_begin(QfArena *arena, const QfMap *aliases, MlirLocation location) {

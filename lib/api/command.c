@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "samples/samples.h"
 #include "support/output.h"
 
 #define ITEM(name) extern const QfCommand name;
@@ -44,7 +45,7 @@ static QfStatus check_distinct(QfArena *arena, const QfOption *writer, const QfO
   bool both_write = other->flags & QF_WRITES_FILE;
   QF_EACH (output, &outputs) {
     QF_EACH (path, &paths) {
-      if (qf_same_file(*output, *path) || (both_write && !strcmp(*output, *path)))
+      if (qf_same_file(*output, *path) || qf_samples_include(*path, *output))
         return qf_error("%s: is also %s (%s), which would be lost; give %s another path", *output,
                         both_write ? "another output" : "an input", qf_option_label(arena, other),
                         qf_option_label(arena, writer));

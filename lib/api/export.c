@@ -1,4 +1,5 @@
 // The `export` command: MLIR as a .tflite model.
+#include <ctype.h>
 #include <string.h>
 
 #include "api/command.h"
@@ -16,7 +17,12 @@ static const QfOption options[] = {
     {0},
 };
 
-// MLIR's parser recurses into brackets with no limit of its own.
+static bool starts_affine(const char *text, const char *at) {
+  if (at > text && (isalnum((unsigned char)at[-1]) || strchr("_$.@%#!^", at[-1]))) return false;
+  return !strncmp(at, "affine_map", strlen("affine_map")) || !strncmp(at, "affine_set", strlen("affine_set"));
+}
+
+// MLIR's parser recurses into brackets and affine expressions with no limit of its own.
 static QfStatus check_nesting(const char *text, size_t size) {
   if (size >= 4 && memcmp(text, "ML\xefR", 4) == 0) return QF_OK;  // Bytecode.
   int depth = 0;
@@ -27,6 +33,8 @@ static QfStatus check_nesting(const char *text, size_t size) {
       at += strcspn(at, "\n\r");
     } else if (*at == '-' && at[1] == '>') {
       at++;
+    } else if (*at == 'a' && starts_affine(text, at)) {
+      return qf_error("it has an affine map or set, which a .tflite model cannot hold");
     } else if (*at && strchr("([{<", *at) && ++depth > QF_MAX_BRACKET_DEPTH) {
       return qf_error("its brackets nest deeper than the limit of %d", QF_MAX_BRACKET_DEPTH);
     } else if (*at && strchr(")]}>", *at) && depth) {

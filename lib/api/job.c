@@ -6,6 +6,7 @@
 
 #include "api/command.h"
 #include "quantfold/quantfold.h"
+#include "support/version.h"
 
 struct QuantfoldJob {
   const QfCommand *command;
@@ -61,7 +62,7 @@ static bool progress(void *user, const char *label, int64_t done, int64_t total)
   return !atomic_load(&job->stops);
 }
 
-const char *quantfold_version(void) { return QF_VERSION " (MLIR " QF_MLIR_VERSION ")"; }
+const char *quantfold_version(void) { return QF_VERSION_TEXT; }
 
 QuantfoldJob *quantfold_job_create(const char *command) {
   QuantfoldJob *job = qf_alloc(1, sizeof *job);
@@ -114,21 +115,12 @@ void quantfold_job_on_progress(QuantfoldJob *job, QuantfoldProgressCallback *cal
   job->progress_user = user;
 }
 
-static int add_piece(const char *piece, size_t size, void *text) {
-  qf_text_add_bytes(text, piece, size);
-  return 0;
-}
-
 static QfStatus run(QuantfoldJob *job) {
   if (job->has_run) return qf_usage_error("this job has run; create another");
   job->has_run = true;
   if (atomic_load(&job->stops)) return qf_interrupted_error();
   QfStatus status = qf_command_run(job->command, &job->run);
-  if (job->run.json) {
-    json_dump_callback(job->run.json, add_piece, &job->json,
-                       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
-    qf_text_add(&job->json, "\n");
-  }
+  if (job->run.json) qf_json_add_report(&job->json, job->run.json);
   return status;
 }
 

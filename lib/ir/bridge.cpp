@@ -53,14 +53,19 @@ void qf_bridge_register_pass(const char *name, const char *help, QfBridgeCreate 
 #include <mlir/InitAllPasses.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
-int qf_bridge_opt_main(int argc, char **argv) {
+int qf_bridge_opt_main(int argc, char **argv, QfBridgeDrive *drive) {
   mlir::DialectRegistry registry;
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   mlir::registerAllPasses();
   std::vector<char *> arguments(argv, argv + argc);
   arguments.insert(arguments.begin() + 1, const_cast<char *>("--allow-unregistered-dialect"));
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc + 1, arguments.data(), "Quantfold's passes on MLIR", registry));
+  auto files = mlir::registerAndParseCLIOptions(argc + 1, arguments.data(), "Quantfold's passes on MLIR", registry);
+  auto work = [&](const char *output) {
+    return mlir::asMainReturnCode(mlir::MlirOptMain(argc + 1, arguments.data(), files.first, output, registry));
+  };
+  auto run = [](void *user, const char *output) { return (*static_cast<decltype(work) *>(user))(output); };
+  return drive(files.first.c_str(), files.second.c_str(), run, &work);
 }
 #endif
 

@@ -24,8 +24,12 @@ void qf_bridge_set_properties(MlirOperation op, MlirAttribute dictionary);
 // Makes a pass from its option string. Gives a null pass, after a call of `on_error`, if the options are wrong.
 typedef MlirPass QfBridgeCreate(const void *descriptor, MlirStringRef options, MlirStringCallback on_error, void *user);
 void qf_bridge_register_pass(const char *name, const char *help, QfBridgeCreate *create, const void *descriptor);
-// `mlir-opt` with every upstream dialect and pass, and unregistered dialects allowed. Returns the exit status.
-int qf_bridge_opt_main(int argc, char **argv);
+// Does the work of `mlir-opt`, and writes to `output` in place of the file that was named. Returns the exit status.
+typedef int QfBridgeWork(void *work, const char *output);
+// Gets the files that the command line names, and returns the exit status.
+typedef int QfBridgeDrive(const char *input, const char *output, QfBridgeWork *run, void *work);
+// `mlir-opt` with every upstream dialect and pass, and unregistered dialects allowed. Returns what `drive` does.
+int qf_bridge_opt_main(int argc, char **argv, QfBridgeDrive *drive);
 // Defined by the registry, and called when `mlir-opt` loads the plugin.
 void qf_register_passes(void);
 

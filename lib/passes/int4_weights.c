@@ -27,7 +27,8 @@ static QfStatus read_layout(QfArena *arena, MlirOperation op, QfInt4Weight *weig
   return QF_OK;
 }
 
-bool qf_int4_has_runs(const QfInt4Weight *weight) {
+// Whether each scale's elements are one run.
+static bool has_runs(const QfInt4Weight *weight) {
   return weight->span * weight->scale_count == (size_t)weight->source.type.count;
 }
 
@@ -45,8 +46,8 @@ static MlirValue multiplied_input(const QfInt4Weight *weight, MlirOpOperand use)
   if (!row || qf_channel_axis(row, user, mlirOpOperandGetOperandNumber(use)) != 0) return (MlirValue){0};
   MlirValue input = qf_operand(user, row->input);
   QfTensorType type = qf_type_of(input);
-  bool has_rows = weight->source.type.rank > 1 && qf_int4_has_runs(weight) &&
-                  (weight->block_size || weight->span % weight->columns == 0);
+  bool has_rows =
+      weight->source.type.rank > 1 && has_runs(weight) && (weight->block_size || weight->span % weight->columns == 0);
   if (!has_rows || mlirOpOperandGetOperandNumber(use) != 1 || !qf_is_f32(input) || type.rank < 1 ||
       qf_as_bool(qf_attr(user, "adj_x"), false))
     return (MlirValue){0};
@@ -141,7 +142,7 @@ static QfStatus search_piece(void *context, const QfPiece *piece) {
   const QfInt4Weight *weight = &search->weights[piece->source];
   if (weight->block_size) {
     search_blocks(weight, piece, search->importance[piece->source], search->scales[piece->source]);
-  } else if (qf_int4_has_runs(weight)) {
+  } else if (has_runs(weight)) {
     search_runs(weight, piece, search->importance[piece->source], search->scales[piece->source]);
   } else {
     search_scattered(weight, piece, search->scales[piece->source]);
@@ -158,7 +159,7 @@ QfStatus qf_int4_search_scales(const QfJob *job, const QfInt4Weight *weights, co
   QfPieceSource *sources = qf_alloc(count, sizeof *sources);
   for (size_t i = 0; i < count; i++) {
     const QfInt4Weight *weight = &weights[i];
-    size_t whole = qf_int4_has_runs(weight) ? weight->span : (size_t)weight->source.type.count;
+    size_t whole = has_runs(weight) ? weight->span : (size_t)weight->source.type.count;
     sources[i] = (QfPieceSource){&weight->source, weight->block_size ? weight->columns : whole};
   }
   Search search = {weights, importance, scales};

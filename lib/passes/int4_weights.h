@@ -20,9 +20,6 @@ typedef QF_VEC(QfInt4Weight) QfInt4Weights;
 // Groups `tfl.quantize` ops of float constants to int4, in their order.
 QfStatus qf_group_int4_weights(QfArena *arena, const MlirOperation *ops, size_t count, QfInt4Weights *out_weights);
 
-// Whether each scale's elements are one run.
-bool qf_int4_has_runs(const QfInt4Weight *weight);
-
 // Room for the weight's scales, from `qf_alloc`: float16 for blocks, and otherwise float32.
 void *qf_int4_alloc_scales(const QfInt4Weight *weight);
 // Fills that room. `importance` is NULL, or has a value for each column, the largest being 1.

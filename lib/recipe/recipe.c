@@ -117,7 +117,8 @@ QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subg
   return exact ? recipe->rules.items[*exact].choice : recipe->fallback;
 }
 
-bool qf_recipe_uses(const QfRecipe *recipe, QfSchemeId scheme) {
+// Whether the fallback or any rule has this scheme.
+static bool uses_scheme(const QfRecipe *recipe, QfSchemeId scheme) {
   QF_EACH (rule, &recipe->rules) {
     if (rule->choice.scheme == scheme) return true;
   }
@@ -125,9 +126,9 @@ bool qf_recipe_uses(const QfRecipe *recipe, QfSchemeId scheme) {
 }
 
 bool qf_recipe_needs_stats(const QfRecipe *recipe) {
-  return qf_recipe_uses(recipe, QF_SCHEME_INT8) || qf_recipe_uses(recipe, QF_SCHEME_INT16X8);
+  return uses_scheme(recipe, QF_SCHEME_INT8) || uses_scheme(recipe, QF_SCHEME_INT16X8);
 }
 
 bool qf_recipe_has_int4(const QfRecipe *recipe) {
-  return qf_recipe_uses(recipe, QF_SCHEME_DYNAMIC_INT4) || qf_recipe_uses(recipe, QF_SCHEME_WEIGHT_INT4);
+  return uses_scheme(recipe, QF_SCHEME_DYNAMIC_INT4) || uses_scheme(recipe, QF_SCHEME_WEIGHT_INT4);
 }

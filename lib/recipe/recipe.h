@@ -45,8 +45,6 @@ void qf_recipe_free(QfRecipe *recipe);
 // `subgraph` is the position of the op's function.
 bool qf_rule_picks(const QfRule *rule, MlirOperation op, int32_t subgraph);
 QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subgraph);
-// Whether the fallback or any rule has this scheme.
-bool qf_recipe_uses(const QfRecipe *recipe, QfSchemeId scheme);
 // Whether any op may get integer activations.
 bool qf_recipe_needs_stats(const QfRecipe *recipe);
 bool qf_recipe_has_int4(const QfRecipe *recipe);

@@ -38,9 +38,15 @@ class TokenizerError(Exception):
     """Its message is ready for the user."""
 
 
+class Runtime(Interpreter):  # type: ignore[misc]
+    def get_signature_list(self) -> dict[str, Any]:
+        """Graphs are run by their numbers, and a name that is not UTF-8 would stop the loading."""
+        return {}
+
+
 class Model:
     def __init__(self, descriptor: int, backend: int, strict: bool) -> None:
-        self.owner = Interpreter(f"/proc/self/fd/{descriptor}", experimental_op_resolver_type=BACKENDS[backend])
+        self.owner = Runtime(f"/proc/self/fd/{descriptor}", experimental_op_resolver_type=BACKENDS[backend])
         self.core = self.owner._interpreter  # Only this reaches subgraphs that have no signature.
         root = schema.Model.GetRootAs(mmap.mmap(descriptor, 0, prot=mmap.PROT_READ))
         self.graphs = [root.Subgraphs(i) for i in range(root.SubgraphsLength())]

@@ -6,11 +6,13 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "samples/sources.h"
 #include "support/map.h"
+#include "support/output.h"
 
 enum { MAX_DEPTH = 16 };
 
@@ -97,6 +99,17 @@ QfStatus qf_samples_open(const char *path, const QfModelInputs *model, const QfI
   QfStatus status = open_listed(&listing, path, model, images ? images : &(QfImageOptions){0}, out_source);
   qf_arena_free(&listing.arena);
   return status;
+}
+
+bool qf_samples_include(const char *folder, const char *path) {
+  if (access(path, F_OK) != 0) return false;
+  Listing listing = {0};
+  qf_status_free(list_folder(&listing, folder, 0));
+  bool found = false;
+  QF_EACH (file, &listing.arrays) found = found || qf_same_file(path, *file);
+  QF_EACH (file, &listing.pictures) found = found || qf_same_file(path, *file);
+  qf_arena_free(&listing.arena);
+  return found;
 }
 
 uint64_t qf_sample_hash(const QfSample *sample, const QfModelInputs *model) {

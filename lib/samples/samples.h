@@ -67,6 +67,9 @@ extern const QfOption qf_image_options[];
 QfStatus qf_samples_open(const char *path, const QfModelInputs *model, const QfImageOptions *images,
                          QfSampleSource **out_source);
 
+// Whether `folder` is one, and `path` leads to one of the sample files in it.
+bool qf_samples_include(const char *folder, const char *path);
+
 // A hash of the values, whatever file they came from.
 uint64_t qf_sample_hash(const QfSample *sample, const QfModelInputs *model);
 

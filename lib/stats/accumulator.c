@@ -158,6 +158,7 @@ static void add_columns(QfChannels *channels, QfColumns columns, size_t width) {
 
 void qf_accumulator_add(QfAccumulator *accumulator, const float *values, size_t count, size_t channels) {
   if (!count) return;
+  if (channels > QF_MAX_CHANNELS) channels = 0;
   bool by_channel = continue_channels(accumulator, channels);
   size_t width = scan_width(count, QF_MAX(channels, 1));
   double *sums = qf_alloc(2 * width, sizeof(double));

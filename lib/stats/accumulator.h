@@ -20,8 +20,11 @@ typedef struct QfAccumulator QfAccumulator;
 QfAccumulator *qf_accumulator_create(void);
 void qf_accumulator_destroy(QfAccumulator *accumulator);
 
+// A longer last axis is rather a waveform or a flattened image, and its figures would dwarf it.
+enum { QF_MAX_CHANNELS = 1 << 17 };
+
 // Adds one whole value of the tensor. `channels` is the size of its last axis, and divides `count`.
-// With 0 channels, only the range, the counts and the histogram are kept.
+// With 0 channels, or too many, only the range, the counts and the histogram are kept.
 void qf_accumulator_add(QfAccumulator *accumulator, const float *values, size_t count, size_t channels);
 void qf_accumulator_merge(QfAccumulator *into, const QfAccumulator *from);
 

@@ -64,14 +64,9 @@ static json_t *tensor_json(QfTensorKey key, const QfAccumulator *accumulator) {
                    channels_json(&accumulator->channels));
 }
 
-static int append(const char *bytes, size_t size, void *text) {
-  qf_text_add_bytes(text, bytes, size);
-  return 0;
-}
-
-// Takes over the value. Nine digits tell every float32 from its neighbours.
+// Takes over the value.
 static void add_json(QfText *text, json_t *value) {
-  json_dump_callback(value, append, text, JSON_COMPACT | JSON_REAL_PRECISION(9));
+  qf_json_add(text, value, JSON_COMPACT);
   json_decref(value);
 }
 

@@ -18,6 +18,20 @@ json_t *qf_json_string(const char *string) {
 
 json_t *qf_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
 
+static int add_piece(const char *piece, size_t size, void *text) {
+  qf_text_add_bytes(text, piece, size);
+  return 0;
+}
+
+void qf_json_add(QfText *text, const json_t *value, size_t flags) {
+  json_dump_callback(value, add_piece, text, flags | JSON_REAL_PRECISION(9));
+}
+
+void qf_json_add_report(QfText *text, const json_t *value) {
+  qf_json_add(text, value, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+  qf_text_add(text, "\n");
+}
+
 QfStatus qf_json_parse(QfBytes bytes, const char *name, json_t **out_value) {
   *out_value = NULL;
   if (!bytes.size) return qf_error("%s: the file is empty", name);

@@ -23,9 +23,11 @@ struct QfOutput {
 
 static QfStatus write_error(const QfOutput *output) { return qf_errno_error("%s: cannot write", output->name); }
 
+static char *copy_of(QfArena *arena, const char *path) { return qf_arena_copy(arena, path, strlen(path)); }
+
 static QfOutput *create(const char *name) {
   QfOutput *output = qf_alloc(1, sizeof *output);
-  output->name = qf_arena_copy(&output->arena, name, strlen(name));
+  output->name = copy_of(&output->arena, name);
   output->descriptor = -1;
   return output;
 }
@@ -37,9 +39,7 @@ static QfStatus finish_open(QfOutput *output, QfOutput **out_output) {
   return status;
 }
 
-static const char *folder_of(QfOutput *output) {
-  return dirname(qf_arena_copy(&output->arena, output->target, strlen(output->target)));
-}
+static const char *folder_of(QfOutput *output) { return dirname(copy_of(&output->arena, output->target)); }
 
 static bool link_as(const QfOutput *output, const char *name) {
   char self[40];
@@ -63,7 +63,7 @@ static bool take_temporary_name(QfOutput *output) {
 
 static void open_temporary(QfOutput *output) {
   char *resolved = realpath(output->name, NULL);
-  output->target = resolved ? qf_arena_copy(&output->arena, resolved, strlen(resolved)) : output->name;
+  output->target = resolved ? copy_of(&output->arena, resolved) : output->name;
   free(resolved);
   // A nameless file needs the file system's support, and /proc to get its name later.
   if (!access("/proc/self/fd", F_OK))
@@ -153,7 +153,17 @@ QfStatus qf_write_file(const char *path, const void *data, size_t size) {
   return status;
 }
 
-bool qf_same_file(const char *path, const char *other) {
+static bool same_inode(const char *path, const char *other) {
   struct stat a, b;
   return !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool qf_same_file(const char *path, const char *other) {
+  if (!strcmp(path, "-") || !strcmp(other, "-")) return false;
+  if (!access(path, F_OK)) return same_inode(path, other);
+  QfArena arena = {0};
+  bool same = !strcmp(basename(copy_of(&arena, path)), basename(copy_of(&arena, other))) &&
+              same_inode(dirname(copy_of(&arena, path)), dirname(copy_of(&arena, other)));
+  qf_arena_free(&arena);
+  return same;
 }

@@ -27,7 +27,7 @@ void qf_output_close(QfOutput *output);
 
 // Open, write, commit and close.
 QfStatus qf_write_file(const char *path, const void *data, size_t size);
-// Whether two paths lead to one file, through links of either kind.
+// Whether two paths lead to one file, through links of either kind. One that does not exist yet counts too.
 bool qf_same_file(const char *path, const char *other);
 
 #endif

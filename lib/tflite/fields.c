@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "numerics/kernels.h"
+
 void qf_entries_add(QfEntries *entries, const char *name, MlirAttribute value) {
   if (value.ptr) entries->items[entries->count++] = qf_named(name, value);
 }
@@ -96,12 +98,6 @@ int64_t qf_list_int(MlirAttribute list, intptr_t index, int64_t fallback) {
   return qf_as_int(qf_item(list, index), fallback);
 }
 
-static int64_t float_bits(float number) {
-  uint32_t bits;
-  memcpy(&bits, &number, sizeof bits);
-  return bits;
-}
-
 static QfStatus check_fits(const QfFbField *field, int64_t value) {
   int bits = field->kind == QF_FB_BOOL ? 1 : 8 * (int)qf_fb_kind_size(field->kind);
   bool is_signed = field->kind == QF_FB_INT8 || field->kind == QF_FB_INT16 || field->kind == QF_FB_INT32;
@@ -111,7 +107,7 @@ static QfStatus check_fits(const QfFbField *field, int64_t value) {
 
 static QfStatus scalar_of(const QfFbField *field, MlirAttribute value, int64_t *out_value) {
   if (field->kind == QF_FB_FLOAT32) {
-    *out_value = float_bits((float)qf_as_float(value, 0));
+    *out_value = qf_float_bits((float)qf_as_float(value, 0));
     return mlirAttributeIsAFloat(value) ? QF_OK : qf_error("it must be a float");
   }
   const QfFbChoices *choices = field->choices;
@@ -145,7 +141,7 @@ static QfStatus item_of(const QfFbField *field, MlirAttribute list, intptr_t ind
   if (mlirAttributeIsAArray(list)) return scalar_of(field, qf_item(list, index), out_value);
   bool is_float = mlirAttributeIsADenseF32Array(list);
   if (is_float != (field->kind == QF_FB_FLOAT32)) return qf_error("it must hold %s", is_float ? "integers" : "floats");
-  *out_value = is_float ? float_bits(mlirDenseF32ArrayGetElement(list, index)) : qf_list_int(list, index, 0);
+  *out_value = is_float ? qf_float_bits(mlirDenseF32ArrayGetElement(list, index)) : qf_list_int(list, index, 0);
   return check_fits(field, *out_value);
 }
 

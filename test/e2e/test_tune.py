@@ -138,3 +138,8 @@ def test_skipped_ops_stay_float(quantfold, tune, tmp_path):
 @pytest.mark.parametrize("flags", [(), ("--max-size", "1MB"), ("--min-sqnr", 20, "--max-size", "large")])
 def test_a_missing_or_wrong_budget_is_wrong_usage(tune, flags):
     assert "--max-size" in tune(branching_network(), *flags, status=2).stderr
+
+
+def test_two_outputs_cannot_be_one_new_file(tune, tmp_path):
+    done = tune(branching_network(), "--min-sqnr", 20, "--save-recipe", f"{tmp_path}/./q.tflite", status=1)
+    assert "is also another output" in done.stderr and not (tmp_path / "q.tflite").exists()

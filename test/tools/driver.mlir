@@ -23,6 +23,13 @@
 // RUN: not quantfold-opt %s --tfl-quantize="policy=mine" 2>&1 | FileCheck %s --check-prefix=VALUE
 // VALUE: option 'policy': takes converter or runtime, not 'mine'
 
+// Unlike mlir-opt, it keeps its input and an earlier output whole.
+// RUN: cp %s %t.kept
+// RUN: not quantfold-opt %t.kept -o %t.kept 2>&1 | FileCheck %s --check-prefix=SAME
+// SAME: is also the input
+// RUN: echo "not MLIR" | not quantfold-opt -o %t.kept
+// RUN: diff %s %t.kept
+
 func.func @first(%x: tensor<1x32xf32>) -> tensor<1x32xf32> {
   %w = arith.constant dense<1.0> : tensor<32x32xf32>
   %0 = "tfl.fully_connected"(%x, %w) : (tensor<1x32xf32>, tensor<32x32xf32>) -> tensor<1x32xf32>

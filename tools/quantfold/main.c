@@ -5,16 +5,8 @@
 
 #include "arguments.h"
 #include "help.h"
+#include "support/version.h"
 #include "terminal.h"
-
-static void add_json(QfText *text, const json_t *json) {
-  size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9), size = json_dumpb(json, NULL, 0, flags);
-  QfArena arena = {0};
-  char *buffer = QF_NEW(&arena, char, size + 1);
-  json_dumpb(json, buffer, size, flags);
-  qf_text_add(text, "%s\n", buffer);
-  qf_arena_free(&arena);
-}
 
 static QfStatus run_command(const QfCommand *command, char **words, QfCommandRun *run) {
   Arguments arguments;
@@ -27,7 +19,7 @@ static QfStatus run_command(const QfCommand *command, char **words, QfCommandRun
   run->wants_json = arguments.json;
   QfStatus status = qf_command_run(command, run);
   if (arguments.json) qf_text_free(&run->text);
-  if (arguments.json && run->json) add_json(&run->text, run->json);
+  if (arguments.json && run->json) qf_json_add_report(&run->text, run->json);
   return status;
 }
 
@@ -36,7 +28,7 @@ static QfStatus dispatch(char **words, QfCommandRun *run) {
   const QfCommand *command = qf_command_find(words[0]);
   if (command) return run_command(command, words + 1, run);
   if (!strcmp(words[0], "--version")) {
-    qf_text_add(&run->text, "quantfold " QF_VERSION " (MLIR " QF_MLIR_VERSION ")\n");
+    qf_text_add(&run->text, "quantfold " QF_VERSION_TEXT "\n");
   } else if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
     command = words[1] ? qf_command_find(words[1]) : NULL;
     command ? help_add_command(&run->text, command) : help_add_overview(&run->text);

@@ -17,7 +17,7 @@ static const QfOption options[] = {
     QF_BOOL_OPTION(Options, keep_adaptors, "emit-quant-adaptor-ops", false,
                    "Keep the quantize of an argument and the dequantize of a result, as policy=runtime always does"),
     QF_LIST_OPTION(Options, pure_custom_ops, "enable-no-side-effect", "Custom ops that may be removed if unused",
-                   .metavar = "CODE=true,..."),
+                   .metavar = "CODE=true"),
     QF_POLICY_OPTION(Options, policy),
     {0},
 };

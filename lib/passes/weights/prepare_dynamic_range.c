@@ -3,6 +3,7 @@
 
 #include "ir/tensors.h"
 #include "passes/int4_scales.h"
+#include "passes/weights/check.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/passes.h"
 #include "passes/weights/plan.h"
@@ -25,7 +26,7 @@ static const QfOption options[] = {
     QF_BOOL_OPTION(Options, float16, "enable-float16-quantization", false, "Float16 weights instead of int8"),
     QF_LIST_OPTION(Options, custom_operands, "enable-custom-op-quantization",
                    "The operands of custom ops that are weights, such as MyOp=1-3 for operands 1 and 3",
-                   .metavar = "CODE=I-J,..."),
+                   .metavar = "CODE=I-J"),
     QF_POLICY_OPTION(Options, policy),
     QF_RECIPE_OPTION(Options, recipe),
     {0},

@@ -6,8 +6,6 @@
 
 // Moves the attributes of every `tfl` op into `<{...}>`.
 void qf_normalize_attributes(QfPassRun *run);
-// Fails the pass at each op with weights that lacks its input, its weights or its result.
-void qf_check_weight_ops(QfPassRun *run);
 // Replaces each `quantfork.stats` by its operand.
 void qf_remove_stats(QfPassRun *run);
 // In each function, merges equal constants (never variables), and moves all to the top, in source order.

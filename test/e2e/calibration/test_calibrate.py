@@ -178,6 +178,35 @@ def test_a_model_that_only_returns_its_input(quantfold, tmp_path):
     assert_describes(calibrate(quantfold, tmp_path, g.model, {"x": uneven_samples(2)})[X], uneven_samples(2))
 
 
+@pytest.mark.parametrize(("size", "has_channels"), [(1 << 17, True), ((1 << 17) + 1, False)])
+def test_a_very_long_last_axis_has_no_figures_by_channel(quantfold, tmp_path, size, has_channels):
+    graph = builder.Model().main
+    graph.output(graph.op("ABS", [graph.input([1, size], name="x")], graph.tensor([1, size], name="y")))
+    np.save(tmp_path / "x.npy", np.full((1, 1, size), -2, np.float32))
+    quantfold("calibrate", graph.model.save(tmp_path / "m.tflite"), tmp_path / "x.npy", "-o", tmp_path / "stats")
+    tensors = json.loads((tmp_path / "stats").read_text())["tensors"]
+    assert [(tensor["max"], bool(tensor["channels"])) for tensor in tensors] == [(-2, has_channels), (2, has_channels)]
+
+
+def test_a_signature_whose_names_are_not_utf8_runs(quantfold, tmp_path):
+    model = dense(builder.Model().main)
+    model.signature(b"key\xff", inputs={b"x\xff": model.main.table.inputs[0]})
+    path = model.save(tmp_path / "m.tflite")
+    np.save(tmp_path / "x.npy", uneven_samples(2))
+    quantfold("quantize", path, "-o", tmp_path / "q", "--scheme", "int8", "--calibration", tmp_path / "x.npy")
+    assert "Verdict" in quantfold("compare", path, tmp_path / "q", tmp_path / "x.npy").stdout
+
+
+def test_a_file_of_samples_in_a_folder_is_not_overwritten(quantfold, model, tmp_path):
+    (tmp_path / "data/inner").mkdir(parents=True)
+    np.save(samples := tmp_path / "data/inner/x.npy", uneven_samples(2))
+    before = samples.read_bytes()
+    assert "is also an input" in quantfold("calibrate", model, tmp_path / "data", "-o", samples, status=1).stderr
+    assert samples.read_bytes() == before
+    for _ in range(2):
+        quantfold("calibrate", model, tmp_path / "data", "-o", tmp_path / "data/stats.json", "--threads", 1)
+
+
 def refusal(quantfold, folder, model, samples, *flags):
     np.savez(folder / "x.npz", x=samples)
     model.save(folder / "model.tflite")

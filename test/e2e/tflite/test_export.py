@@ -180,6 +180,7 @@ MALFORMED = {
     "must be one block": "func.func private @main()",
     "has no function": "module {}",
     "nest deeper": function(attributes="attributes {qf.a = " + "[" * 100000),
+    "an affine map": "#m = affine_map<(d0) -> (" + "-" * 300000 + "d0)>",
     "line 1, column": "func.func {",
     "is empty": "",
 }

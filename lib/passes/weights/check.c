@@ -1,0 +1,31 @@
+// Finds the malformed ops with weights, which no verifier knows.
+#include "passes/weights/check.h"
+
+#include "ir/constant.h"
+#include "ops/table.h"
+
+static const char *fault_of(const QfOpRow *row, MlirOperation op) {
+  // An LSTM may lack its first gate, but no op lacks all of its weights.
+  bool has_weights = false;
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
+    MlirValue operand = qf_operand(op, i);
+    if (operand.ptr && !qf_type_of(operand).element.ptr) return "has an operand that is not a tensor";
+    has_weights |= operand.ptr && qf_operands_have(row->weights & ~row->float_weights, i);
+    QfConstant constant;
+    bool is_weight = qf_operands_have(row->weights, i) && qf_is_f32(operand) && qf_is_constant_op(qf_producer(operand));
+    if (is_weight && !qf_has_attr(qf_producer(operand), QF_VARIABLE) && !qf_constant_of(operand, &constant))
+      return "has a weight whose value is missing, or does not fit its type";
+  }
+  if (!qf_operand(op, row->input).ptr) return "has no input";
+  if (!has_weights) return "has no weights";
+  return qf_type_of(qf_result(op, 0)).element.ptr ? NULL : "has no tensor as its result";
+}
+
+void qf_check_weight_ops(QfPassRun *run) {
+  QfOps ops = qf_ops_within(&run->arena, run->root);
+  QF_EACH (op, &ops) {
+    const QfOpRow *row = qf_op_row(*op);
+    const char *fault = row && row->runtime ? fault_of(row, *op) : NULL;
+    if (fault) qf_pass_fail(run, *op, "%s", fault);
+  }
+}
