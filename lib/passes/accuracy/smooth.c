@@ -85,7 +85,7 @@ static bool find_site(const QfRescaling *rescaling, const QfPlan *plan, QfTensor
 
 // The power of the noise that rounding the input and the weights adds to the readers' results, up to a constant. It
 // takes each weight to be as large as the largest of its column.
-static double noise(const Site *site, const QfRangeScan *scans, const float *factors) {
+static double noise(const Site *site, const QfRangeScan *scans, const float *factors, bool rounds_input) {
   QfInterval range = qf_scaled_range(site->channels, factors);
   double total = 0;
   for (size_t r = 0; r < site->readers.count; r++) {
@@ -98,7 +98,7 @@ static double noise(const Site *site, const QfRangeScan *scans, const float *fac
       inputs += site->channels.items[i].mean_square * factors[i] * factors[i];
     }
     double weight_step = qf_schemes[shape->node->choice.scheme].weight_bits == 8 ? largest / 127 : 0;
-    total += (double)shape->outputs * (step * step * weights + weight_step * weight_step * inputs);
+    total += (double)shape->outputs * ((rounds_input ? step * step * weights : 0) + weight_step * weight_step * inputs);
   }
   return total;
 }
@@ -128,14 +128,16 @@ static float *candidate(QfArena *arena, const Site *site, const QfRangeScan *sca
   return factors;
 }
 
-// NULL if none are worth it.
-static float *choose_factors(QfArena *arena, const Site *site, const QfRangeScan *scans) {
+// NULL if none are worth it. An input whose outliers would keep it float must do better than that.
+static float *choose_factors(const QfPlan *plan, const Site *site, const QfRangeScan *scans) {
+  QfArena *arena = plan->arena;
+  bool stays_float = site->input->measured.outliers && !plan->strict;
   float *ones = QF_NEW(arena, float, site->channels.count), *best = NULL;
   for (size_t i = 0; i < site->channels.count; i++) ones[i] = 1;
-  double least = noise(site, scans, ones) / MIN_GAIN;
+  double least = noise(site, scans, ones, !stays_float) / MIN_GAIN;
   for (int quarters = MIN_QUARTERS; quarters <= MAX_QUARTERS && isfinite(least); quarters++) {
     float *factors = candidate(arena, site, scans, quarters);
-    double estimate = noise(site, scans, factors);
+    double estimate = noise(site, scans, factors, true);
     if (estimate < least) least = estimate, best = factors;
   }
   return best;
@@ -195,7 +197,7 @@ static QfStatus smooth(QfNetwork *network) {
   if (!scans.items) return QF_OK;
   QF_TRY(qf_scan_ranges(network->run->job, network->arena, scans.items, scans.count));
   QF_EACH (site, &sites) {
-    float *factors = choose_factors(network->arena, site, scans.items + site->first_scan);
+    float *factors = choose_factors(&plan, site, scans.items + site->first_scan);
     if (!factors) continue;
     if (site->region) {
       site->region->factors = factors;

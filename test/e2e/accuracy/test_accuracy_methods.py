@@ -11,6 +11,7 @@ from e2e.accuracy.uneven_models import (
     PLAIN,
     Calibrated,
     Net,
+    long_tailed,
     names,
     normalized,
     outliers,
@@ -151,11 +152,13 @@ def test_a_skipped_layer_does_not_cost_the_others_their_smoothing(calibrated, la
     assert calibrated(outliers("gate")).gain("smooth", "--skip", f"^{layer}$") > 10
 
 
+def test_outliers_that_smoothing_cannot_cure_leave_their_layer_float(calibrated):
+    model = calibrated(long_tailed(50, power=3))
+    assert model.gain("smooth") >= 0 and "hidden/scaled" not in names(model.quantize())
+
+
 def test_compare_blames_the_rounding_of_a_smoothed_input(calibrated, quantfold, tmp_path):
-    net = Net([1, 16, 64], lambda rng, size: rng.standard_normal(size) ** 3)
-    sizes = np.where(np.arange(64) % 32, 1.0, 50.0)
-    hidden = net.op("NEG", [net.op("MUL", [net.input, net.constant(sizes)], "uneven")], "hidden")
-    model = calibrated(net.finish(net.dense(hidden, "y", 64, columns=1 / sizes)))
+    model = calibrated(long_tailed(8, power=2))
     assert "hidden/scaled" in names(model.quantize())
     done = quantfold("compare", model.model, tmp_path / "out.tflite", tmp_path / "samples.npz")
     assert "rounding its input and its weights costs this" in done.stdout

@@ -192,3 +192,11 @@ def normalized(form="offset"):
         parts = [net.op("MUL", [x, inverse], "product"), net.op("MUL", [mean, inverse], "offset")]
         normal = net.op("SUB", parts, "normal")
     return net.finish(net.dense(normal, "y", 64, columns=1 / sizes))
+
+
+def long_tailed(size, power):
+    """A float op feeds a layer. Two channels are `size` times the others, and in each a few values dwarf the rest."""
+    net = Net([1, 16, 64], lambda rng, shape: rng.choice([-1, 1], shape) * np.abs(rng.standard_normal(shape)) ** power)
+    sizes = np.where(np.arange(64) % 32, 1.0, size)
+    hidden = net.op("NEG", [net.op("MUL", [net.input, net.constant(sizes)], "uneven")], "hidden")
+    return net.finish(net.dense(hidden, "y", 64, columns=1 / sizes))
