@@ -45,7 +45,7 @@ def _words(name: str, value: Option) -> list[str]:
         raise TypeError(f"{name}: takes a pattern's text, not a compiled pattern")
     if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         return [str(value)]
-    items = list(value)
+    items: list[Any] = list(value)
     words = [word for item in items for word in _words(name, item)]
     return words if all(isinstance(item, str) for item in items) else [",".join(words)]
 
