@@ -174,7 +174,7 @@ void qf_accumulator_add(QfAccumulator *accumulator, const float *values, size_t 
   accumulator->range = unite(accumulator->range, range);
   if (by_channel) {
     add_columns(&accumulator->channels, columns, width);
-    accumulator->channels.rows += count / channels;
+    accumulator->channels.rows += count / accumulator->channels.count;
   }
   free(sums);
   free(bounds);
