@@ -79,8 +79,9 @@ static QfStatus select_axis(Selection *selection, const QfExtents *source, Subsc
   QfSlice *slice = &selection->slice;
   int axis = slice->shape.rank;
   if (axis == source->rank) return qf_error("it has more subscripts than the tensor has axes");
+  bool backwards = item.step < 0;
+  if (backwards && item.is_index) return qf_error("it drops axis %d, whose stride is negative", axis);
   QfExtent extent = source->axes[axis];
-  bool backwards = item.step < 0 && !item.is_index;
   slice->strides[axis] = item.is_index ? 1 : item.step;
   selection->runs_backwards |= backwards;
   if (qf_extent_is_fixed(extent)) {

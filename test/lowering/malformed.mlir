@@ -79,6 +79,9 @@ func.func @shapes(%x: !image, %v: !vector, %other: tensor<4x!w>, %computed: tens
   %5 = "tfl.slice"(%x, %zeros, %nines) : (!image, tensor<4xi32>, tensor<4xi32>) -> !image
   // expected-error @below {{a stride is zero}}
   %6 = "tfl.strided_slice"(%x, %zeros, %nines, %zeros) : (!image, tensor<4xi32>, tensor<4xi32>, tensor<4xi32>) -> !image
+  %back = arith.constant dense<-1> : tensor<4xi32>
+  // expected-error @below {{drops axis 1, whose stride is negative}}
+  %dropped = "tfl.strided_slice"(%x, %back, %zeros, %back) <{shrink_axis_mask = 2 : i32}> : (!image, tensor<4xi32>, tensor<4xi32>, tensor<4xi32>) -> !image
   // expected-error @below {{operand 1 has 4 elements, not 8}}
   %7 = "tfl.pad"(%x, %zeros) : (!image, tensor<4xi32>) -> !image
   // expected-error @below {{the operands differ in rank}}
