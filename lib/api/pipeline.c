@@ -22,16 +22,16 @@ static bool picks_any(const QfRule *rule, MlirModule module) {
   return found;
 }
 
-static void note_idle_flags(const QfJob *job, MlirModule module) {
-  QF_EACH (rule, &job->recipe->rules) {
-    if (rule->flag && !picks_any(rule, module))
-      qf_report_note(job->report, true, rule->flag, "matches nothing in the model");
+static void mark_used_flags(const QfRecipe *recipe, MlirModule module, bool *is_used) {
+  for (size_t i = 0; i < recipe->rules.count; i++) {
+    const QfRule *rule = &recipe->rules.items[i];
+    is_used[i] = is_used[i] || (rule->flag && picks_any(rule, module));
   }
 }
 
 QfStatus qf_pipeline_transform(const QfPipeline *pipeline, MlirModule module) {
   const QfJob *job = &pipeline->job;
-  note_idle_flags(job, module);
+  if (pipeline->is_flag_used) mark_used_flags(job->recipe, module, pipeline->is_flag_used);
   if (qf_recipe_needs_stats(job->recipe)) QF_TRY(qf_run_static_pipeline(job, module, pipeline->statics));
   QF_TRY(qf_pass_run(&qf_prepare_dynamic_range, job, module, "policy=runtime"));
   QF_TRY(qf_pass_run(&qf_quantize, job, module, "policy=runtime enable-dynamic-range-quantization fold-weights=false"));

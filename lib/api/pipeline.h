@@ -12,6 +12,7 @@ typedef struct {
   const char *name;                // The model's, for messages.
   const QfStaticOptions *statics;  // Needed with integer activations.
   QfRunner *runner;                // If set, int4 weights are compensated on its samples.
+  bool *is_flag_used;              // If set, one for each rule: made true if it comes from a flag and picks an op.
 } QfPipeline;
 
 // The passes alone. Weights stay deferred.

@@ -121,8 +121,14 @@ QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe
   Sections sections = {quantizer->pipeline, model};
   sections.pipeline.job.recipe = recipe;
   sections.pipeline.job.report = report;
-  if (model->is_bundle) return qf_bundle_rewrite(&model->bundle, &model->file, write_section, &sections, output);
-  return qf_pipeline_run(&sections.pipeline, model->bytes, output, 0);
+  bool *is_used = sections.pipeline.is_flag_used = QF_NEW(&report->arena, bool, recipe->rules.count);
+  QF_TRY(model->is_bundle ? qf_bundle_rewrite(&model->bundle, &model->file, write_section, &sections, output)
+                          : qf_pipeline_run(&sections.pipeline, model->bytes, output, 0));
+  for (size_t i = 0; i < recipe->rules.count; i++) {
+    const char *flag = recipe->rules.items[i].flag;
+    if (flag && !is_used[i]) qf_report_note(report, true, flag, "matches nothing in the model");
+  }
+  return QF_OK;
 }
 
 // LiteRT gets the file itself, unless the model lies inside a bundle.

@@ -84,6 +84,10 @@ static void add_counts(QfText *text, const char *done, const Groups *formats, si
   if (floats) qf_text_add(text, ", %zu float", floats);
 }
 
+static bool is_about_the_job(const QfDecision *decision) {
+  return decision->kind == QF_NOTE && !decision->op && !decision->tensor;
+}
+
 void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   const QfReport *report = summary->report;
   qf_text_add(text, "Wrote ");
@@ -113,7 +117,7 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   add_reasons(text, "Weights in another form than the scheme's", report, QF_WEIGHT_QUANTIZED);
   add_reasons(text, "Ops that stay float", report, QF_OP_FLOAT);
   QF_EACH (note, &report->decisions) {
-    if (note->kind != QF_NOTE || note->op || note->tensor || note->warns) continue;
+    if (!is_about_the_job(note) || note->warns) continue;
     QfArena scratch = {0};
     qf_text_add(text, "Note: %s\n", qf_printable(&scratch, qf_decision_text(&scratch, note)));
     qf_arena_free(&scratch);
@@ -138,7 +142,7 @@ void qf_summary_warn(const QfSummary *summary, const QfConsole *console) {
   QfArena arena = {0};
   size_t count = 0;
   QF_EACH (decision, &report->decisions) {
-    if (!decision->warns || count++ >= MAX_WARNINGS) continue;
+    if (!decision->warns || (!is_about_the_job(decision) && count++ >= MAX_WARNINGS)) continue;
     qf_warn(console, "%s%s", decision->kind == QF_BREACH ? "the input breaks a rule of the runtime: " : "",
             qf_decision_text(&arena, decision));
   }

@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
-from support import builder
+from support import builder, language_model
 from support.weight_models import Graph
 
 
@@ -63,6 +63,16 @@ def test_a_skip_that_matches_nothing_warns(quantfold, model, out):
     assert (
         "--skip-op 'CONV2D': matches nothing" in quantfold("quantize", model, "-o", out, "--skip-op", "CONV2D").stderr
     )
+
+
+def test_a_skip_in_a_bundle_warns_only_if_no_model_matches(quantfold, model, tmp_path):
+    source = tmp_path / "chat.litertlm"
+    source.write_bytes(
+        language_model.bundle(language_model.build()[0], (language_model.MODEL_SECTION, model.read_bytes()))
+    )
+    done = quantfold("quantize", source, "-o", tmp_path / "out.litertlm", "--skip", "conv2/f", "--skip", "absent")
+    (warning,) = (line for line in done.stderr.splitlines() if "matches nothing" in line)
+    assert "--skip 'absent'" in warning
 
 
 def test_a_quantized_model_is_written_as_it_is(quantfold, model, out, tmp_path):
