@@ -148,7 +148,7 @@ def generate_source(tables: dict[str, list[Field]]) -> str:
 
 def generate_header(tables: dict[str, list[Field]]) -> str:
     text = BANNER + "#ifndef QF_TFLITE_SCHEMA_TABLES_H\n#define QF_TFLITE_SCHEMA_TABLES_H\n\n"
-    text += '#include "tflite/flatbuffer.h"\n\n'
+    text += '#include "tflite/flatbuffer/reader.h"\n\n'
     for name, prefix in (("BuiltinOperator", "QF_BUILTIN"), ("TensorType", "QF_TFLITE")):
         members = [f"{prefix}_{member}" for member in (*enum_members(name), "COUNT")]
         text += "typedef enum {\n" + "".join(f"  {member},\n" for member in members) + f"}} QfTflite{name};\n\n"

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "api/command.h"
+#include "commands/command.h"
 #include "quantfold/quantfold.h"
 #include "support/version.h"
 

@@ -4,9 +4,9 @@
 #include "lowering/window.h"
 
 // Sets the window's size from the weights, which are laid out as [outputs, height, width, inputs].
-static QfStatus read_convolution(QfLowering *l, QfLayerOperands operands, QfLayer *layer, QfWindow *window) {
+static QfStatus read_convolution(QfLowering *l, QfLayerOperands operands, QfLayer *layer, QfKernelWindow *window) {
   operands.input_rank = operands.weights_rank = 4;
-  *window = (QfWindow){.dilation = {1, 1}};
+  *window = (QfKernelWindow){.dilation = {1, 1}};
   QF_TRY(qf_read_layer(l, operands, layer));
   if (layer->weights.format.bits != 8) return qf_error("the weights must have 8 bits");
   if (l->format.is_signed && layer->weights.format.zero_point)
@@ -19,7 +19,7 @@ static QfStatus read_convolution(QfLowering *l, QfLayerOperands operands, QfLaye
 }
 
 // Places the window, and pads the input with its real zero.
-static QfStatus pad_input(QfLowering *l, QfLayer *layer, QfWindow *window) {
+static QfStatus pad_input(QfLowering *l, QfLayer *layer, QfKernelWindow *window) {
   QF_TRY(qf_read_int(l, "dilation_h_factor", 1, &window->dilation[0]));
   QF_TRY(qf_read_int(l, "dilation_w_factor", 1, &window->dilation[1]));
   QF_TRY(qf_place_window(l, &layer->input.shape, window));
@@ -28,7 +28,8 @@ static QfStatus pad_input(QfLowering *l, QfLayer *layer, QfWindow *window) {
   return qf_check_extents(&padded);
 }
 
-static QfStatus output_shape(const QfLayer *layer, const QfWindow *window, int channel_axis, QfExtents *out_shape) {
+static QfStatus output_shape(const QfLayer *layer, const QfKernelWindow *window, int channel_axis,
+                             QfExtents *out_shape) {
   *out_shape = qf_window_output(window, &layer->input.shape);
   out_shape->axes[3] = layer->weights.shape.axes[channel_axis];
   return qf_check_extents(out_shape);
@@ -53,8 +54,8 @@ static MlirValue convolve(const QfBuilder *b, const QfLayer *layer, const int64_
       b, layer, (QfContraction){"linalg.conv_2d_nhwc_fhwc", "linalg.conv_2d_nhwc_fhwc_q", strides, dilations}, shape);
 }
 
-static MlirValue convolve_groups(const QfBuilder *b, QfLayer *layer, const QfWindow *window, const QfExtents *shape,
-                                 int64_t groups) {
+static MlirValue convolve_groups(const QfBuilder *b, QfLayer *layer, const QfKernelWindow *window,
+                                 const QfExtents *shape, int64_t groups) {
   split_operand(b, &layer->input, 3, groups);
   split_operand(b, &layer->weights, 0, groups);
   QfExtents grouped = split_axis(*shape, 3, groups);
@@ -69,7 +70,7 @@ static QfStatus finish(QfLowering *l, const QfLayer *layer, MlirValue sums) {
 
 QfStatus qf_lower_conv(QfLowering *l) {
   QfLayer layer;
-  QfWindow window;
+  QfKernelWindow window;
   QfExtents shape;
   QF_TRY(read_convolution(l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2}, &layer, &window));
   QF_TRY(pad_input(l, &layer, &window));
@@ -84,7 +85,7 @@ QfStatus qf_lower_conv(QfLowering *l) {
 
 QfStatus qf_lower_depthwise_conv(QfLowering *l) {
   QfLayer layer;
-  QfWindow window;
+  QfKernelWindow window;
   QfExtents shape;
   QF_TRY(
       read_convolution(l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2, .channel_axis = 3}, &layer, &window));
@@ -124,7 +125,7 @@ static QfStatus read_transposed_shape(QfLowering *l, const QfLayer *layer, QfExt
 // the input's cells lie a stride apart among real zeros.
 QfStatus qf_lower_transpose_conv(QfLowering *l) {
   QfLayer layer;
-  QfWindow window;
+  QfKernelWindow window;
   QfExtents shape;
   QF_TRY(read_convolution(l, (QfLayerOperands){.input = 2, .weights = 1, .bias = 3}, &layer, &window));
   QF_TRY(read_transposed_shape(l, &layer, &shape));

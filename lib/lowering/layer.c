@@ -71,7 +71,7 @@ MlirValue qf_contract(const QfBuilder *b, const QfLayer *layer, QfContraction co
   return qf_named_linalg(b, &op);
 }
 
-static const double *real_multipliers(QfLowering *l, const QfLayer *layer, QfRescaling rescaling) {
+static const double *real_multipliers(QfLowering *l, const QfLayer *layer, QfRequantization rescaling) {
   const QfFormat *weights = &layer->weights.format;
   double *reals = QF_NEW(l->arena, double, (size_t)weights->channels);
   for (int64_t i = 0; i < weights->channels; i++) {
@@ -96,7 +96,7 @@ static MlirValue rescale_in_fixed_point(QfArena *arena, QfLoop *loop, MlirValue 
   return qf_multiply_channels(loop, qf_resize(&loop->body, sum, true, 64), multipliers, count);
 }
 
-void qf_finish_layer(QfLowering *l, const QfLayer *layer, MlirValue sums, QfRescaling rescaling) {
+void qf_finish_layer(QfLowering *l, const QfLayer *layer, MlirValue sums, QfRequantization rescaling) {
   const double *reals = real_multipliers(l, layer, rescaling);
   int64_t count = layer->weights.format.channels;
   QfExtents shape = qf_extents_of(l->b, sums);

@@ -32,9 +32,9 @@ typedef enum {
   QF_RESCALE_FIXED,               // Fixed point, from the scales in float64.
   QF_RESCALE_FIXED_FROM_FLOAT32,  // The same, but the input's and weights' scales are multiplied in float32.
   QF_RESCALE_FLOAT64,
-} QfRescaling;
+} QfRequantization;
 
 // Sets the result from sums whose last axis is the output channels.
-void qf_finish_layer(QfLowering *l, const QfLayer *layer, MlirValue sums, QfRescaling rescaling);
+void qf_finish_layer(QfLowering *l, const QfLayer *layer, MlirValue sums, QfRequantization rescaling);
 
 #endif

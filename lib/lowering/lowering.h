@@ -2,7 +2,7 @@
 #ifndef QF_LOWERING_LOWERING_H
 #define QF_LOWERING_LOWERING_H
 
-#include "ir/constant.h"
+#include "constants/constant.h"
 #include "lowering/emit_linalg.h"
 #include "support/map.h"
 

@@ -5,14 +5,14 @@
 
 typedef struct {
   QfOperand image;
-  QfWindow window;
+  QfKernelWindow window;
   int64_t cells;  // Of the whole window, padding included.
   QfExtents shape;
   QfBounds bounds;
 } Pool;
 
 // Drops the window's cells that are padding in every position, so that a huge window costs no more than the image.
-static void trim_window(QfWindow *window) {
+static void trim_window(QfKernelWindow *window) {
   for (int i = 0; i < 2; i++) {
     int64_t travel = (window->output[i] - 1) * window->stride[i];
     int64_t front = QF_MAX(window->before[i] - travel, 0), back = QF_MAX(window->after[i] - travel, 0);
@@ -36,7 +36,7 @@ static QfStatus read_pool(QfLowering *l, Pool *pool) {
 
 // Applies one of linalg's pools, for which `neutral` changes nothing.
 static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, MlirValue image, int64_t neutral) {
-  const QfWindow *window = &pool->window;
+  const QfKernelWindow *window = &pool->window;
   MlirType element = qf_element_of(image);
   QfNamedLinalgOp op = {.name = name, .input_count = 2, .strides = window->stride, .dilations = window->dilation};
   op.inputs[0] = qf_pad_for_window(b, window, image, neutral);
@@ -47,7 +47,7 @@ static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, M
 }
 
 // How many of the current window's rows (axis 0) or columns (axis 1) lie inside the image, as an index.
-static MlirValue count_inside(QfLoop *loop, const QfWindow *window, int axis) {
+static MlirValue count_inside(QfLoop *loop, const QfKernelWindow *window, int axis) {
   const QfBuilder *b = &loop->body;
   if (!window->after[axis]) return qf_index(b, window->size[axis]);
   MlirValue start =
@@ -56,7 +56,7 @@ static MlirValue count_inside(QfLoop *loop, const QfWindow *window, int axis) {
   return qf_arith(b, "subi", end, qf_arith_by(b, "maxsi", start, 0));
 }
 
-static MlirValue count_cells(QfLoop *loop, const QfWindow *window, MlirType type) {
+static MlirValue count_cells(QfLoop *loop, const QfKernelWindow *window, MlirType type) {
   if (!window->after[0] && !window->after[1]) return qf_int(&loop->body, type, window->size[0] * window->size[1]);
   MlirValue rows = count_inside(loop, window, 0);
   return qf_convert(&loop->body, "index_cast", qf_arith(&loop->body, "muli", rows, count_inside(loop, window, 1)),
@@ -141,7 +141,7 @@ static QfStatus choose_average(const QfLowering *l, const QfFormat *input, Avera
 // 32, unless a window's sum could overflow that, as it is or less its zero points, with half the count added to round.
 static int sum_bits(const Pool *pool) {
   const QfFormat *format = &pool->image.format;
-  const QfWindow *window = &pool->window;
+  const QfKernelWindow *window = &pool->window;
   int64_t cells = QF_MIN(window->size[0], window->image[0]) * QF_MIN(window->size[1], window->image[1]);
   int64_t stored = QF_MAX(-format->min, format->max);
   int64_t centered = QF_MAX(format->zero_point - format->min, format->max - format->zero_point);

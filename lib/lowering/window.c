@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-static int64_t span_of(const QfWindow *window, int axis) {
+static int64_t span_of(const QfKernelWindow *window, int axis) {
   return (window->size[axis] - 1) * window->dilation[axis] + 1;
 }
 
-QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfWindow *window) {
+QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfKernelWindow *window) {
   QF_TRY(qf_read_int(l, "stride_h", 1, &window->stride[0]));
   QF_TRY(qf_read_int(l, "stride_w", 1, &window->stride[1]));
   const char *padding = qf_as_string(qf_attr(l->op, "padding"), "");
@@ -28,14 +28,14 @@ QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfWindow *window
   return QF_OK;
 }
 
-QfExtents qf_window_output(const QfWindow *window, const QfExtents *image) {
+QfExtents qf_window_output(const QfKernelWindow *window, const QfExtents *image) {
   QfExtents shape = *image;
   for (int i = 0; i < 2; i++) shape.axes[1 + i] = qf_fixed_extent(window->output[i]);
   return shape;
 }
 
 // Cuts off the rows and columns that no window reaches. IREE miscompiles a pool whose image has them.
-static MlirValue crop(const QfBuilder *b, const QfWindow *window, MlirValue image) {
+static MlirValue crop(const QfBuilder *b, const QfKernelWindow *window, MlirValue image) {
   QfSlice reached = {.shape = qf_extents_of(b, image), .strides = {1, 1, 1, 1}};
   bool shrinks = false;
   for (int i = 0; i < 2; i++) {
@@ -46,7 +46,7 @@ static MlirValue crop(const QfBuilder *b, const QfWindow *window, MlirValue imag
   return shrinks ? qf_extract_slice(b, image, &reached) : image;
 }
 
-MlirValue qf_pad_for_window(const QfBuilder *b, const QfWindow *window, MlirValue image, int64_t fill) {
+MlirValue qf_pad_for_window(const QfBuilder *b, const QfKernelWindow *window, MlirValue image, int64_t fill) {
   image = crop(b, window, image);
   int64_t before[] = {0, window->before[0], window->before[1], 0}, after[] = {0, window->after[0], window->after[1], 0};
   return qf_pad(b, image, before, after, qf_int(b, qf_element_of(image), fill));

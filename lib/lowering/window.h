@@ -10,13 +10,13 @@ typedef struct {
   int64_t stride[2];
   int64_t image[2], output[2];
   int64_t before[2], after[2];  // Padding. There is never less of it after than before.
-} QfWindow;
+} QfKernelWindow;
 
 // Completes the window from the op's strides and padding.
-QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfWindow *window);
+QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfKernelWindow *window);
 // `image`'s shape with the window's output height and width.
-QfExtents qf_window_output(const QfWindow *window, const QfExtents *image);
+QfExtents qf_window_output(const QfKernelWindow *window, const QfExtents *image);
 // Pads or crops an image of integers to exactly what the windows cover.
-MlirValue qf_pad_for_window(const QfBuilder *b, const QfWindow *window, MlirValue image, int64_t fill);
+MlirValue qf_pad_for_window(const QfBuilder *b, const QfKernelWindow *window, MlirValue image, int64_t fill);
 
 #endif

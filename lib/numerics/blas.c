@@ -59,7 +59,7 @@ void *qf_blas_alloc(size_t count, size_t size) {
   return memset(block, 0, bytes);
 }
 
-void qf_blas_cross(const QfBlas *blas, size_t rows, QfColumns a, QfColumns b, float *out) {
+void qf_blas_cross(const QfBlas *blas, size_t rows, QfMatrixColumns a, QfMatrixColumns b, float *out) {
   pthread_mutex_lock(&one_call_at_a_time);
   blas->sgemm(ROW_MAJOR, TRANSPOSED, AS_IS, (int)a.columns, (int)b.columns, (int)rows, 1, a.data, (int)a.stride, b.data,
               (int)b.stride, 0, out, (int)b.columns);

@@ -22,10 +22,10 @@ void *qf_blas_alloc(size_t count, size_t size);
 typedef struct {
   const float *data;
   size_t columns, stride;
-} QfColumns;
+} QfMatrixColumns;
 
 // out = aᵀb, where a and b have `rows` rows. `out` has a's columns as rows, and no gaps.
-void qf_blas_cross(const QfBlas *blas, size_t rows, QfColumns a, QfColumns b, float *out);
+void qf_blas_cross(const QfBlas *blas, size_t rows, QfMatrixColumns a, QfMatrixColumns b, float *out);
 // Overwrites the lower triangle of a symmetric matrix with L, where LLᵀ is the matrix. False if there is no such L.
 bool qf_blas_cholesky(const QfBlas *blas, size_t size, double *matrix);
 

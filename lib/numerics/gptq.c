@@ -65,8 +65,8 @@ void qf_gptq_round(const QfBlas *blas, const QfGptqPlan *plan, const float *valu
     begin = end > PANEL ? end - PANEL : 0;
     // The errors of all earlier panels reach this one in a single product; those within it, one by one.
     if (end < n)
-      qf_blas_cross(blas, n - end, (QfColumns){plan->feedback + end * n + begin, end - begin, n},
-                    (QfColumns){errors + end * ROWS, ROWS, ROWS}, shifts);
+      qf_blas_cross(blas, n - end, (QfMatrixColumns){plan->feedback + end * n + begin, end - begin, n},
+                    (QfMatrixColumns){errors + end * ROWS, ROWS, ROWS}, shifts);
     for (size_t k = end; k-- > begin;) {
       for (size_t row = 0, at = plan->order[k]; row < rows; row++, at += n) {
         float level = qf_int4_level((values[at] + shifts[(k - begin) * ROWS + row]) / scales[at]);

@@ -49,7 +49,8 @@ void qf_gram_add(QfGram *gram, const QfBlas *blas, const float *x, size_t rows) 
   float *strip = qf_blas_alloc(STRIP * columns, sizeof(float));
   for (size_t first = 0; first < columns; first += STRIP) {
     size_t height = QF_MIN(STRIP, columns - first), width = first + height;
-    qf_blas_cross(blas, rows, (QfColumns){x + first, height, columns}, (QfColumns){x, width, columns}, strip);
+    qf_blas_cross(blas, rows, (QfMatrixColumns){x + first, height, columns}, (QfMatrixColumns){x, width, columns},
+                  strip);
     pthread_mutex_lock(&gram->lock);
     for (size_t i = 0; i < height; i++) {
       Fixed *entries = gram->entries + row_start(first + i);

@@ -52,7 +52,7 @@ typedef enum {
   QF_LINK_CALL,      // Through `decomposition`.
   QF_LINK_VARIABLE,  // To or from the resource variable that is its first operand.
   QF_LINK_RETURN,
-} QfLink;
+} QfValueLink;
 
 typedef enum {
   QF_ROLE_ACTIVATION,    // Constant or not, it has the op's width.

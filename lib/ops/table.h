@@ -55,7 +55,7 @@ typedef struct QfOpRow {
   // With integer activations.
   unsigned integer;  // QfIntegerTraits.
   QfArithmetic arithmetic;
-  QfLink link;
+  QfValueLink link;
   QfInterval fixed;               // The range of the result, if the kernel fixes it.
   double flat_beyond;             // Inputs past this magnitude give the same int8 result.
   uint64_t poles;                 // Operands near whose zero the result is unbounded.

@@ -5,7 +5,7 @@
 #include <pcre2.h>
 #include <string.h>
 
-#include "ir/constant.h"
+#include "constants/constant.h"
 #include "ir/tensors.h"
 #include "recipe/pin.h"
 #include "support/text.h"

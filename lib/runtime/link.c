@@ -18,7 +18,7 @@ typedef struct {
   int64_t type, rank, sizes[22];
 } ArrayHeader;
 
-static QfStatus reserve(QfLink *link, size_t size) {
+static QfStatus reserve(QfWorkerLink *link, size_t size) {
   if (size <= link->size) return QF_OK;
   struct stat file;
   if (fstat(link->memory, &file) || ((size_t)file.st_size < size && ftruncate(link->memory, (off_t)size))) {
@@ -32,8 +32,8 @@ static QfStatus reserve(QfLink *link, size_t size) {
   return QF_OK;
 }
 
-QfStatus qf_link_open(const char *python, QfLink *out_link) {
-  *out_link = (QfLink){.socket = -1, .memory = memfd_create("quantfold-tensors", MFD_CLOEXEC)};
+QfStatus qf_worker_link_open(const char *python, QfWorkerLink *out_link) {
+  *out_link = (QfWorkerLink){.socket = -1, .memory = memfd_create("quantfold-tensors", MFD_CLOEXEC)};
   int ends[2];
   if (out_link->memory < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
     return qf_errno_error("cannot start LiteRT");
@@ -44,7 +44,7 @@ QfStatus qf_link_open(const char *python, QfLink *out_link) {
   return status;
 }
 
-void qf_link_close(QfLink *link) {
+void qf_worker_link_close(QfWorkerLink *link) {
   qf_child_stop(&link->child);
   if (link->bytes) munmap(link->bytes, link->size);
   if (link->socket >= 0) close(link->socket);
@@ -53,7 +53,7 @@ void qf_link_close(QfLink *link) {
 
 static size_t padded(size_t size) { return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
-QfStatus qf_link_put(QfLink *link, const QfArray *array) {
+QfStatus qf_worker_link_put(QfWorkerLink *link, const QfArray *array) {
   if (!link->put) link->offset = link->left = 0;
   size_t size = qf_dims_count(&array->dims) * qf_dtype(array->type)->size, start = link->offset + sizeof(ArrayHeader);
   QfStatus status = reserve(link, start + padded(size));
@@ -70,7 +70,7 @@ QfStatus qf_link_put(QfLink *link, const QfArray *array) {
 static QfStatus garbled(void) { return qf_error("LiteRT's process gave a garbled answer"); }
 
 // A model that is bad enough can make LiteRT write anywhere in its process, so nothing here is trusted.
-QfStatus qf_link_take(QfLink *link, QfArray *out_array) {
+QfStatus qf_worker_link_take(QfWorkerLink *link, QfArray *out_array) {
   ArrayHeader header;
   size_t start = link->offset + sizeof header;
   if (!link->left || start > link->size) return garbled();
@@ -102,7 +102,7 @@ static bool send_message(int socket, Message message, const int *descriptor) {
   return TEMP_FAILURE_RETRY(sendmsg(socket, &packet, MSG_NOSIGNAL)) == sizeof message;
 }
 
-QfStatus qf_link_call(QfLink *link, QfRequest request, int64_t *out_value) {
+QfStatus qf_worker_link_call(QfWorkerLink *link, QfRequest request, int64_t *out_value) {
   Message reply, message = {request.kind, request.first, request.second, (int64_t)link->put, (int64_t)link->size};
   link->put = link->offset = link->left = 0;
   if (!send_message(link->socket, message, request.descriptor) ||
@@ -114,6 +114,6 @@ QfStatus qf_link_call(QfLink *link, QfRequest request, int64_t *out_value) {
   if (out_value) *out_value = reply.first_or_value;
   if (!reply.kind_or_failed) return QF_OK;
   QfArray text;
-  QF_TRY(qf_link_take(link, &text));
+  QF_TRY(qf_worker_link_take(link, &text));
   return qf_error("%.*s", (int)QF_MIN(qf_dims_count(&text.dims), 2000), (const char *)text.data);
 }

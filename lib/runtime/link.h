@@ -33,17 +33,17 @@ typedef struct {
   size_t offset;  // Of the next array to put or take.
   size_t put;     // Arrays of the request that is being made.
   size_t left;    // Arrays of the last reply that have not been taken.
-} QfLink;
+} QfWorkerLink;
 
 // The caller closes the link, also after a failure.
-QfStatus qf_link_open(const char *python, QfLink *out_link);
-void qf_link_close(QfLink *link);
+QfStatus qf_worker_link_open(const char *python, QfWorkerLink *out_link);
+void qf_worker_link_close(QfWorkerLink *link);
 
 // Adds an array to the next request.
-QfStatus qf_link_put(QfLink *link, const QfArray *array);
+QfStatus qf_worker_link_put(QfWorkerLink *link, const QfArray *array);
 // Sends the request and waits for the reply. `out_value` may be NULL.
-QfStatus qf_link_call(QfLink *link, QfRequest request, int64_t *out_value);
+QfStatus qf_worker_link_call(QfWorkerLink *link, QfRequest request, int64_t *out_value);
 // The reply's next array, which is valid until the next put or call.
-QfStatus qf_link_take(QfLink *link, QfArray *out_array);
+QfStatus qf_worker_link_take(QfWorkerLink *link, QfArray *out_array);
 
 #endif

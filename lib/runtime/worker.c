@@ -6,12 +6,12 @@
 #include "runtime/link.h"
 
 struct QfWorker {
-  QfLink link;
+  QfWorkerLink link;
 };
 
 QfStatus qf_worker_start(const char *python, QfWorker **out_worker) {
   QfWorker *worker = qf_alloc(1, sizeof *worker);
-  QfStatus status = qf_link_open(python, &worker->link);
+  QfStatus status = qf_worker_link_open(python, &worker->link);
   if (status) qf_worker_stop(worker);
   *out_worker = status ? NULL : worker;
   return status;
@@ -19,7 +19,7 @@ QfStatus qf_worker_start(const char *python, QfWorker **out_worker) {
 
 void qf_worker_stop(QfWorker *worker) {
   if (!worker) return;
-  qf_link_close(&worker->link);
+  qf_worker_link_close(&worker->link);
   free(worker);
 }
 
@@ -27,35 +27,35 @@ bool qf_worker_is_alive(const QfWorker *worker) { return worker->link.child.pid;
 
 QfStatus qf_worker_load(QfWorker *worker, int descriptor, QfBackend backend, bool strict, int *out_model) {
   int64_t model;
-  QF_TRY(qf_link_call(&worker->link, (QfRequest){QF_REQUEST_LOAD, backend, strict, &descriptor}, &model));
+  QF_TRY(qf_worker_link_call(&worker->link, (QfRequest){QF_REQUEST_LOAD, backend, strict, &descriptor}, &model));
   *out_model = (int)model;
   return QF_OK;
 }
 
 void qf_worker_unload(QfWorker *worker, int model) {
-  qf_status_free(qf_link_call(&worker->link, (QfRequest){.kind = QF_REQUEST_UNLOAD, .first = model}, NULL));
+  qf_status_free(qf_worker_link_call(&worker->link, (QfRequest){.kind = QF_REQUEST_UNLOAD, .first = model}, NULL));
 }
 
 QfStatus qf_worker_reset(QfWorker *worker, int model) {
-  return qf_link_call(&worker->link, (QfRequest){.kind = QF_REQUEST_RESET, .first = model}, NULL);
+  return qf_worker_link_call(&worker->link, (QfRequest){.kind = QF_REQUEST_RESET, .first = model}, NULL);
 }
 
-static QfStatus put_vector(QfLink *link, QfDtype type, const void *data, size_t count) {
-  return qf_link_put(link, &(QfArray){type, {1, {(int64_t)count}}, data});
+static QfStatus put_vector(QfWorkerLink *link, QfDtype type, const void *data, size_t count) {
+  return qf_worker_link_put(link, &(QfArray){type, {1, {(int64_t)count}}, data});
 }
 
 QfStatus qf_worker_invoke(QfWorker *worker, const QfInvocation *invocation, double *seconds) {
-  QfLink *link = &worker->link;
+  QfWorkerLink *link = &worker->link;
   QF_TRY(put_vector(link, QF_DTYPE_INT32, invocation->outputs, invocation->output_count));
-  for (size_t i = 0; i < invocation->input_count; i++) QF_TRY(qf_link_put(link, &invocation->inputs[i]));
+  for (size_t i = 0; i < invocation->input_count; i++) QF_TRY(qf_worker_link_put(link, &invocation->inputs[i]));
   int64_t nanoseconds;
-  QF_TRY(qf_link_call(link, (QfRequest){QF_REQUEST_INVOKE, invocation->model, (int64_t)invocation->subgraph, NULL},
-                      &nanoseconds));
+  QF_TRY(qf_worker_link_call(
+      link, (QfRequest){QF_REQUEST_INVOKE, invocation->model, (int64_t)invocation->subgraph, NULL}, &nanoseconds));
   *seconds += (double)nanoseconds / 1e9;
   for (size_t i = 0; i < invocation->output_count; i++) {
-    if (!link->left) QF_TRY(qf_link_call(link, (QfRequest){.kind = QF_REQUEST_MORE}, NULL));
+    if (!link->left) QF_TRY(qf_worker_link_call(link, (QfRequest){.kind = QF_REQUEST_MORE}, NULL));
     QfArray array;
-    QF_TRY(qf_link_take(link, &array));
+    QF_TRY(qf_worker_link_take(link, &array));
     QF_TRY(invocation->sink(invocation->context, (size_t)invocation->outputs[i], &array));
   }
   return QF_OK;
@@ -63,11 +63,11 @@ QfStatus qf_worker_invoke(QfWorker *worker, const QfInvocation *invocation, doub
 
 QfStatus qf_worker_tokenize(QfWorker *worker, QfTokenizer tokenizer, QfBytes text, int32_t *out_start,
                             QfArray *out_tokens) {
-  QfLink *link = &worker->link;
+  QfWorkerLink *link = &worker->link;
   QF_TRY(put_vector(link, QF_DTYPE_UINT8, tokenizer.bytes.data, tokenizer.bytes.size));
   QF_TRY(put_vector(link, QF_DTYPE_UINT8, text.data, text.size));
   int64_t start;
-  QF_TRY(qf_link_call(link, (QfRequest){.kind = QF_REQUEST_TOKENIZE, .first = tokenizer.kind}, &start));
+  QF_TRY(qf_worker_link_call(link, (QfRequest){.kind = QF_REQUEST_TOKENIZE, .first = tokenizer.kind}, &start));
   *out_start = (int32_t)start;
-  return qf_link_take(link, out_tokens);
+  return qf_worker_link_take(link, out_tokens);
 }

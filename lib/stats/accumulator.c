@@ -71,7 +71,7 @@ static size_t scan_width(size_t count, size_t channels) {
   return width;
 }
 
-static void clear_columns(QfColumns columns, size_t width) {
+static void clear_columns(QfColumnTotals columns, size_t width) {
   for (size_t i = 0; i < width; i++) {
     columns.min[i] = INFINITY;
     columns.max[i] = -INFINITY;
@@ -93,7 +93,8 @@ static void count_kinds(const float *values, size_t count, QfValueCounts *counts
   counts->negative_infinity += negative;
 }
 
-static void scan_few(QfAccumulator *accumulator, const float *values, size_t count, size_t width, QfColumns columns) {
+static void scan_few(QfAccumulator *accumulator, const float *values, size_t count, size_t width,
+                     QfColumnTotals columns) {
   count_kinds(values, count, &accumulator->counts);
   qf_scan_kernels()->add_rows(values, count / width, width, width, false, columns);
   for (size_t i = 0; i < count; i++) {
@@ -111,7 +112,7 @@ static bool is_empty_page(const Page page) {
   return !any;
 }
 
-static void scan_block(QfValueCounts *counts, const float *values, size_t rows, size_t width, QfColumns columns,
+static void scan_block(QfValueCounts *counts, const float *values, size_t rows, size_t width, QfColumnTotals columns,
                        Page *pages) {
   const QfScanKernels *kernels = qf_scan_kernels();
   kernels->count_bins(values, rows * width, (uint32_t *)pages);
@@ -128,7 +129,8 @@ static void scan_block(QfValueCounts *counts, const float *values, size_t rows, 
 }
 
 // The last row may be short.
-static void scan_many(QfAccumulator *accumulator, const float *values, size_t count, size_t width, QfColumns columns) {
+static void scan_many(QfAccumulator *accumulator, const float *values, size_t count, size_t width,
+                      QfColumnTotals columns) {
   Page pages[QF_PAGE_COUNT] = {0};
   size_t rows = count / width, block_rows = QF_MAX(BLOCK_VALUES / width, MIN_BLOCK_ROWS);
   for (size_t row = 0; row < rows; row += block_rows) {
@@ -142,7 +144,7 @@ static void scan_many(QfAccumulator *accumulator, const float *values, size_t co
   }
 }
 
-static void add_columns(QfChannels *channels, QfColumns columns, size_t width) {
+static void add_columns(QfChannels *channels, QfColumnTotals columns, size_t width) {
   for (size_t first = 0; first < width; first += channels->count) {
     for (size_t i = 0; i < channels->count; i++) {
       channels->ranges[i] = unite(channels->ranges[i], (QfRange){columns.min[first + i], columns.max[first + i]});
@@ -163,7 +165,7 @@ void qf_accumulator_add(QfAccumulator *accumulator, const float *values, size_t 
   size_t width = scan_width(count, QF_MAX(channels, 1));
   double *sums = qf_alloc(2 * width, sizeof(double));
   float *bounds = qf_alloc(2 * width, sizeof(float));
-  QfColumns columns = {bounds, bounds + width, sums, sums + width};
+  QfColumnTotals columns = {bounds, bounds + width, sums, sums + width};
   clear_columns(columns, width);
   // A bin of scan_many counts in 32 bits.
   bool is_many = count >= FEW_VALUES && count <= UINT32_MAX;

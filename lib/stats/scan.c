@@ -8,7 +8,7 @@ static void count_bins(const float *values, size_t count, uint32_t *bins) {
 }
 
 static void add_rows(const float *values, size_t rows, size_t width, size_t stride, bool all_finite,
-                     QfColumns columns) {
+                     QfColumnTotals columns) {
   for (size_t row = 0; row < rows; row++) {
     for (size_t i = 0; i < width; i++) {
       float value = values[row * stride + i];

@@ -8,14 +8,15 @@
 typedef struct {
   float *min, *max;
   double *sum, *sum_of_squares;
-} QfColumns;
+} QfColumnTotals;
 
 typedef struct {
   // Counts each value but zeros in `bins`, of QF_BIN_COUNT entries.
   void (*count_bins)(const float *values, size_t count, uint32_t *bins);
   // Adds the finite values of rows to their columns, from the first row to the last. Rows start `stride` values apart.
   // `all_finite` is a promise that saves time.
-  void (*add_rows)(const float *values, size_t rows, size_t width, size_t stride, bool all_finite, QfColumns columns);
+  void (*add_rows)(const float *values, size_t rows, size_t width, size_t stride, bool all_finite,
+                   QfColumnTotals columns);
 } QfScanKernels;
 
 extern const QfScanKernels qf_scalar_scan;
@@ -24,8 +25,9 @@ extern const QfScanKernels qf_avx2_scan;  // Only on x86-64.
 // The fastest that this CPU runs.
 const QfScanKernels *qf_scan_kernels(void);
 
-static inline QfColumns qf_columns_from(QfColumns columns, size_t first) {
-  return (QfColumns){columns.min + first, columns.max + first, columns.sum + first, columns.sum_of_squares + first};
+static inline QfColumnTotals qf_columns_from(QfColumnTotals columns, size_t first) {
+  return (QfColumnTotals){columns.min + first, columns.max + first, columns.sum + first,
+                          columns.sum_of_squares + first};
 }
 
 #endif

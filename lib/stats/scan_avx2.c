@@ -57,7 +57,7 @@ AVX2 static void count_bins(const float *values, size_t count, uint32_t *bins) {
 
 // The square of a float is exact as a double, so the fused multiply-add rounds as the scalar twin does.
 AVX2 __attribute__((always_inline)) static inline void add_16_columns(const float *values, size_t rows, size_t stride,
-                                                                      bool all_finite, QfColumns columns) {
+                                                                      bool all_finite, QfColumnTotals columns) {
   __m256 min[2], max[2];
   __m256d sum[4], squares[4];
 #pragma GCC unroll 4
@@ -102,7 +102,7 @@ AVX2 __attribute__((always_inline)) static inline void add_16_columns(const floa
 }
 
 AVX2 static void add_rows(const float *values, size_t rows, size_t width, size_t stride, bool all_finite,
-                          QfColumns columns) {
+                          QfColumnTotals columns) {
   size_t first = 0;
   for (; first + 16 <= width; first += 16) {
     if (all_finite) {

@@ -4,7 +4,7 @@
 
 #include "support/mapped_file.h"
 #include "support/output.h"
-#include "tflite/flatbuffer.h"
+#include "tflite/flatbuffer/reader.h"
 
 // The file's own numbers. A section of any other kind is kept as it is.
 typedef enum {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tflite/flexbuffer.h"
+#include "tflite/flatbuffer/flexbuffer.h"
 
 static const char key[] = "bytecode_offset";
 

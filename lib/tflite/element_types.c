@@ -4,7 +4,7 @@
 #include <mlir-c/Dialect/Quant.h>
 #include <string.h>
 
-#include "ir/weights.h"
+#include "constants/deferred.h"
 
 typedef enum { SIGNLESS, UNSIGNED, BOOLEAN, FLOAT, COMPLEX, OPAQUE } Family;
 

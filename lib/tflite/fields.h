@@ -3,7 +3,7 @@
 #define QF_TFLITE_FIELDS_H
 
 #include "ir/attributes.h"
-#include "tflite/flatbuffer_writer.h"
+#include "tflite/flatbuffer/writer.h"
 
 #define QF_SLOT(slot) (1u << (slot))
 

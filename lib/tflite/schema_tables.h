@@ -3,7 +3,7 @@
 #ifndef QF_TFLITE_SCHEMA_TABLES_H
 #define QF_TFLITE_SCHEMA_TABLES_H
 
-#include "tflite/flatbuffer.h"
+#include "tflite/flatbuffer/reader.h"
 
 typedef enum {
   QF_BUILTIN_ADD,

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "ir/weights.h"
+#include "constants/deferred.h"
 
 // Sets of tensor types. 0 is any.
 enum {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "constants/constant.h"
 #include "ir/bridge.h"
-#include "ir/constant.h"
 #include "ops/table.h"
 
 typedef struct {

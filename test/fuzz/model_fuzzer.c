@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/model_file.h"
-#include "api/pipeline.h"
+#include "commands/model_file.h"
+#include "commands/pipeline.h"
 #include "recipe/recipe.h"
 #include "tflite/overview.h"
 #include "tflite/tflite.h"

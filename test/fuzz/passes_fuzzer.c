@@ -2,7 +2,7 @@
 // diagnostic or valid IR.
 #include <stdio.h>
 
-#include "api/pipeline.h"
+#include "commands/pipeline.h"
 #include "ir/context.h"
 #include "ir/tensors.h"
 #include "ir_mutator.h"

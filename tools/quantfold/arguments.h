@@ -2,7 +2,7 @@
 #ifndef QF_TOOLS_ARGUMENTS_H
 #define QF_TOOLS_ARGUMENTS_H
 
-#include "api/command.h"
+#include "commands/command.h"
 
 typedef struct {
   void *options;  // The command's own struct, in the arena.

@@ -2,7 +2,7 @@
 #ifndef QF_TOOLS_HELP_H
 #define QF_TOOLS_HELP_H
 
-#include "api/command.h"
+#include "commands/command.h"
 
 void help_add_overview(QfText *text);
 void help_add_command(QfText *text, const QfCommand *command);

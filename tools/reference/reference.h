@@ -2,7 +2,7 @@
 #ifndef QF_TOOLS_REFERENCE_H
 #define QF_TOOLS_REFERENCE_H
 
-#include "api/command.h"
+#include "commands/command.h"
 
 // An option, with its texts as a page shows them.
 typedef struct {

@@ -1,6 +1,6 @@
 // qf-correct-bias: takes out of each bias the mean error that rounding the layer's weights adds to its result.
+#include "constants/deferred.h"
 #include "ir/tensors.h"
-#include "ir/weights.h"
 #include "passes/accuracy/layer.h"
 #include "passes/accuracy/network.h"
 #include "passes/accuracy/passes.h"
@@ -99,7 +99,7 @@ static bool plan_correction(const QfNetwork *network, const QfNode *node, Correc
 }
 
 // Each output is summed by one thread, in a fixed order.
-static QfStatus measure_piece(void *context, const QfPiece *piece) {
+static QfStatus measure_piece(void *context, const QfConstantPiece *piece) {
   const Correction *c = (const Correction *)context + piece->source;
   const QfLayerShape *shape = &c->shape;
   const QfGrid *grid = &c->weights.grid;

@@ -35,7 +35,7 @@ typedef struct {
   float *magnitudes;
 } Measuring;
 
-static QfStatus measure_piece(void *context, const QfPiece *piece) {
+static QfStatus measure_piece(void *context, const QfConstantPiece *piece) {
   const Measuring *m = context;
   const float *weights = qf_piece_floats(piece);
   QfOutputSpan outputs = qf_piece_outputs(m->shape, piece);
@@ -124,7 +124,7 @@ static void balance(const Equalizing *e, QfRegion *region) {
 }
 
 static QfStatus equalize(QfNetwork *network) {
-  QfRescaling rescaling = qf_find_regions(network, false);
+  QfChannelRescaling rescaling = qf_find_regions(network, false);
   Equalizing e = {network->arena, QF_NEW(network->arena, float *, network->graph.nodes.count)};
   QF_VEC(QfRegion *) regions = {0};
   int rounds = 1;

@@ -2,7 +2,7 @@
 #ifndef QF_PASSES_ACCURACY_LAYER_H
 #define QF_PASSES_ACCURACY_LAYER_H
 
-#include "ir/weights_pieces.h"
+#include "constants/pieces.h"
 #include "passes/static/graph.h"
 
 // Each output sums, at each tap of its window, `width` neighbouring input channels.
@@ -29,12 +29,13 @@ typedef struct {
 } QfOutputSpan;
 
 // The outputs in such a piece.
-static inline QfOutputSpan qf_piece_outputs(const QfLayerShape *shape, const QfPiece *piece) {
+static inline QfOutputSpan qf_piece_outputs(const QfLayerShape *shape, const QfConstantPiece *piece) {
   size_t size = shape->taps * shape->width;
   return (QfOutputSpan){piece->first / size, (piece->first + piece->count) / size};
 }
 // Where in the piece the weights of an output and a tap start.
-static inline size_t qf_piece_offset(const QfLayerShape *shape, const QfPiece *piece, size_t output, size_t tap) {
+static inline size_t qf_piece_offset(const QfLayerShape *shape, const QfConstantPiece *piece, size_t output,
+                                     size_t tap) {
   return output * shape->output_stride + tap * shape->tap_stride - piece->first;
 }
 

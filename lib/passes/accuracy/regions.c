@@ -10,7 +10,7 @@ static const struct {
 } activations[] = {{"NONE", INFINITY}, {"RELU", INFINITY}, {"RELU6", 6}, {"RELU_N1_TO_1", 1}};
 
 typedef struct {
-  QfRescaling *rescaling;
+  QfChannelRescaling *rescaling;
   QfArena *arena;
   QfRegion **owners;  // By tensor: the region that reached it, whether or not that proved valid.
   QfRegion *region;
@@ -159,11 +159,11 @@ static void explore(Search *s, QfTensor *start, size_t channels) {
   QF_EACH (member, &region->tensors) s->rescaling->region_of[member->tensor->id] = region;
 }
 
-QfRescaling qf_find_regions(QfNetwork *network, bool with_floats) {
+QfChannelRescaling qf_find_regions(QfNetwork *network, bool with_floats) {
   const QfGraph *graph = &network->graph;
-  QfRescaling rescaling = {.network = network,
-                           .layers = QF_NEW(network->arena, QfScalableLayer *, graph->nodes.count),
-                           .region_of = QF_NEW(network->arena, QfRegion *, graph->tensors.count)};
+  QfChannelRescaling rescaling = {.network = network,
+                                  .layers = QF_NEW(network->arena, QfScalableLayer *, graph->nodes.count),
+                                  .region_of = QF_NEW(network->arena, QfRegion *, graph->tensors.count)};
   QfMap shared = find_shared_constants(network);
   QF_EACH (node, &graph->nodes)
     rescaling.layers[(*node)->id] = scalable_layer(network->arena, *node, &shared, with_floats);

@@ -28,7 +28,7 @@ static void rescale_constant(QfArena *arena, QfUse use, const float *factors, si
   replace_constant(arena, use, data);
 }
 
-void qf_rescale_region(const QfRescaling *rescaling, const QfRegion *region) {
+void qf_rescale_region(const QfChannelRescaling *rescaling, const QfRegion *region) {
   QF_EACH (member, &region->tensors) {
     QfTensor *tensor = member->tensor;
     qf_pin_choice(tensor->producer->op, tensor->producer->choice);
@@ -47,7 +47,7 @@ typedef struct {
   float *weights;
 } Rewrite;
 
-static QfStatus rescale_piece(void *context, const QfPiece *piece) {
+static QfStatus rescale_piece(void *context, const QfConstantPiece *piece) {
   const Rewrite *rewrite = (const Rewrite *)context + piece->source;
   const QfLayerShape *shape = &rewrite->layer->shape;
   const float *from = qf_piece_floats(piece);
@@ -79,7 +79,7 @@ static void finish_rewrite(QfArena *arena, const Rewrite *rewrite) {
     rescale_constant(arena, (QfUse){node, (size_t)node->row->bias}, layer->output_factors, layer->shape.outputs);
 }
 
-QfStatus qf_rescale_layers(const QfRescaling *rescaling) {
+QfStatus qf_rescale_layers(const QfChannelRescaling *rescaling) {
   QfNetwork *network = rescaling->network;
   QF_VEC(Rewrite) rewrites = {0};
   QF_VEC(QfPieceSource) sources = {0};

@@ -34,18 +34,18 @@ typedef struct {
   QfScalableLayer **layers;  // By node; NULL for other ops.
   QF_VEC(QfRegion *) regions;
   QfRegion **region_of;  // By tensor; NULL if its channels cannot be rescaled in place.
-} QfRescaling;
+} QfChannelRescaling;
 
 // regions.c
 // `with_floats` lets layers with float activations supply and take back the factors of an integer tensor.
-QfRescaling qf_find_regions(QfNetwork *network, bool with_floats);
+QfChannelRescaling qf_find_regions(QfNetwork *network, bool with_floats);
 // The nearest factor that the region allows.
 float qf_allowed_factor(const QfRegion *region, size_t channel, double factor);
 
 // rescaling.c
 // Gives the region's tensors and constants its factors, and notes them in its layers. They must not change after this.
-void qf_rescale_region(const QfRescaling *rescaling, const QfRegion *region);
+void qf_rescale_region(const QfChannelRescaling *rescaling, const QfRegion *region);
 // Gives each layer that has factors new weights and a new bias. The graph is out of date afterwards.
-QfStatus qf_rescale_layers(const QfRescaling *rescaling);
+QfStatus qf_rescale_layers(const QfChannelRescaling *rescaling);
 
 #endif

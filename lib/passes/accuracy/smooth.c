@@ -1,6 +1,6 @@
 // qf-smooth: moves the outlying channels of fully connected ops' inputs into their weights (SmoothQuant).
+#include "constants/deferred.h"
 #include "ir/tensors.h"
-#include "ir/weights.h"
 #include "passes/accuracy/passes.h"
 #include "passes/accuracy/rescaling.h"
 #include "passes/static/plan.h"
@@ -38,7 +38,7 @@ static bool has_only_matrices(const QfRegion *region) {
 }
 
 // The op that computed the values, before any that only move them; NULL for an input.
-static const QfNode *computing_node(const QfPlan *plan, const QfTensor *tensor) {
+static const QfNode *computing_node(const QfScalePlan *plan, const QfTensor *tensor) {
   const QfNode *node = tensor->producer;
   while (node && qf_node_plan(plan, node)->bits && node->row->integer & QF_SAME_SCALE &&
          !(node->row->integer & QF_LOOKS_UP) && node->operand_count && node->operands[0])
@@ -47,13 +47,14 @@ static const QfNode *computing_node(const QfPlan *plan, const QfTensor *tensor) 
 }
 
 // Smoothing removes the outliers of a layer's input. Those of its result would still keep it float.
-static bool could_take_int8(const QfPlan *plan, const QfNode *layer) {
+static bool could_take_int8(const QfScalePlan *plan, const QfNode *layer) {
   const QfTensor *result = qf_first_result(layer);
   return qf_wanted_bits(layer) == 8 && (plan->strict || !result || !result->measured.outliers);
 }
 
 // A multiplication only helps if it sees the values before they are rounded to 8 bits.
-static bool find_multiplied_site(const QfRescaling *rescaling, const QfPlan *plan, QfTensor *input, Site *out_site) {
+static bool find_multiplied_site(const QfChannelRescaling *rescaling, const QfScalePlan *plan, QfTensor *input,
+                                 Site *out_site) {
   const QfNetwork *network = rescaling->network;
   const QfNode *producer = computing_node(plan, input);
   if (!producer || producer->row->link) return false;
@@ -70,7 +71,7 @@ static bool find_multiplied_site(const QfRescaling *rescaling, const QfPlan *pla
 }
 
 // A region is smoothed for the one tensor that its readers take.
-static bool find_site(const QfRescaling *rescaling, const QfPlan *plan, QfTensor *input, Site *out_site) {
+static bool find_site(const QfChannelRescaling *rescaling, const QfScalePlan *plan, QfTensor *input, Site *out_site) {
   QfRegion *region = rescaling->region_of[input->id];
   bool fits = region && has_only_matrices(region);
   for (size_t i = 0; fits && i < region->readers.count; i++) {
@@ -129,7 +130,7 @@ static float *candidate(QfArena *arena, const Site *site, const QfRangeScan *sca
 }
 
 // NULL if none are worth it. An input whose outliers would keep it float must do better than that.
-static float *choose_factors(const QfPlan *plan, const Site *site, const QfRangeScan *scans) {
+static float *choose_factors(const QfScalePlan *plan, const Site *site, const QfRangeScan *scans) {
   QfArena *arena = plan->arena;
   bool stays_float = site->input->measured.outliers && !plan->strict;
   float *ones = QF_NEW(arena, float, site->channels.count), *best = NULL;
@@ -170,10 +171,10 @@ static void insert_multiplication(const QfNetwork *network, const Site *site, co
 }
 
 // The widths that qf-choose-params will give the ops. Under `strict` it fails rather than leave one float.
-static QfStatus foresee_widths(const QfNetwork *network, QfPlan *out_plan) {
+static QfStatus foresee_widths(const QfNetwork *network, QfScalePlan *out_plan) {
   const Options *options = network->run->options;
   *out_plan =
-      (QfPlan){.run = network->run, .arena = network->arena, .strict = options->strict, .graph = network->graph};
+      (QfScalePlan){.run = network->run, .arena = network->arena, .strict = options->strict, .graph = network->graph};
   QF_TRY(qf_plan_kernels(out_plan));
   if (options->strict) return QF_OK;
   qf_plan_hazards(out_plan);
@@ -182,9 +183,9 @@ static QfStatus foresee_widths(const QfNetwork *network, QfPlan *out_plan) {
 }
 
 static QfStatus smooth(QfNetwork *network) {
-  QfPlan plan;
+  QfScalePlan plan;
   QF_TRY(foresee_widths(network, &plan));
-  QfRescaling rescaling = qf_find_regions(network, true);
+  QfChannelRescaling rescaling = qf_find_regions(network, true);
   QF_VEC(Site) sites = {0};
   QF_VEC(QfRangeScan) scans = {0};
   QF_EACH (tensor, &network->graph.tensors) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ir/constant.h"
+#include "constants/constant.h"
 #include "ir/tensors.h"
 #include "ops/table.h"
 #include "passes/static/passes.h"

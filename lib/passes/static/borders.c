@@ -23,7 +23,7 @@ static Border *root_of(Border *border) {
 }
 
 // An op that the recipe leaves float counts as an integer one, so that one op's scheme does not change another's.
-static void add_side(const QfPlan *plan, const QfNode *node, Border *border, Sides *sides) {
+static void add_side(const QfScalePlan *plan, const QfNode *node, Border *border, Sides *sides) {
   const QfNodePlan *planned = qf_node_plan(plan, node);
   if (!qf_is_weightless_integer(plan, node)) {
     *(planned->reason || planned->hybrid ? &sides->has_float : &sides->has_integer) = true;
@@ -35,7 +35,7 @@ static void add_side(const QfPlan *plan, const QfNode *node, Border *border, Sid
   }
 }
 
-void qf_plan_borders(QfPlan *plan) {
+void qf_plan_borders(QfScalePlan *plan) {
   if (plan->strict) return;
   Border *borders = QF_NEW(plan->arena, Border, plan->graph.nodes.count);
   Sides *sides = QF_NEW(plan->arena, Sides, plan->graph.tensors.count);

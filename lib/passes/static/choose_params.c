@@ -9,19 +9,19 @@ typedef struct {
   QfIoType io_type;
 } Options;
 
-static QfStatus start_plan(QfPassRun *run, QfPlan *plan) {
+static QfStatus start_plan(QfPassRun *run, QfScalePlan *plan) {
   const Options *options = run->options;
-  *plan = (QfPlan){.run = run,
-                   .arena = &run->arena,
-                   .strict = options->strict,
-                   .keeps_islands = options->strict || options->keep_islands,
-                   .io_type = options->io_type};
+  *plan = (QfScalePlan){.run = run,
+                        .arena = &run->arena,
+                        .strict = options->strict,
+                        .keeps_islands = options->strict || options->keep_islands,
+                        .io_type = options->io_type};
   QF_TRY(qf_graph_read(run, &options->graph, &plan->graph));
   QF_EACH (node, &plan->graph.nodes) (*node)->choice.per_tensor |= options->per_tensor;
   return QF_OK;
 }
 
-static void report_node(const QfPlan *plan, const QfNode *node) {
+static void report_node(const QfScalePlan *plan, const QfNode *node) {
   const QfNodePlan *planned = qf_node_plan(plan, node);
   MlirValue result = qf_result(node->op, 0);
   if (planned->bits) {
@@ -36,7 +36,7 @@ static void report_node(const QfPlan *plan, const QfNode *node) {
 }
 
 static QfStatus run(QfPassRun *run) {
-  QfPlan plan;
+  QfScalePlan plan;
   QF_TRY(start_plan(run, &plan));
   QF_TRY(qf_plan_kernels(&plan));
   qf_plan_hazards(&plan);

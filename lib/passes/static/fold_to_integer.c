@@ -1,6 +1,6 @@
 // qf-fold-to-integer: makes each marked op read and write the integers that surround it.
+#include "constants/deferred.h"
 #include "ir/tensors.h"
-#include "ir/weights.h"
 #include "ops/table.h"
 #include "passes/static/passes.h"
 
@@ -8,7 +8,7 @@ typedef struct {
   bool fold_weights;
 } Options;
 
-static bool is_link(MlirOperation op, QfLink link) {
+static bool is_link(MlirOperation op, QfValueLink link) {
   const QfOpRow *row = qf_op_row(op);
   return row && row->link == link && qf_operand(op, 0).ptr && mlirOperationGetNumResults(op) == 1;
 }

@@ -2,7 +2,7 @@
 #ifndef QF_PASSES_STATIC_GRAPH_H
 #define QF_PASSES_STATIC_GRAPH_H
 
-#include "ir/constant.h"
+#include "constants/constant.h"
 #include "ir/pass.h"
 #include "ops/table.h"
 #include "passes/static/stats_op.h"

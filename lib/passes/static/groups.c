@@ -1,7 +1,7 @@
 // Sets of tensors that share a scale and a zero point.
 #include "passes/static/plan.h"
 
-QfGroup *qf_group_new(QfPlan *plan, QfInterval range) {
+QfGroup *qf_group_new(QfScalePlan *plan, QfInterval range) {
   QfGroup *group = QF_NEW(plan->arena, QfGroup, 1);
   *group = (QfGroup){.range = range, .max_step = INFINITY};
   return group;

@@ -21,7 +21,7 @@ static bool is_padding(const QfNode *node, QfTensor *constant) {
   return others > 0 && magnitude >= 256 * others;
 }
 
-static bool is_extreme_operand(QfPlan *plan, const QfNode *node, size_t at) {
+static bool is_extreme_operand(QfScalePlan *plan, const QfNode *node, size_t at) {
   QfTensor *tensor = node->operands[at];
   if (tensor->origin != QF_CONSTANT) return qf_tensor_plan(plan, tensor)->extreme;
   const QfNodePlan *planned = qf_node_plan(plan, node);
@@ -45,7 +45,7 @@ static bool is_extreme(const QfTensor *tensor, bool has_cause, double copied) {
   return measured->masked && (has_cause || measured->range.min <= MASK_LIMIT);
 }
 
-static void avoid_extremes(QfPlan *plan) {
+static void avoid_extremes(QfScalePlan *plan) {
   QF_EACH (tensor, &plan->graph.tensors) {
     if ((*tensor)->origin == QF_ARGUMENT) qf_tensor_plan(plan, *tensor)->extreme = is_extreme(*tensor, false, INFINITY);
   }
@@ -79,7 +79,7 @@ static double terms_summed(const QfNode *node, const QfTensor *operand, const Qf
   return node->row->arithmetic == QF_TOTAL && from > 0 && to > 0 ? (double)from / (double)to : 1;
 }
 
-static void find_summed_spreads(const QfPlan *plan, Precision *precisions) {
+static void find_summed_spreads(const QfScalePlan *plan, Precision *precisions) {
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
     bool sums = node->row->arithmetic == QF_AVERAGE || node->row->arithmetic == QF_TOTAL;
@@ -98,7 +98,7 @@ static void find_summed_spreads(const QfPlan *plan, Precision *precisions) {
 
 // The values nearest to zero should be 16 steps from it, or 4 segments of an int16 kernel's table of 512. Where float
 // is no way out, one will do.
-static bool resolves(const QfPlan *plan, QfTensor *tensor, const Precision *precision, unsigned bits) {
+static bool resolves(const QfScalePlan *plan, QfTensor *tensor, const Precision *precision, unsigned bits) {
   QfInterval range = qf_tensor_range(tensor);
   if (range.min <= 0 && range.max >= 0) return false;
   double spread = qf_interval_magnitude(range) / fmin(fabs(range.min), fabs(range.max));
@@ -107,7 +107,7 @@ static bool resolves(const QfPlan *plan, QfTensor *tensor, const Precision *prec
 }
 
 // A root spreads far less than the variance under it, which is rounded too.
-static bool resolves_under_root(const QfPlan *plan, const QfTensor *tensor, const Precision *precisions,
+static bool resolves_under_root(const QfScalePlan *plan, const QfTensor *tensor, const Precision *precisions,
                                 unsigned bits) {
   const QfNode *root = tensor->producer;
   if (!root || root->row->arithmetic != QF_ROOT || !qf_node_plan(plan, root)->bits) return true;
@@ -119,7 +119,7 @@ static bool resolves_under_root(const QfPlan *plan, const QfTensor *tensor, cons
 const char qf_near_pole[] = "a variance or divisor would round to zero";
 
 // Goes up from each pole through the magnitudes that it is computed from.
-static void keep_tiny_values(QfPlan *plan, Precision *precisions) {
+static void keep_tiny_values(QfScalePlan *plan, Precision *precisions) {
   for (size_t i = plan->graph.nodes.count; i-- > 0;) {
     const QfNode *node = plan->graph.nodes.items[i];
     bool makes_tiny = false;
@@ -141,7 +141,7 @@ static void keep_tiny_values(QfPlan *plan, Precision *precisions) {
 }
 
 // Goes down from each reciprocal to the op that multiplies it with the data.
-static void keep_wide_values(QfPlan *plan, Precision *precisions) {
+static void keep_wide_values(QfScalePlan *plan, Precision *precisions) {
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
     bool reads_wide = false, reads_other = false;
@@ -156,7 +156,7 @@ static void keep_wide_values(QfPlan *plan, Precision *precisions) {
 }
 
 // Comparisons resolve 1/256 of a unit, which is too little for a tensor that is much smaller than one.
-static void avoid_coarse_kernels(QfPlan *plan) {
+static void avoid_coarse_kernels(QfScalePlan *plan) {
   QF_EACH (item, &plan->graph.nodes) {
     if (!((*item)->row->integer & QF_COARSE) || !qf_node_plan(plan, *item)->bits) continue;
     QfInterval range = {0, 0};
@@ -167,7 +167,7 @@ static void avoid_coarse_kernels(QfPlan *plan) {
 }
 
 // A log softmax ends at -16 in int8, however far its logits lie apart.
-static void avoid_clipped_results(QfPlan *plan) {
+static void avoid_clipped_results(QfScalePlan *plan) {
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
     const QfTensor *result = qf_first_result(node);
@@ -185,7 +185,7 @@ static void avoid_clipped_results(QfPlan *plan) {
 }
 
 // A language model's residual stream holds a few values that are thousands of times the rest.
-static void avoid_outliers(QfPlan *plan) {
+static void avoid_outliers(QfScalePlan *plan) {
   QF_EACH (item, &plan->graph.nodes) {
     bool outliers = false;
     QF_EACH_OPERAND (operand, *item) outliers = outliers || operand->measured.outliers;
@@ -195,7 +195,7 @@ static void avoid_outliers(QfPlan *plan) {
   }
 }
 
-void qf_plan_hazards(QfPlan *plan) {
+void qf_plan_hazards(QfScalePlan *plan) {
   avoid_extremes(plan);
   avoid_coarse_kernels(plan);
   avoid_clipped_results(plan);

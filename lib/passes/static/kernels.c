@@ -9,7 +9,7 @@ enum { LARGE_TABLE = 1 << 16 };
 static const char already_quantized[] = "it already has quantized operands that no integer kernel takes";
 static const char not_measured[] = "no sample reached it";
 
-void qf_keep_float(QfPlan *plan, const QfNode *node, const char *reason) {
+void qf_keep_float(QfScalePlan *plan, const QfNode *node, const char *reason) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   if (planned->bits || planned->hybrid) planned->reason = reason;
   planned->bits = 0;
@@ -31,7 +31,7 @@ static MlirValue stored_weights(const QfNode *node, size_t at) {
   return qf_type_of(value).quantized && qf_is_constant_op(qf_producer(value)) ? value : (MlirValue){0};
 }
 
-static const char *take_stored_weights(QfPlan *plan, const QfNode *node, size_t at, QfUsePlan *use) {
+static const char *take_stored_weights(QfScalePlan *plan, const QfNode *node, size_t at, QfUsePlan *use) {
   QfQuant quant;
   if (!qf_quant_of(plan->arena, mlirValueGetType(use->stored), &quant) || quant.bits != (int)use->bits ||
       quant.is_unsigned || qf_has_attr(qf_producer(use->stored), QF_BLOCK_SIZE))
@@ -47,7 +47,7 @@ static const char *take_stored_weights(QfPlan *plan, const QfNode *node, size_t 
   return NULL;
 }
 
-static const char *take_weights(QfPlan *plan, const QfNode *node, size_t at, QfUsePlan *use) {
+static const char *take_weights(QfScalePlan *plan, const QfNode *node, size_t at, QfUsePlan *use) {
   const QfTensor *tensor = node->operands[at];
   use->stored = stored_weights(node, at);
   if (use->stored.ptr) return take_stored_weights(plan, node, at, use);
@@ -79,7 +79,7 @@ static const char *take_state(const QfTensor *state, QfRole role) {
 }
 
 // Why the integer kernel cannot take the operand, or NULL.
-static const char *take_operand(QfPlan *plan, const QfNode *node, size_t at) {
+static const char *take_operand(QfScalePlan *plan, const QfNode *node, size_t at) {
   QfUsePlan *use = &qf_node_plan(plan, node)->uses[at];
   QfTensor *tensor = node->operands[at];
   QfOperandRule rule = qf_operand_rule(node->row, (intptr_t)at);
@@ -125,7 +125,7 @@ static const char *lstm_obstacle(const QfNode *node) {
   return qf_stats_op_read_intermediates(qf_first_result(node)->stats, ranges) ? NULL : not_measured;
 }
 
-static const char *obstacle(QfPlan *plan, const QfNode *node, unsigned bits) {
+static const char *obstacle(QfScalePlan *plan, const QfNode *node, unsigned bits) {
   if (!node->row->integer) return "it has no integer kernel";
   if (!qf_has_kernel(node->row, bits)) return bits == 8 ? "it has no int8 kernel" : "it has no int16 kernel";
   for (size_t i = 0; i < node->operand_count; i++) {
@@ -139,7 +139,7 @@ static const char *obstacle(QfPlan *plan, const QfNode *node, unsigned bits) {
   return qf_has_role(node->row, QF_ROLE_CELL_STATE) ? lstm_obstacle(node) : NULL;
 }
 
-static void plan_node(QfPlan *plan, const QfNode *node) {
+static void plan_node(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   unsigned bits = qf_wanted_bits(node);
   if (!bits || node->row->link) return;
@@ -157,13 +157,13 @@ static void plan_node(QfPlan *plan, const QfNode *node) {
 }
 
 // Whether the use is of a float constant that gets symmetric scales.
-static bool needs_scan(const QfPlan *plan, const QfNode *node, size_t at) {
+static bool needs_scan(const QfScalePlan *plan, const QfNode *node, size_t at) {
   const QfNodePlan *planned = qf_node_plan(plan, node);
   return (planned->bits || planned->hybrid) && planned->uses[at].bits && node->operands[at]->origin == QF_CONSTANT;
 }
 
 // A table that is read with one scale keeps it as weights too, so that the file holds it once.
-static void tie_tables(QfPlan *plan) {
+static void tie_tables(QfScalePlan *plan) {
   QfMap tables = {0};
   QF_EACH (node, &plan->graph.nodes) {
     const QfTensor *table = qf_table_of(*node);
@@ -177,7 +177,7 @@ static void tie_tables(QfPlan *plan) {
     }
 }
 
-static QfStatus scan_weights(QfPlan *plan) {
+static QfStatus scan_weights(QfScalePlan *plan) {
   QF_VEC(QfRangeScan) scans = {0};
   QF_EACH (node, &plan->graph.nodes)
     QF_EACH_OPERAND (operand, *node) {
@@ -200,7 +200,7 @@ static QfStatus scan_weights(QfPlan *plan) {
   return QF_OK;
 }
 
-static void make_records(QfPlan *plan) {
+static void make_records(QfScalePlan *plan) {
   plan->tensors = QF_NEW(plan->arena, QfTensorPlan, plan->graph.tensors.count);
   plan->nodes = QF_NEW(plan->arena, QfNodePlan, plan->graph.nodes.count);
   QF_EACH (tensor, &plan->graph.tensors) {
@@ -213,7 +213,7 @@ static void make_records(QfPlan *plan) {
   }
 }
 
-QfStatus qf_plan_kernels(QfPlan *plan) {
+QfStatus qf_plan_kernels(QfScalePlan *plan) {
   make_records(plan);
   QF_EACH (node, &plan->graph.nodes) plan_node(plan, *node);
   tie_tables(plan);

@@ -20,7 +20,7 @@ static QfOperandRule lstm_bias_rule(const QfOpRow *row, int intermediate) {
   return (QfOperandRule){0};
 }
 
-QfAffine qf_intermediate_affine(const QfPlan *plan, const QfNode *node, int intermediate) {
+QfAffine qf_intermediate_affine(const QfScalePlan *plan, const QfNode *node, int intermediate) {
   const QfTensor *result = qf_first_result(node);
   QfInterval ranges[QF_INTERMEDIATE_COUNT];
   qf_stats_op_read_intermediates(result->stats, ranges);
@@ -34,7 +34,7 @@ QfAffine qf_intermediate_affine(const QfPlan *plan, const QfNode *node, int inte
   return qf_group_affine(qf_group_of(plan, result), 8);
 }
 
-static void plan_weights(QfPlan *plan, QfUsePlan *use) {
+static void plan_weights(QfScalePlan *plan, QfUsePlan *use) {
   use->scale_count = use->scan->channels;
   if (!use->scales) use->scales = QF_NEW(plan->arena, double, use->scale_count);
   for (size_t i = 0; i < use->scale_count; i++)
@@ -49,7 +49,7 @@ static void make_room_for_bias(QfUsePlan *weights, const QfConstant *bias, doubl
   }
 }
 
-static void plan_bias(QfPlan *plan, const QfNode *node, size_t at, QfOperandRule rule) {
+static void plan_bias(QfScalePlan *plan, const QfNode *node, size_t at, QfOperandRule rule) {
   QfUsePlan *uses = qf_node_plan(plan, node)->uses, *bias = &uses[at];
   bool has_norm = rule.norm && is_present(node, rule.norm);
   QfUsePlan *weights = &uses[has_norm ? rule.norm : rule.weights];
@@ -65,7 +65,7 @@ static void plan_bias(QfPlan *plan, const QfNode *node, size_t at, QfOperandRule
     bias->scales[i] = (float)(factor * (weights->scales ? weights->scales[i] : qf_use_scale(weights)));
 }
 
-void qf_plan_operand_scales(QfPlan *plan, const QfNode *node) {
+void qf_plan_operand_scales(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   if (!planned->bits && !planned->hybrid) return;
   QF_EACH_OPERAND (operand, node) {

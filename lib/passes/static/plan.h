@@ -2,7 +2,7 @@
 #ifndef QF_PASSES_STATIC_PLAN_H
 #define QF_PASSES_STATIC_PLAN_H
 
-#include "ir/weights.h"
+#include "constants/deferred.h"
 #include "passes/static/graph.h"
 #include "passes/static/passes.h"
 
@@ -59,18 +59,18 @@ typedef struct {
   QfGraph graph;
   QfTensorPlan *tensors;
   QfNodePlan *nodes;
-} QfPlan;
+} QfScalePlan;
 
-static inline QfTensorPlan *qf_tensor_plan(const QfPlan *plan, const QfTensor *tensor) {
+static inline QfTensorPlan *qf_tensor_plan(const QfScalePlan *plan, const QfTensor *tensor) {
   return &plan->tensors[tensor->id];
 }
-static inline QfNodePlan *qf_node_plan(const QfPlan *plan, const QfNode *node) { return &plan->nodes[node->id]; }
+static inline QfNodePlan *qf_node_plan(const QfScalePlan *plan, const QfNode *node) { return &plan->nodes[node->id]; }
 static inline unsigned qf_io_bits(QfIoType type) { return type == QF_IO_FLOAT32 ? 0 : type == QF_IO_INT16 ? 16 : 8; }
 
 // groups.c
-QfGroup *qf_group_new(QfPlan *plan, QfInterval range);
+QfGroup *qf_group_new(QfScalePlan *plan, QfInterval range);
 QfGroup *qf_group_root(QfGroup *group);
-static inline QfGroup *qf_group_of(const QfPlan *plan, const QfTensor *tensor) {
+static inline QfGroup *qf_group_of(const QfScalePlan *plan, const QfTensor *tensor) {
   return qf_group_root(qf_tensor_plan(plan, tensor)->group);
 }
 void qf_group_widen(QfGroup *group, QfInterval range);
@@ -84,27 +84,27 @@ QfAffine qf_group_affine(QfGroup *group, unsigned bits);
 
 // kernels.c: gives each op the width that the recipe asks for, if it has a kernel for its operands. Takes a plan that
 // has only its run, arena, options and graph.
-QfStatus qf_plan_kernels(QfPlan *plan);
+QfStatus qf_plan_kernels(QfScalePlan *plan);
 // hazards.c: takes it back where integers cannot hold the values.
-void qf_plan_hazards(QfPlan *plan);
+void qf_plan_hazards(QfScalePlan *plan);
 // borders.c: and from the ops around those, where that saves conversions.
-void qf_plan_borders(QfPlan *plan);
+void qf_plan_borders(QfScalePlan *plan);
 // ports.c: ties the sides of loops, branches, calls and variables, and gives them and the model's own ports a width.
-QfStatus qf_plan_ports(QfPlan *plan);
+QfStatus qf_plan_ports(QfScalePlan *plan);
 // recurrences.c: widens the state that a loop accumulates.
-void qf_plan_recurrences(QfPlan *plan);
+void qf_plan_recurrences(QfScalePlan *plan);
 // widths.c: lets ops that only move values follow their neighbours, so that few conversions are needed.
-void qf_plan_widths(QfPlan *plan);
+void qf_plan_widths(QfScalePlan *plan);
 // scales.c: groups the tensors, and keeps each group's scale within the kernels' limits.
-QfStatus qf_plan_scales(QfPlan *plan);
+QfStatus qf_plan_scales(QfScalePlan *plan);
 // rewrite.c: writes the plan into the IR.
-QfStatus qf_plan_apply(QfPlan *plan);
+QfStatus qf_plan_apply(QfScalePlan *plan);
 
 // kernels.c
-void qf_keep_float(QfPlan *plan, const QfNode *node, const char *reason);
+void qf_keep_float(QfScalePlan *plan, const QfNode *node, const char *reason);
 // The constant that the op looks rows up in, or NULL.
 QfTensor *qf_table_of(const QfNode *node);
-static inline bool qf_is_weightless_integer(const QfPlan *plan, const QfNode *node) {
+static inline bool qf_is_weightless_integer(const QfScalePlan *plan, const QfNode *node) {
   return qf_node_plan(plan, node)->bits && !node->row->weights && !qf_table_of(node);
 }
 
@@ -112,10 +112,10 @@ static inline bool qf_is_weightless_integer(const QfPlan *plan, const QfNode *no
 extern const char qf_among_floats[], qf_near_pole[];
 
 // operands.c: the scales of weights, biases and state, which follow from those of the activations.
-void qf_plan_operand_scales(QfPlan *plan, const QfNode *node);
+void qf_plan_operand_scales(QfScalePlan *plan, const QfNode *node);
 // The scale of an operand of an integer op; the largest, if it has several.
 double qf_use_scale(const QfUsePlan *use);
 // One of an LSTM's intermediates; 0 bits if its kernel does not read that one.
-QfAffine qf_intermediate_affine(const QfPlan *plan, const QfNode *node, int intermediate);
+QfAffine qf_intermediate_affine(const QfScalePlan *plan, const QfNode *node, int intermediate);
 
 #endif

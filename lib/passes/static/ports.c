@@ -12,7 +12,7 @@ typedef struct {
 } Function;
 
 typedef struct {
-  QfPlan *plan;
+  QfScalePlan *plan;
   QfMap functions;  // By name, as an attribute.
   QfMap variables;  // From container and name, as one attribute, to the group.
   bool has_unknown_variable;
@@ -39,7 +39,7 @@ static const Function *region_callee(const Ports *p, MlirOperation loop, intptr_
   return function_named(p, qf_attr(call, "callee"));
 }
 
-static QfGroup *port_of_tensor(QfPlan *plan, const QfTensor *tensor) {
+static QfGroup *port_of_tensor(QfScalePlan *plan, const QfTensor *tensor) {
   if (!tensor) return NULL;
   qf_tensor_plan(plan, tensor)->is_port = true;
   QfGroup *group = qf_group_of(plan, tensor);
@@ -48,7 +48,7 @@ static QfGroup *port_of_tensor(QfPlan *plan, const QfTensor *tensor) {
   return group;
 }
 
-static QfGroup *port_of_use(QfPlan *plan, const QfNode *node, size_t at) {
+static QfGroup *port_of_use(QfScalePlan *plan, const QfNode *node, size_t at) {
   QfTensor *tensor = at < node->operand_count ? node->operands[at] : NULL;
   if (!tensor) return NULL;
   QfUsePlan *use = &qf_node_plan(plan, node)->uses[at];
@@ -68,22 +68,22 @@ static void tie(QfGroup *a, QfGroup *b, unsigned bits) {
   port->must_be_float |= !a || !b || !bits;
 }
 
-static QfGroup *port_of_result(QfPlan *plan, const QfNode *node, size_t at) {
+static QfGroup *port_of_result(QfScalePlan *plan, const QfNode *node, size_t at) {
   return port_of_tensor(plan, at < node->result_count ? node->results[at] : NULL);
 }
 
-static QfGroup *port_of_argument(QfPlan *plan, const Function *callee, size_t at) {
+static QfGroup *port_of_argument(QfScalePlan *plan, const Function *callee, size_t at) {
   MlirBlock body = callee ? qf_op_block(callee->op, 0) : (MlirBlock){0};
   if (!callee || callee->is_entry || (intptr_t)at >= mlirBlockGetNumArguments(body)) return NULL;
   return port_of_tensor(plan, qf_graph_tensor(&plan->graph, mlirBlockGetArgument(body, (intptr_t)at)));
 }
 
-static void tie_arguments(QfPlan *plan, const QfNode *node, size_t first, const Function *callee) {
+static void tie_arguments(QfScalePlan *plan, const QfNode *node, size_t first, const Function *callee) {
   for (size_t i = first; i < node->operand_count; i++)
     tie(port_of_use(plan, node, i), port_of_argument(plan, callee, i - first), qf_wanted_bits(node));
 }
 
-static void tie_results(QfPlan *plan, const QfNode *node, const Function *callee) {
+static void tie_results(QfScalePlan *plan, const QfNode *node, const Function *callee) {
   for (size_t i = 0; i < node->result_count; i++) {
     QfGroup *returned = callee && !callee->is_entry ? port_of_use(plan, callee->end, i) : NULL;
     tie(port_of_result(plan, node, i), returned, qf_wanted_bits(node));
@@ -123,7 +123,7 @@ static void tie_variable(Ports *p, const QfNode *node) {
   tie(qf_map_get(&p->variables, key), own, qf_wanted_bits(node));
 }
 
-static QfStatus check_model_port(QfPlan *plan, MlirOperation function, QfTensor *tensor) {
+static QfStatus check_model_port(QfScalePlan *plan, MlirOperation function, QfTensor *tensor) {
   const char *problem = NULL;
   if (!qf_has_range(tensor)) problem = "no sample reached it";
   if (qf_tensor_plan(plan, tensor)->extreme) problem = "mask or padding values would swallow its range";
@@ -132,7 +132,7 @@ static QfStatus check_model_port(QfPlan *plan, MlirOperation function, QfTensor 
                        qf_tensor_name(tensor->value), qf_io_type_names[plan->io_type], problem);
 }
 
-static QfStatus plan_entry(QfPlan *plan, const Function *function) {
+static QfStatus plan_entry(QfScalePlan *plan, const Function *function) {
   unsigned bits = qf_io_bits(plan->io_type);
   qf_node_plan(plan, function->end)->leaves_model = true;
   if (!bits) return QF_OK;
@@ -165,19 +165,19 @@ static QfStatus find_functions(Ports *p) {
 }
 
 // The sides of a float port share no scale, so the masks on one must not widen the range of another.
-static void untie(QfPlan *plan, const QfTensor *tensor) {
+static void untie(QfScalePlan *plan, const QfTensor *tensor) {
   qf_group_of(plan, tensor)->bits = 0;
   QfGroup *own = qf_tensor_plan(plan, tensor)->group = qf_group_new(plan, tensor->measured.range);
   own->pinned = tensor->measured.by_hand;
   own->is_port = own->must_be_float = true;
 }
 
-QfStatus qf_plan_ports(QfPlan *plan) {
+QfStatus qf_plan_ports(QfScalePlan *plan) {
   Ports p = {.plan = plan};
   QF_TRY(find_functions(&p));
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
-    QfLink link = node->row->link;
+    QfValueLink link = node->row->link;
     if (link == QF_LINK_LOOP) tie_loop(&p, node);
     if (link == QF_LINK_CALL) tie_call(&p, node, 0, "decomposition");
     if (link == QF_LINK_BRANCH) tie_call(&p, node, 1, "then_branch");

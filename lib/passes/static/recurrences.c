@@ -3,14 +3,14 @@
 #include "passes/static/plan.h"
 
 // The position of the first op of the function that `end` returns from.
-static size_t first_of_function(const QfPlan *plan, const QfNode *end) {
+static size_t first_of_function(const QfScalePlan *plan, const QfNode *end) {
   size_t first = end->id;
   while (first > 0 && plan->graph.nodes.items[first - 1]->row->link != QF_LINK_RETURN) first--;
   return first;
 }
 
 // Marks with `stamp` what the returned value is computed from without weights. Says whether it is computed from itself.
-static bool trace_back(const QfPlan *plan, const QfNode *end, size_t at, size_t *stamps, size_t stamp) {
+static bool trace_back(const QfScalePlan *plan, const QfNode *end, size_t at, size_t *stamps, size_t stamp) {
   const QfGroup *port = qf_group_root(qf_node_plan(plan, end)->uses[at].group);
   bool accumulates = false;
   stamps[end->operands[at]->id] = stamp;
@@ -29,7 +29,7 @@ static bool trace_back(const QfPlan *plan, const QfNode *end, size_t at, size_t 
 }
 
 // Widens the ops that make the marked tensors, and the activations that squash them: those need the fine steps.
-static void widen(QfPlan *plan, const QfNode *end, const size_t *stamps, size_t stamp) {
+static void widen(QfScalePlan *plan, const QfNode *end, const size_t *stamps, size_t stamp) {
   for (size_t i = first_of_function(plan, end); i < end->id; i++) {
     const QfNode *node = plan->graph.nodes.items[i];
     bool is_part = false;
@@ -40,7 +40,7 @@ static void widen(QfPlan *plan, const QfNode *end, const size_t *stamps, size_t 
   }
 }
 
-void qf_plan_recurrences(QfPlan *plan) {
+void qf_plan_recurrences(QfScalePlan *plan) {
   size_t *stamps = QF_NEW(plan->arena, size_t, plan->graph.tensors.count), stamp = 0;
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *end = *item;

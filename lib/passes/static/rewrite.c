@@ -15,7 +15,7 @@ typedef struct {
 } Forms;
 
 typedef struct {
-  QfPlan *plan;
+  QfScalePlan *plan;
   Forms *tensors;
 } Rewriting;
 
@@ -190,7 +190,7 @@ static void retype_regions(const QfNode *node, const QfOps *callees) {
   }
 }
 
-QfStatus qf_plan_apply(QfPlan *plan) {
+QfStatus qf_plan_apply(QfScalePlan *plan) {
   const Rewriting r = {plan, QF_NEW(plan->arena, Forms, plan->graph.tensors.count)};
   QF_EACH (node, &plan->graph.nodes) {
     if (qf_node_plan(plan, *node)->bits && qf_has_role((*node)->row, QF_ROLE_CELL_STATE))

@@ -11,7 +11,7 @@
 // A raised scale can raise those before it only through a shared group, so a few rounds settle all.
 enum { MAX_ROUNDS = 16, COMPUTES = 2 };
 
-static QfStatus fix_group(QfPlan *plan, const QfNode *node, const QfTensor *tensor, QfAffine affine) {
+static QfStatus fix_group(QfScalePlan *plan, const QfNode *node, const QfTensor *tensor, QfAffine affine) {
   QfGroup *group = qf_group_of(plan, tensor);
   if (tensor->measured.by_hand)
     return qf_pass_error(plan->run, node->op, "fixes the range of '%s', so it cannot be set by hand",
@@ -23,7 +23,7 @@ static QfStatus fix_group(QfPlan *plan, const QfNode *node, const QfTensor *tens
 }
 
 // The scale that the op gives its result, whatever was measured; 0 bits if there is none.
-static QfAffine imposed_affine(const QfPlan *plan, const QfNode *node, unsigned bits) {
+static QfAffine imposed_affine(const QfScalePlan *plan, const QfNode *node, unsigned bits) {
   QfAffine affine = {.bits = bits};
   if (node->row->link == QF_LINK_DEQUANTIZE) {
     qf_scale_of(qf_operand(node->op, 0), &affine.scale, &affine.zero_point);
@@ -36,7 +36,7 @@ static QfAffine imposed_affine(const QfPlan *plan, const QfNode *node, unsigned 
   return qf_fixed_result(node->row, bits);
 }
 
-static QfStatus start_groups(QfPlan *plan) {
+static QfStatus start_groups(QfScalePlan *plan) {
   QF_EACH (item, &plan->graph.tensors) {
     const QfTensor *tensor = *item;
     unsigned bits = qf_tensor_plan(plan, tensor)->bits;
@@ -47,7 +47,7 @@ static QfStatus start_groups(QfPlan *plan) {
   return QF_OK;
 }
 
-static void group_same_scale(QfPlan *plan, const QfNode *node) {
+static void group_same_scale(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   QfGroup *shared = qf_group_new(plan, QF_NO_INTERVAL);
   shared->bits = planned->bits;
@@ -73,7 +73,7 @@ static void group_same_scale(QfPlan *plan, const QfNode *node) {
 }
 
 // A tensor's own group; or a new one, for a constant and where the op needs what that group cannot give.
-static QfGroup *group_for_reading(QfPlan *plan, QfTensor *tensor, bool symmetric) {
+static QfGroup *group_for_reading(QfScalePlan *plan, QfTensor *tensor, bool symmetric) {
   QfGroup *group = qf_group_of(plan, tensor);
   group->readers += COMPUTES;
   if (tensor->origin == QF_CONSTANT || (symmetric && group->pinned))
@@ -82,7 +82,7 @@ static QfGroup *group_for_reading(QfPlan *plan, QfTensor *tensor, bool symmetric
   return group;
 }
 
-static void group_operand(QfPlan *plan, const QfNode *node, size_t at) {
+static void group_operand(QfScalePlan *plan, const QfNode *node, size_t at) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   QfUsePlan *use = &planned->uses[at];
   QfTensor *tensor = node->operands[at];
@@ -106,7 +106,7 @@ static void group_operand(QfPlan *plan, const QfNode *node, size_t at) {
                                                           qf_interval_magnitude(tensor->measured.range))});
 }
 
-static void group_node(QfPlan *plan, const QfNode *node) {
+static void group_node(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   if (planned->bits && node->row->integer & QF_SAME_SCALE) {
     group_same_scale(plan, node);
@@ -127,7 +127,7 @@ static void group_node(QfPlan *plan, const QfNode *node) {
 
 // Where an op or a port needs another scale than its operand's producer would choose, they agree on one if neither
 // loses much by it. Otherwise there will be a requantize.
-static void spare_requantizes(QfPlan *plan) {
+static void spare_requantizes(QfScalePlan *plan) {
   QF_EACH (tensor, &plan->graph.tensors) {
     QfGroup *group = qf_group_of(plan, *tensor);
     double step = qf_affine_step(group->range, QF_MAX(group->bits, 8U));
@@ -154,13 +154,13 @@ static bool raise_scale(QfGroup *group, unsigned bits, double scale) {
 }
 
 // Gives the op a coarser copy of its operand, and leaves the other readers theirs.
-static void coarsen_use(QfPlan *plan, QfUsePlan *use, double scale) {
+static void coarsen_use(QfScalePlan *plan, QfUsePlan *use, double scale) {
   if (qf_use_scale(use) >= scale) return;
   use->group = qf_group_new(plan, qf_group_root(use->group)->range);
   raise_scale(use->group, use->bits, scale);
 }
 
-static bool respect_limits(QfPlan *plan, const QfNode *node) {
+static bool respect_limits(QfScalePlan *plan, const QfNode *node) {
   const QfNodePlan *planned = qf_node_plan(plan, node);
   const QfTensor *result = qf_first_result(node);
   if (!planned->bits || !result || !node->row->arithmetic) return false;
@@ -180,7 +180,7 @@ static bool respect_limits(QfPlan *plan, const QfNode *node) {
                      qf_scale_limit(node->row, planned->bits, first, second).scale * LIMIT_MARGIN);
 }
 
-QfStatus qf_plan_scales(QfPlan *plan) {
+QfStatus qf_plan_scales(QfScalePlan *plan) {
   QF_TRY(start_groups(plan));
   QF_EACH (node, &plan->graph.nodes) group_node(plan, *node);
   spare_requantizes(plan);

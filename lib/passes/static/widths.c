@@ -9,7 +9,7 @@ const char qf_among_floats[] = "the ops around it are float";
 static unsigned join(unsigned a, unsigned b) { return a == FLOAT || b == FLOAT ? FLOAT : QF_MAX(a, b); }
 static unsigned side_of(unsigned bits) { return bits ? bits : FLOAT; }
 
-static bool only_moves(const QfPlan *plan, const QfNode *node) {
+static bool only_moves(const QfScalePlan *plan, const QfNode *node) {
   return qf_node_plan(plan, node)->bits && node->row->integer & QF_SAME_SCALE && !(node->row->integer & QF_DISCRETE) &&
          !qf_table_of(node);
 }
@@ -30,7 +30,7 @@ static unsigned dequantized_bits(const QfNode *node) {
   return usable ? (unsigned)type.bits : 0;
 }
 
-static unsigned produced_bits(const QfPlan *plan, const QfTensor *tensor) {
+static unsigned produced_bits(const QfScalePlan *plan, const QfTensor *tensor) {
   const QfTensorPlan *planned = qf_tensor_plan(plan, tensor);
   if (planned->is_port) return port_bits(planned->group);
   if (!tensor->producer) return planned->bits;
@@ -38,18 +38,18 @@ static unsigned produced_bits(const QfPlan *plan, const QfTensor *tensor) {
   return qf_node_plan(plan, tensor->producer)->bits;
 }
 
-static unsigned taken_bits(const QfPlan *plan, const QfNode *node, size_t at) {
+static unsigned taken_bits(const QfScalePlan *plan, const QfNode *node, size_t at) {
   const QfNodePlan *planned = qf_node_plan(plan, node);
   if (!node->row->link) return planned->bits;
   return planned->uses[at].group ? port_bits(planned->uses[at].group) : planned->uses[at].bits;
 }
 
-static void set_width(QfPlan *plan, const QfNode *node, unsigned bits) {
+static void set_width(QfScalePlan *plan, const QfNode *node, unsigned bits) {
   if (qf_has_kernel(node->row, bits)) qf_node_plan(plan, node)->bits = bits;
 }
 
 // For each op, what comes before it, looking through ops that only move values.
-static unsigned *find_sources(QfPlan *plan) {
+static unsigned *find_sources(QfScalePlan *plan) {
   unsigned *sources = QF_NEW(plan->arena, unsigned, plan->graph.nodes.count);
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
@@ -69,7 +69,7 @@ static unsigned *find_sources(QfPlan *plan) {
   return sources;
 }
 
-static void follow_neighbours(QfPlan *plan) {
+static void follow_neighbours(QfScalePlan *plan) {
   const unsigned *sources = find_sources(plan);
   unsigned *sinks = QF_NEW(plan->arena, unsigned, plan->graph.tensors.count);
   for (size_t i = plan->graph.nodes.count; i-- > 0;) {
@@ -90,7 +90,7 @@ static void follow_neighbours(QfPlan *plan) {
 }
 
 // Integer ops without weights that have only float ops before and after them would cost accuracy and save nothing.
-static void drop_islands(QfPlan *plan) {
+static void drop_islands(QfScalePlan *plan) {
   bool *fed = QF_NEW(plan->arena, bool, plan->graph.nodes.count);
   bool *needed = QF_NEW(plan->arena, bool, plan->graph.tensors.count);
   QF_EACH (item, &plan->graph.nodes) {
@@ -112,7 +112,7 @@ static void drop_islands(QfPlan *plan) {
 }
 
 // A port stays float unless integers are written to it or read from it.
-static void drop_idle_ports(QfPlan *plan) {
+static void drop_idle_ports(QfScalePlan *plan) {
   QfMap busy = {0};
   QF_EACH (item, &plan->graph.nodes)
     QF_EACH_OPERAND (operand, *item) {
@@ -129,7 +129,7 @@ static void drop_idle_ports(QfPlan *plan) {
   }
 }
 
-static void settle_link(QfPlan *plan, const QfNode *node) {
+static void settle_link(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   bool is_blocked = false;
   QF_EACH_OPERAND (operand, node) {
@@ -142,7 +142,7 @@ static void settle_link(QfPlan *plan, const QfNode *node) {
     planned->reason = "a value that it carries has no range that integers can serve";
 }
 
-void qf_plan_widths(QfPlan *plan) {
+void qf_plan_widths(QfScalePlan *plan) {
   follow_neighbours(plan);
   if (!plan->keeps_islands) {
     drop_islands(plan);

@@ -1,7 +1,7 @@
 // Finds the malformed ops with weights, which no verifier knows.
 #include "passes/weights/check.h"
 
-#include "ir/constant.h"
+#include "constants/constant.h"
 #include "ops/table.h"
 
 static const char *fault_of(const QfOpRow *row, MlirOperation op) {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <mlir-c/Dialect/Quant.h>
 
-#include "ir/weights.h"
+#include "constants/deferred.h"
 
 QfWeightForm qf_form_of(MlirValue value) {
   QfTensorType type = qf_type_of(value);

@@ -2,7 +2,7 @@
 #ifndef QF_PASSES_WEIGHTS_PLAN_H
 #define QF_PASSES_WEIGHTS_PLAN_H
 
-#include "ir/weights.h"
+#include "constants/deferred.h"
 #include "passes/weights/hybrid.h"
 #include "passes/weights/policy.h"
 

@@ -1,7 +1,7 @@
 // tfl-post-quantize: removes what quantization left unused.
 #include <string.h>
 
-#include "ir/constant.h"
+#include "constants/constant.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/passes.h"
 #include "passes/weights/policy.h"

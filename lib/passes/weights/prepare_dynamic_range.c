@@ -2,7 +2,7 @@
 #include <mlir-c/Dialect/Arith.h>
 
 #include "ir/tensors.h"
-#include "passes/int4_scales.h"
+#include "passes/rounding/int4_scales.h"
 #include "passes/weights/check.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/passes.h"

@@ -1,6 +1,6 @@
 // tfl-quantize: lets hybrid kernels read their weights directly, and folds the marked weights into constants.
+#include "constants/deferred.h"
 #include "ir/tensors.h"
-#include "ir/weights.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/hybrid.h"
 #include "passes/weights/passes.h"

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "constants/constant.h"
 #include "ir/bridge.h"
-#include "ir/constant.h"
 
 void qf_normalize_attributes(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);

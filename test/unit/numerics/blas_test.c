@@ -17,7 +17,7 @@ static QfStatus multiply_often(void *blas, size_t item, size_t thread) {
   (void)thread;
   float *x = qf_blas_alloc(ENTRIES, sizeof *x), *product = qf_blas_alloc(ENTRIES, sizeof *product);
   for (size_t i = 0; i < ENTRIES; i++) x[i] = (float)item;
-  QfColumns columns = {x, SIZE, SIZE};
+  QfMatrixColumns columns = {x, SIZE, SIZE};
   size_t wrong = 0;
   for (size_t repeat = 0; repeat < REPEATS; repeat++) {
     qf_blas_cross(blas, SIZE, columns, columns, product);

@@ -168,7 +168,7 @@ static void vector_kernels_give_the_scalar_bits(void **state) {
       const QfScanKernels *kernels = i ? qf_scan_kernels() : &qf_scalar_scan;
       kernels->count_bins(values, width * rows, results[i].bins);
       kernels->add_rows(values, rows, width, width, all_finite,
-                        (QfColumns){results[i].min, results[i].max, results[i].sum, results[i].squares});
+                        (QfColumnTotals){results[i].min, results[i].max, results[i].sum, results[i].squares});
     }
     assert_memory_equal(&results[0], &results[1], sizeof results[0]);
   }

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "tflite/buffers.h"
+#include "tflite/export/buffers.h"
 
 enum { COUNT = 3 };
 

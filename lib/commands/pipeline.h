@@ -1,0 +1,24 @@
+// The one road of every model: import, the passes, verification and export.
+#ifndef QF_COMMANDS_PIPELINE_H
+#define QF_COMMANDS_PIPELINE_H
+
+#include "commands/pipeline_static.h"
+#include "execute/runner.h"
+#include "ir/pass.h"
+#include "support/output.h"
+
+typedef struct {
+  QfJob job;                       // Needs a recipe and a report, and statistics if the recipe does.
+  const char *name;                // The model's, for messages.
+  const QfStaticOptions *statics;  // Needed with integer activations.
+  QfRunner *runner;                // If set, int4 weights are compensated on its samples.
+  bool *is_flag_used;              // If set, one for each rule: made true if it comes from a flag and picks an op.
+} QfPipeline;
+
+// The passes alone. Weights stay deferred.
+QfStatus qf_pipeline_transform(const QfPipeline *pipeline, MlirModule module);
+// Quantizes the .tflite in `model` and writes it to the output from `base` on. A model that no pass changes is copied.
+// Each call has a context of its own, and leaves the statistics as they are.
+QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *output, uint64_t base);
+
+#endif

@@ -1,0 +1,56 @@
+// `quantfold quantize`.
+#include "commands/quantizer.h"
+
+static const QfOption options[] = {
+    {.name = "", .kind = QF_OPTION_GROUP, .group = qf_quantizer_options},
+    QF_STRING_OPTION(QfQuantizerOptions, stats, "stats", NULL, "Statistics from `calibrate`, in place of the samples",
+                     .metavar = "FILE", .flags = QF_READS_FILE),
+    QF_STRING_OPTION(QfQuantizerOptions, recipe.file, "recipe", NULL,
+                     "A recipe, ours or AI Edge Quantizer's, in place of --scheme", .metavar = "FILE",
+                     .flags = QF_READS_FILE),
+    {0},
+};
+
+static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *report) {
+  const QfQuantizerOptions *given = run->options;
+  QF_TRY(qf_quantizer_open(given, run->console, false, quantizer));
+  QF_TRY(qf_quantizer_write(quantizer, &quantizer->recipe, report, quantizer->output));
+  QfSummary summary = {
+      .input = given->model,
+      .output = given->output,
+      .scheme = given->recipe.file ? "recipe" : qf_scheme_names[quantizer->recipe.fallback.scheme],
+      .input_bytes = quantizer->model.file.bytes.size,
+      .output_bytes = qf_output_size(quantizer->output),
+      .report = report,
+  };
+  qf_summary_warn(&summary, run->console);
+  if (quantizer->runner) QF_TRY(qf_quantizer_check(quantizer, quantizer->output, &summary));
+  QF_TRY(qf_output_commit(quantizer->output));
+  qf_summary_add_text(&summary, &run->text);
+  if (run->wants_json) run->json = qf_summary_json(&summary);
+  return QF_OK;
+}
+
+static QfStatus run(QfCommandRun *run) {
+  QfQuantizer quantizer;
+  QfReport report = {0};
+  QfStatus status = quantize(run, &quantizer, &report);
+  qf_quantizer_close(&quantizer);
+  qf_report_free(&report);
+  return status;
+}
+
+const QfCommand qf_quantize_command = {
+    .name = "quantize",
+    .summary = "Quantize a model",
+    .description =
+        "Schemes:\n"
+        "- dynamic-int8: int8 weights; the kernels quantize activations as they run.\n"
+        "- weight-int8, weight-int4, float16: smaller weights, which become float before use.\n"
+        "- dynamic-int4: as dynamic-int8, with int4 in blocks. Better with samples.\n"
+        "- int8, int16x8: integer activations too. They need samples.",
+    .options = options,
+    .options_size = sizeof(QfQuantizerOptions),
+    .has_json = true,
+    .run = run,
+};

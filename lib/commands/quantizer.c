@@ -1,0 +1,162 @@
+// A model with its samples and statistics.
+#include "commands/quantizer.h"
+
+#include <string.h>
+
+#include "calibrate/calibrate.h"
+#include "score/spot_check.h"
+#include "stats/file.h"
+
+// In dB. Below it, the noise is over a sixth of the signal.
+static const double poor_sqnr = 15;
+
+const QfOption qf_quantizer_options[] = {
+    QF_MODEL_ARGUMENT(QfQuantizerOptions, model, "model", "MODEL", "The float .tflite, or a .litertlm bundle"),
+    QF_OUTPUT_OPTION(QfQuantizerOptions, output, "OUT", "Where the quantized model goes"),
+    QF_OPTION_GROUP_OF(QfQuantizerOptions, recipe, qf_recipe_options),
+    QF_STRING_OPTION(QfQuantizerOptions, calibration, "calibration", NULL,
+                     "Samples: .npz, .npy, a folder of those or of pictures, or a text for a chat model",
+                     .metavar = "DATA", .flags = QF_READS_FILE),
+    QF_OPTION_GROUP_OF(QfQuantizerOptions, statics, qf_static_options),
+    QF_OPTION_GROUP_OF(QfQuantizerOptions, runner, qf_runner_options),
+    QF_THREADS_OPTION(QfQuantizerOptions, threads),
+    {0},
+};
+
+static QfStatus check_flags(const QfQuantizerOptions *given, const QfRecipe *recipe) {
+  if (!strcmp(given->output, "-")) return qf_usage_error("-o: needs a file, since the summary goes to standard output");
+  if (given->calibration && given->stats) return qf_usage_error("give --calibration or --stats, not both");
+  if (qf_recipe_needs_stats(recipe) && !given->calibration && !given->stats)
+    return qf_usage_error(
+        "integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
+  bool is_static = given->statics.strict || given->statics.io_type != QF_IO_FLOAT32 || given->statics.ranges.count;
+  if (is_static && !qf_recipe_needs_stats(recipe))
+    return qf_usage_error("--strict, --io-type and --range are for the schemes int8 and int16x8");
+  return qf_check_static_options(&given->statics);
+}
+
+static QfStatus open_runner(QfQuantizer *quantizer) {
+  const QfQuantizerOptions *given = quantizer->given;
+  const QfJob *job = &quantizer->pipeline.job;
+  QF_TRY(qf_model_file_import(&quantizer->model));
+  QfRunnerSetup setup = {.options = &given->runner,
+                         .data = given->calibration,
+                         .model_name = given->model,
+                         .module = quantizer->model.module,
+                         .tokenizer = quantizer->model.tokenizer,
+                         .threads = qf_threads_count(job->threads),
+                         .console = job->console};
+  return qf_runner_open(&setup, &quantizer->runner);
+}
+
+static QfStatus get_stats(QfQuantizer *quantizer) {
+  QfModelFile *model = &quantizer->model;
+  QfJob *job = &quantizer->pipeline.job;
+  const char *path = quantizer->given->stats;
+  QfFingerprint fingerprint = qf_model_file_fingerprint(model);
+  if (!path) {
+    QfCalibration calibration = {model->path, model->module, &model->file, .fingerprint = fingerprint};
+    return qf_calibrate(quantizer->runner, &calibration, &job->stats);
+  }
+  QF_TRY(qf_stats_load_for(path, fingerprint, &job->stats));
+  if (!qf_stats_coverage(job->stats)->samples)
+    return qf_error("%s: covers no samples; `merge-stats` joins it with the other shards", path);
+  if (qf_stats_coverage(job->stats)->shard_count)
+    qf_warn(job->console, "%s: covers only some shards of the samples; `merge-stats` joins them", path);
+  return QF_OK;
+}
+
+QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner,
+                           QfQuantizer *out_quantizer) {
+  QfQuantizer *quantizer = out_quantizer;
+  *quantizer = (QfQuantizer){.given = given, .pipeline = {.name = given->model, .statics = &given->statics}};
+  quantizer->pipeline.job = (QfJob){
+      .threads = qf_threads_create((size_t)given->threads), .source = &quantizer->model.file, .console = console};
+  QF_TRY(qf_recipe_from_flags(&given->recipe, &quantizer->recipe));
+  QF_TRY(check_flags(given, &quantizer->recipe));
+  QF_TRY(qf_model_file_open(given->model, &quantizer->model));
+  bool is_static = qf_recipe_needs_stats(&quantizer->recipe), has_int4 = qf_recipe_has_int4(&quantizer->recipe);
+  if (is_static && quantizer->model.is_bundle)
+    return qf_error("%s: a bundle takes only the schemes with float activations, such as dynamic-int8 and dynamic-int4",
+                    given->model);
+  QF_TRY(qf_output_open(given->output, &quantizer->output));
+
+  if (!is_static && !has_int4 && !needs_runner) {
+    if (given->calibration || given->stats)
+      qf_warn(console, "this scheme needs no samples, so --%s is not used", given->stats ? "stats" : "calibration");
+    return QF_OK;
+  }
+  if (given->calibration) QF_TRY(open_runner(quantizer));
+  if (has_int4) quantizer->pipeline.runner = quantizer->runner;
+  return is_static || given->stats ? get_stats(quantizer) : QF_OK;
+}
+
+void qf_quantizer_close(QfQuantizer *quantizer) {
+  qf_stats_destroy(quantizer->pipeline.job.stats);
+  qf_runner_close(quantizer->runner);
+  qf_output_close(quantizer->output);
+  qf_model_file_close(&quantizer->model);
+  qf_threads_destroy(quantizer->pipeline.job.threads);
+  qf_recipe_free(&quantizer->recipe);
+}
+
+typedef struct {
+  QfPipeline pipeline;
+  const QfModelFile *model;
+} Sections;
+
+// The samples are those of the bundle's language model alone.
+static QfStatus write_section(void *context, const QfSection *section, QfOutput *output, uint64_t base) {
+  const Sections *sections = context;
+  QfPipeline pipeline = sections->pipeline;
+  if (section->bytes.data != sections->model->bytes.data) {
+    pipeline.runner = NULL;
+    pipeline.job.stats = NULL;
+  }
+  return qf_pipeline_run(&pipeline, section->bytes, output, base);
+}
+
+QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe, QfReport *report, QfOutput *output) {
+  const QfModelFile *model = &quantizer->model;
+  Sections sections = {quantizer->pipeline, model};
+  sections.pipeline.job.recipe = recipe;
+  sections.pipeline.job.report = report;
+  bool *is_used = sections.pipeline.is_flag_used = QF_NEW(&report->arena, bool, recipe->rules.count);
+  QF_TRY(model->is_bundle ? qf_bundle_rewrite(&model->bundle, &model->file, write_section, &sections, output)
+                          : qf_pipeline_run(&sections.pipeline, model->bytes, output, 0));
+  for (size_t i = 0; i < recipe->rules.count; i++) {
+    const char *flag = recipe->rules.items[i].flag;
+    if (flag && !is_used[i]) qf_report_note(report, true, flag, "matches nothing in the model");
+  }
+  return QF_OK;
+}
+
+// LiteRT gets the file itself, unless the model lies inside a bundle.
+static QfStatus program_of(const QfModelFile *model, QfProgram **out_program) {
+  QfProgramSource source = {.name = model->path, .module = model->module, .file = &model->file};
+  return model->is_bundle ? qf_program_create(&source, out_program)
+                          : qf_program_of_file(&source, model->file.descriptor, out_program);
+}
+
+QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary) {
+  const QfModelFile *model = &quantizer->model;
+  QfModelFile result;
+  QfProgram *original = NULL, *quantized = NULL;
+  QfSpotCheck check = {0};
+  QfStatus status = qf_model_file_open_descriptor(qf_output_descriptor(output), "the quantized model", &result);
+  if (!status) status = qf_model_file_import(&result);
+  if (!status) status = program_of(model, &original);
+  if (!status) status = program_of(&result, &quantized);
+  if (!status) status = qf_spot_check(quantizer->runner, original, quantized, &check);
+  summary->checked_samples = check.samples;
+  summary->sqnr = check.sqnr;
+  if (!status && check.samples && !(check.sqnr >= poor_sqnr))
+    qf_warn(quantizer->pipeline.job.console,
+            "output '%s' has an SQNR of only %.1f dB; `quantfold compare` shows where it is lost, and `quantfold tune` "
+            "wins it back",
+            check.output, check.sqnr);
+  qf_program_destroy(original);
+  qf_program_destroy(quantized);
+  qf_model_file_close(&result);
+  return qf_status_within(status, "%s: nothing is written", quantizer->given->output);
+}

@@ -1,0 +1,45 @@
+// What `quantize` and `tune` share: a model with its samples and statistics, ready to be written under any recipe.
+#ifndef QF_COMMANDS_QUANTIZER_H
+#define QF_COMMANDS_QUANTIZER_H
+
+#include "commands/model_file.h"
+#include "commands/pipeline.h"
+#include "commands/recipe_flags.h"
+#include "commands/summary.h"
+
+typedef struct {
+  const char *model, *output;
+  QfRecipeFlags recipe;
+  const char *calibration, *stats;
+  QfStaticOptions statics;
+  QfRunnerOptions runner;
+  int64_t threads;
+} QfQuantizerOptions;
+
+// All but the recipe's file and `stats`, which only `quantize` takes.
+extern const QfOption qf_quantizer_options[];
+
+typedef struct {
+  const QfQuantizerOptions *given;
+  QfRecipe recipe;  // From the flags.
+  QfModelFile model;
+  QfOutput *output;  // Of -o; not yet written.
+  QfRunner *runner;  // On the samples; NULL unless they are needed.
+  // With the threads, the statistics if they are needed, and the runner if int4 is. `qf_quantizer_write` adds the
+  // recipe and the report.
+  QfPipeline pipeline;
+} QfQuantizer;
+
+// Checks the flags, opens the files, and calibrates if the recipe needs that. With `needs_runner`, the samples are
+// opened in any case. `out_quantizer` must not move; the caller closes it, also after an error.
+QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner,
+                           QfQuantizer *out_quantizer);
+void qf_quantizer_close(QfQuantizer *quantizer);
+
+// Writes the model, or the whole bundle, to an empty output.
+QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe, QfReport *report, QfOutput *output);
+// Runs what was written beside the float model on a few samples, and puts the result in the summary. Warns if it is
+// poor, and fails if LiteRT cannot run it.
+QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary);
+
+#endif

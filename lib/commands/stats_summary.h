@@ -1,0 +1,10 @@
+// What the commands that write statistics say about them.
+#ifndef QF_COMMANDS_STATS_SUMMARY_H
+#define QF_COMMANDS_STATS_SUMMARY_H
+
+#include "commands/command.h"
+#include "stats/stats.h"
+
+void qf_summarize_stats(QfCommandRun *run, const QfStats *stats, const char *path);
+
+#endif

@@ -1,0 +1,22 @@
+// What a run of the pipeline did, as warnings, text and JSON. All three come from the report.
+#ifndef QF_COMMANDS_SUMMARY_H
+#define QF_COMMANDS_SUMMARY_H
+
+#include "commands/command.h"
+#include "support/report.h"
+
+typedef struct {
+  const char *input, *output, *scheme;
+  uint64_t input_bytes, output_bytes;
+  const QfReport *report;
+  size_t checked_samples;  // On which `sqnr` was measured; 0 if it was not.
+  double sqnr;             // Of the worst output, in dB.
+} QfSummary;
+
+// The decisions that warn, and why nothing changed if that is so.
+void qf_summary_warn(const QfSummary *summary, const QfConsole *console);
+void qf_summary_add_text(const QfSummary *summary, QfText *text);
+// The caller releases it.
+json_t *qf_summary_json(const QfSummary *summary);
+
+#endif

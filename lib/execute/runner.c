@@ -1,0 +1,233 @@
+// The sample loop: runs programs on a data set, in several workers at once.
+#include "execute/runner.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "execute/plan_executor.h"
+#include "execute/program_state.h"
+#include "execute/token_source.h"
+#include "runtime/python.h"
+
+// Each worker holds its own copy of the weights, so a large model gets fewer.
+static const uint64_t memory_for_workers = 1500000000;
+// What Python, NumPy and LiteRT take before a model is loaded.
+static const uint64_t idle_worker_memory = 30000000;
+// So many start while the model is still being prepared.
+enum { EARLY_WORKERS = 2 };
+
+const QfOption qf_runner_options[] = {
+    QF_INT_OPTION(QfRunnerOptions, steps, "steps", 8, "Runs of each sample on a model with state", .min = 1,
+                  .max = 1000000),
+    QF_OPTION_GROUP_OF(QfRunnerOptions, images, qf_image_options),
+    QF_INT_OPTION(QfRunnerOptions, windows, "windows", 32, "Windows to take from a language model's text", .min = 1,
+                  .max = 100000),
+    QF_INT_OPTION(QfRunnerOptions, window_tokens, "window-tokens", 128, "Tokens in each of them", .min = 2,
+                  .max = 100000),
+    QF_STRING_OPTION(QfRunnerOptions, python, "python", NULL, "The Python that has ai-edge-litert",
+                     .metavar = "PROGRAM"),
+    {0},
+};
+
+struct QfRunner {
+  QfArena arena;
+  const QfConsole *console;
+  const char *python;
+  size_t steps;
+  QfInterface interface;
+  const QfModelInputs *inputs;  // What the source was opened for.
+  QfSampleSource *source;
+  bool is_rewound;
+  size_t lanes;
+  QfWorker **workers;  // By lane; NULL until needed.
+};
+
+static QfStatus start_worker(QfRunner *runner, size_t lane) {
+  QfWorker **worker = &runner->workers[lane];
+  if (*worker && qf_worker_is_alive(*worker)) return QF_OK;
+  qf_worker_stop(*worker);
+  return qf_worker_start(runner->python, worker);
+}
+
+static QfStatus check_input_types(const QfInterface *interface) {
+  for (size_t i = 0; i < interface->entry_count; i++) {
+    for (size_t j = 0; j < interface->entries[i].input_count; j++) {
+      const QfPort *input = &interface->entries[i].inputs[j];
+      if (input->is_supported) continue;
+      return qf_error("input '%s' is not an array of real numbers or booleans, so no samples can be given for it",
+                      input->name);
+    }
+  }
+  return QF_OK;
+}
+
+static QfStatus open_samples(QfRunner *runner, const QfRunnerSetup *setup) {
+  const QfRunnerOptions *options = setup->options;
+  const QfLanguageModel *language_model = qf_language_model_find(&runner->arena, &runner->interface);
+  runner->inputs = &runner->interface.inputs;
+  QfStatus status = qf_samples_open(setup->data, runner->inputs, &options->images, &runner->source);
+  if (!status || !language_model) return status;
+  // Data that does not fit all of a language model's inputs is tokens.
+  qf_status_free(status);
+  runner->source = NULL;
+  runner->inputs = &qf_token_inputs;
+  size_t window_tokens = QF_MAX((size_t)options->window_tokens, qf_language_model_shortest_prefill(language_model));
+  QfTokenData data = {setup->data, (size_t)options->windows, window_tokens, setup->tokenizer, runner->workers[0]};
+  return qf_token_source_open(&data, &runner->source);
+}
+
+static QfStatus set_up(QfRunner *runner, const QfRunnerSetup *setup) {
+  QF_TRY(
+      qf_status_within(qf_interface_read(&runner->arena, setup->module, &runner->interface), "%s", setup->model_name));
+  QF_TRY(qf_status_within(check_input_types(&runner->interface), "%s", setup->model_name));
+  for (size_t lane = 0; lane < QF_MIN(runner->lanes, EARLY_WORKERS); lane++) QF_TRY(start_worker(runner, lane));
+  QF_TRY(open_samples(runner, setup));
+  if (runner->source->notice) qf_warn(runner->console, "%s", runner->source->notice);
+  return QF_OK;
+}
+
+QfStatus qf_runner_open(const QfRunnerSetup *setup, QfRunner **out_runner) {
+  QfRunner *runner = qf_alloc(1, sizeof *runner);
+  const QfRunnerOptions *options = setup->options;
+  *runner = (QfRunner){.console = setup->console,
+                       .steps = (size_t)options->steps,
+                       .is_rewound = true,
+                       .lanes = QF_MAX(setup->threads, 1)};
+  runner->python =
+      options->python ? qf_arena_format(&runner->arena, "%s", options->python) : qf_find_python(&runner->arena);
+  runner->workers = QF_NEW(&runner->arena, QfWorker *, runner->lanes);
+  QfStatus status = set_up(runner, setup);
+  if (status) qf_runner_close(runner);
+  *out_runner = status ? NULL : runner;
+  return status;
+}
+
+void qf_runner_close(QfRunner *runner) {
+  if (!runner) return;
+  for (size_t lane = 0; lane < runner->lanes; lane++) qf_worker_stop(runner->workers[lane]);
+  if (runner->source) runner->source->close(runner->source);
+  qf_arena_free(&runner->arena);
+  free(runner);
+}
+
+size_t qf_runner_lanes(const QfRunner *runner) { return runner->lanes; }
+
+size_t qf_runner_sample_count(const QfRunner *runner) { return runner->source->count; }
+
+const QfModelInputs *qf_runner_inputs(const QfRunner *runner) { return runner->inputs; }
+
+const QfConsole *qf_runner_console(const QfRunner *runner) { return runner->console; }
+
+// One run of a loop. The lock guards the source and the fields after it.
+typedef struct {
+  QfRunner *runner;
+  const QfSampleLoop *loop;
+  size_t total;  // 0 if it is not known.
+  pthread_t caller;
+  pthread_mutex_t lock;
+  size_t position, taken, done;
+  size_t *taken_by_signature;
+  bool over;
+} Sweep;
+
+static const QfSample *copy_sample(QfArena *arena, const QfSample *sample, const QfModelInputs *inputs) {
+  size_t count = sample->steps * inputs->signatures[sample->signature].input_count;
+  QfArray *arrays = QF_NEW(arena, QfArray, count);
+  for (size_t i = 0; i < count; i++) arrays[i] = qf_array_copy(arena, &sample->inputs[i]);
+  QfSample *copy = qf_arena_copy(arena, sample, sizeof *sample);
+  copy->name = qf_arena_format(arena, "%s", sample->name);
+  copy->inputs = arrays;
+  return copy;
+}
+
+// Leaves the visit's sample NULL at the end.
+static QfStatus take_sample(Sweep *sweep, QfArena *arena, QfSampleVisit *visit) {
+  const QfSampleLoop *loop = sweep->loop;
+  const QfRunner *runner = sweep->runner;
+  visit->sample = NULL;
+  while (!sweep->over && !visit->sample) {
+    size_t skip = sweep->position && loop->stride ? loop->stride - 1 : 0;
+    const QfSample *sample;
+    QF_TRY(runner->source->next(runner->source, skip, &sample));
+    sweep->over = !sample;
+    if (!sample) break;
+    visit->position = sweep->position + skip;
+    visit->hash = qf_sample_hash(sample, runner->inputs);
+    sweep->position = visit->position + 1;
+    if (loop->wants && !loop->wants(loop->context, visit->position, visit->hash)) continue;
+    if (loop->per_signature && sweep->taken_by_signature[sample->signature]++ >= loop->per_signature) continue;
+    visit->sample = copy_sample(arena, sample, runner->inputs);
+    visit->number = sweep->taken;
+    sweep->over = ++sweep->taken == loop->wanted;
+  }
+  return QF_OK;
+}
+
+static QfStatus visit_sample(const Sweep *sweep, const QfSampleVisit *visit, QfSession **sessions) {
+  const QfSampleLoop *loop = sweep->loop;
+  QfRunner *runner = sweep->runner;
+  for (size_t i = 0; i < loop->program_count; i++) {
+    if (!sessions[i]) {
+      QF_TRY(start_worker(runner, visit->lane));
+      QF_TRY(qf_session_open(runner->workers[visit->lane], loop->programs[i],
+                             (QfPace){runner->steps, loop->decode_stride}, &sessions[i]));
+    }
+    QF_TRY(qf_session_begin(sessions[i], runner->inputs, visit->sample));
+  }
+  return loop->visit(loop->context, visit);
+}
+
+static QfStatus run_lane(void *context, size_t lane, size_t thread) {
+  (void)thread;
+  Sweep *sweep = context;
+  QfSession **sessions = qf_alloc(sweep->loop->program_count + 1, sizeof(QfSession *));
+  QfSampleVisit visit = {.lane = lane, .sessions = sessions};
+  QfStatus status = QF_OK;
+  do {
+    QfArena arena = {0};
+    pthread_mutex_lock(&sweep->lock);
+    size_t done = sweep->done += visit.sample != NULL;
+    status = take_sample(sweep, &arena, &visit);
+    sweep->over |= status != QF_OK;
+    pthread_mutex_unlock(&sweep->lock);
+    if (visit.sample && pthread_equal(pthread_self(), sweep->caller)) {
+      status = qf_progress(sweep->runner->console, sweep->loop->label, (int64_t)done, (int64_t)sweep->total);
+    }
+    if (visit.sample && !status) status = visit_sample(sweep, &visit, sessions);
+    qf_arena_free(&arena);
+  } while (visit.sample && !status);
+  pthread_mutex_lock(&sweep->lock);
+  sweep->over = true;
+  pthread_mutex_unlock(&sweep->lock);
+  for (size_t i = 0; i < sweep->loop->program_count; i++) qf_session_close(sessions[i]);
+  free(sessions);
+  return status;
+}
+
+static size_t lanes_for(const Sweep *sweep) {
+  const QfSampleLoop *loop = sweep->loop;
+  uint64_t footprint = idle_worker_memory;
+  for (size_t i = 0; i < loop->program_count; i++) footprint += loop->programs[i]->footprint;
+  size_t lanes = QF_MIN(sweep->runner->lanes, QF_MAX(memory_for_workers / footprint, 1));
+  if (loop->max_lanes) lanes = QF_MIN(lanes, loop->max_lanes);
+  return sweep->total ? QF_MIN(lanes, sweep->total) : lanes;
+}
+
+QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop) {
+  if (!runner->is_rewound) QF_TRY(runner->source->rewind(runner->source));
+  runner->is_rewound = false;
+  size_t total = loop->wanted ? loop->wanted : loop->expected ? loop->expected : runner->source->count;
+  Sweep sweep = {
+      .runner = runner, .loop = loop, .total = total, .caller = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
+  sweep.taken_by_signature = qf_alloc(runner->inputs->signature_count, sizeof(size_t));
+  size_t lanes = lanes_for(&sweep);
+  malloc_trim(0);  // What earlier passes freed would otherwise stay resident beside the workers.
+  QfThreads *threads = qf_threads_create(lanes);
+  QfStatus status = qf_parallel_for(threads, lanes, run_lane, &sweep);
+  qf_threads_destroy(threads);
+  pthread_mutex_destroy(&sweep.lock);
+  free(sweep.taken_by_signature);
+  QF_TRY(status);
+  return qf_progress(runner->console, loop->label, (int64_t)sweep.done, (int64_t)sweep.done);
+}

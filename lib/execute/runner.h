@@ -1,0 +1,74 @@
+// The sample loop: runs programs on a data set, in several workers at once.
+#ifndef QF_EXECUTE_RUNNER_H
+#define QF_EXECUTE_RUNNER_H
+
+#include "execute/session.h"
+#include "support/console.h"
+#include "support/options.h"
+#include "support/threads.h"
+
+// The flags of every command that runs a model on samples.
+typedef struct {
+  int64_t steps;
+  QfImageOptions images;
+  int64_t windows, window_tokens;
+  const char *python;
+} QfRunnerOptions;
+
+extern const QfOption qf_runner_options[];
+
+typedef struct {
+  const QfRunnerOptions *options;
+  const char *data;        // The path of the samples, or of a language model's text or token ids.
+  const char *model_name;  // For messages.
+  MlirModule module;       // The float model. Only read here.
+  QfTokenizer tokenizer;   // The bundle's, if the model is in one.
+  size_t threads;          // The most workers to start.
+  const QfConsole *console;
+} QfRunnerSetup;
+
+// Workers start when first needed and are kept from loop to loop.
+typedef struct QfRunner QfRunner;
+
+// Opens and checks the data. The caller closes the runner.
+QfStatus qf_runner_open(const QfRunnerSetup *setup, QfRunner **out_runner);
+// Takes NULL.
+void qf_runner_close(QfRunner *runner);
+
+// Every lane is below this.
+size_t qf_runner_lanes(const QfRunner *runner);
+// 0 if it is not known.
+size_t qf_runner_sample_count(const QfRunner *runner);
+// What the samples were read for.
+const QfModelInputs *qf_runner_inputs(const QfRunner *runner);
+const QfConsole *qf_runner_console(const QfRunner *runner);
+
+typedef struct {
+  size_t lane;  // A thread with its worker. It picks a scratch buffer; no result may depend on it.
+  size_t position;
+  size_t number;  // Among the samples that the loop takes.
+  uint64_t hash;  // Of the sample's values: choose by this, not the position, to stay independent of their order.
+  const QfSample *sample;
+  QfSession *const *sessions;  // One for each program, already begun.
+} QfSampleVisit;
+
+typedef struct {
+  const char *label;  // Of the progress bar.
+  const QfProgram *const *programs;
+  size_t program_count;
+  // Called for every sample in turn, under a lock. NULL takes all.
+  bool (*wants)(void *context, size_t position, uint64_t hash);
+  size_t wanted;         // How many samples that takes, if it is known: the loop ends after them.
+  size_t expected;       // Or a guess, for the progress bar alone.
+  size_t per_signature;  // The most samples to take of each; 0 for no limit.
+  size_t stride;         // Reads only every so-manyth sample. 0 counts as 1.
+  // Called on several threads at once.
+  QfStatus (*visit)(void *context, const QfSampleVisit *visit);
+  void *context;
+  size_t decode_stride;  // See QfPace.
+  size_t max_lanes;      // 0 for as many as the threads and memory allow.
+} QfSampleLoop;
+
+QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop);
+
+#endif

@@ -1,0 +1,132 @@
+// Samples for a language model: windows of token ids, from a text or from arrays.
+#include "execute/token_source.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "support/mapped_file.h"
+
+// A tokenizer needs some 50 times a text's size, so a long text is thinned out to evenly spaced excerpts first.
+enum { EXCERPTS = 64, MIN_EXCERPT_BYTES = 1 << 16, BYTES_PER_TOKEN = 16 };
+
+static const QfInputSpec window_input = {NULL, QF_DTYPE_INT32, {2, {1, -1}}}, id_input = {NULL, QF_DTYPE_INT32, {0}};
+const QfModelInputs qf_token_inputs = {&(const QfSignatureSpec){"", &window_input, 1, false}, 1};
+static const QfModelInputs single_ids = {&(const QfSignatureSpec){"", &id_input, 1, false}, 1};
+
+typedef struct {
+  QfSampleSource source;
+  QfArena arena;
+  QfSample *samples;
+  size_t position;
+} Windows;
+
+static QfStatus next_window(QfSampleSource *source, size_t skip, const QfSample **out_sample) {
+  Windows *windows = (Windows *)source;
+  windows->position += QF_MIN(skip, source->count - windows->position);
+  *out_sample = windows->position < source->count ? &windows->samples[windows->position++] : NULL;
+  return QF_OK;
+}
+
+static QfStatus rewind_windows(QfSampleSource *source) {
+  ((Windows *)source)->position = 0;
+  return QF_OK;
+}
+
+static void close_windows(QfSampleSource *source) {
+  qf_arena_free(&((Windows *)source)->arena);
+  free(source);
+}
+
+// Each window begins with `start`, unless that is negative. Windows never overlap, so a short text gives fewer.
+static QfStatus spread_windows(const QfTokenData *data, const int32_t *ids, size_t id_count, int32_t start,
+                               QfSampleSource **out_source) {
+  if (id_count < 2)
+    return qf_error("%s: there are %zu tokens, which is too few to run the model on", data->path, id_count);
+  size_t lead = start >= 0, length = QF_MIN(data->window_tokens - lead, id_count),
+         count = QF_MIN(data->windows, id_count / length);
+  Windows *windows = qf_alloc(1, sizeof *windows);
+  QfArena *arena = &windows->arena;
+  windows->source = (QfSampleSource){
+      next_window, rewind_windows, close_windows, qf_arena_format(arena, "%s", data->path), NULL, count};
+  if (count < data->windows) {
+    windows->source.notice = qf_arena_format(arena, "%s: %zu tokens fill only %zu of the %zu windows", data->path,
+                                             id_count, count, data->windows);
+  }
+  windows->samples = QF_NEW(arena, QfSample, count);
+  for (size_t i = 0; i < count; i++) {
+    int32_t *tokens = QF_NEW(arena, int32_t, lead + length);
+    tokens[0] = start;
+    memcpy(tokens + lead, ids + i * (id_count / count), length * sizeof *tokens);
+    QfArray *array = QF_NEW(arena, QfArray, 1);
+    *array = (QfArray){QF_DTYPE_INT32, {2, {1, (int64_t)(lead + length)}}, tokens};
+    windows->samples[i] =
+        (QfSample){.name = qf_arena_format(arena, "%s, window %zu", data->path, i), .steps = 1, .inputs = array};
+  }
+  *out_source = &windows->source;
+  return QF_OK;
+}
+
+static QfBytes thin_out(QfArena *arena, const QfTokenData *data, QfBytes text) {
+  size_t length = QF_MAX(MIN_EXCERPT_BYTES, data->windows * data->window_tokens * BYTES_PER_TOKEN / EXCERPTS);
+  if (text.size <= EXCERPTS * length) return text;
+  uint8_t *excerpts = QF_NEW(arena, uint8_t, EXCERPTS *length);
+  for (size_t i = 0; i < EXCERPTS; i++) memcpy(excerpts + i * length, text.data + i * (text.size / EXCERPTS), length);
+  return (QfBytes){excerpts, EXCERPTS * length};
+}
+
+static QfStatus split_text(const QfTokenData *data, QfBytes text, QfSampleSource **out_source) {
+  if (text.size && memchr(text.data, 0, text.size)) {
+    return qf_error("%s: not UTF-8 text; a language model takes a text file, or token ids as .npz or .npy", data->path);
+  }
+  if (data->tokenizer.kind == QF_TOKENIZER_NONE) {
+    return qf_error("%s: the model comes with no tokenizer to split a text; give token ids as .npz or .npy",
+                    data->path);
+  }
+  int32_t start;
+  QfArray ids;
+  QF_TRY(qf_status_within(qf_worker_tokenize(data->worker, data->tokenizer, text, &start, &ids), "%s", data->path));
+  return spread_windows(data, ids.data, ids.type == QF_DTYPE_INT32 ? qf_dims_count(&ids.dims) : 0, start, out_source);
+}
+
+static QfStatus open_text(const QfTokenData *data, QfSampleSource **out_source) {
+  QfMappedFile file;
+  QF_TRY(qf_mapped_file_open(data->path, &file));
+  QfArena arena = {0};
+  QfStatus status = split_text(data, thin_out(&arena, data, file.bytes), out_source);
+  qf_arena_free(&arena);
+  qf_mapped_file_close(&file);
+  return status;
+}
+
+// Closes `ids`.
+static QfStatus open_id_list(const QfTokenData *data, QfSampleSource *ids, QfSampleSource **out_source) {
+  QfArena arena = {0};
+  QF_VEC(int32_t) list = {0};
+  const QfSample *sample;
+  QfStatus status;
+  while (!(status = ids->next(ids, 0, &sample)) && sample)
+    QF_PUSH(&arena, &list, *(const int32_t *)sample->inputs[0].data);
+  ids->close(ids);
+  if (!status) status = spread_windows(data, list.items, list.count, -1, out_source);
+  qf_arena_free(&arena);
+  return status;
+}
+
+// Whether the path is to be read as text, and not as arrays.
+static bool is_text_path(const char *path) {
+  struct stat file;
+  const char *dot = strrchr(path, '.');
+  if (dot && (!strcasecmp(dot, ".npz") || !strcasecmp(dot, ".npy"))) return false;
+  return stat(path, &file) || !S_ISDIR(file.st_mode);
+}
+
+QfStatus qf_token_source_open(const QfTokenData *data, QfSampleSource **out_source) {
+  if (is_text_path(data->path)) return open_text(data, out_source);
+  QfSampleSource *ids;
+  QfStatus no_list = qf_samples_open(data->path, &single_ids, NULL, &ids);
+  if (!no_list) return open_id_list(data, ids, out_source);
+  qf_status_free(no_list);
+  return qf_samples_open(data->path, &qf_token_inputs, NULL, out_source);
+}

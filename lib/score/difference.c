@@ -1,0 +1,88 @@
+// How far computed values lie from the expected ones.
+#include "score/difference.h"
+
+#include <math.h>
+
+enum { SIGNAL, NOISE, PRODUCT, SUM_COUNT };
+
+void qf_difference_add(QfDifference *difference, const float *expected, const float *actual, size_t count) {
+  QfDifference sum = *difference;
+  for (size_t i = 0; i < count; i++) {
+    if (!isfinite(expected[i])) continue;
+    if (!isfinite(actual[i])) {
+      sum.lost++;
+      continue;
+    }
+    double want = expected[i], error = fabs(want - actual[i]);
+    sum.signal += want * want;
+    sum.noise += error * error;
+    sum.product += want * actual[i];
+    sum.count++;
+    if (error > sum.largest_error) sum.largest_error = error;
+  }
+  *difference = sum;
+}
+
+double qf_difference_sqnr(const QfDifference *difference) {
+  if (difference->lost) return -INFINITY;
+  if (!difference->count) return NAN;
+  return difference->noise ? 10 * log10(difference->signal / difference->noise) : INFINITY;
+}
+
+double qf_difference_cosine(const QfDifference *difference) {
+  if (difference->lost || !difference->count) return NAN;
+  if (!difference->noise) return 1;
+  double actual_power = difference->noise + 2 * difference->product - difference->signal;
+  double lengths = sqrt(difference->signal) * sqrt(fmax(actual_power, 0));
+  return lengths ? fmax(-1, fmin(1, difference->product / lengths)) : 0;
+}
+
+void qf_difference_sum_add(QfDifferenceSum *sum, const QfDifference *difference) {
+  if (!sum->sums.count) sum->sums = qf_exact_sums(SUM_COUNT);
+  qf_exact_sums_add(&sum->sums, (double[SUM_COUNT]){difference->signal, difference->noise, difference->product});
+  sum->count += difference->count;
+  sum->lost += difference->lost;
+  sum->largest_error = fmax(sum->largest_error, difference->largest_error);
+}
+
+QfDifference qf_difference_sum_total(const QfDifferenceSum *sum) {
+  if (!sum->sums.count) return (QfDifference){0};
+  return (QfDifference){
+      .signal = qf_exact_sum(&sum->sums, SIGNAL),
+      .noise = qf_exact_sum(&sum->sums, NOISE),
+      .product = qf_exact_sum(&sum->sums, PRODUCT),
+      .count = sum->count,
+      .lost = sum->lost,
+      .largest_error = sum->largest_error,
+  };
+}
+
+void qf_difference_sum_release(QfDifferenceSum *sum) {
+  if (sum->sums.count) qf_exact_sums_release(&sum->sums);
+  *sum = (QfDifferenceSum){0};
+}
+
+size_t qf_argmax(const float *values, size_t count) {
+  size_t best = 0;
+  for (size_t i = 1; i < count; i++) {
+    if (values[i] > values[best]) best = i;
+  }
+  return best;
+}
+
+double qf_log_sum_exp(const float *logits, size_t count) {
+  float largest = logits[qf_argmax(logits, count)];
+  double sum = 0;
+  for (size_t i = 0; i < count; i++) sum += expf(logits[i] - largest);
+  return largest + log(sum);
+}
+
+double qf_kl_divergence(const float *expected, double expected_total, const float *actual, double actual_total,
+                        size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i < count; i++) {
+    double log_expected = expected[i] - expected_total, probability = expf((float)log_expected);
+    if (probability > 0) sum += probability * (log_expected - (actual[i] - actual_total));
+  }
+  return sum < 0 ? 0 : sum;
+}

@@ -1,0 +1,69 @@
+// Keeps the list of operator codes, and raises their versions.
+#include "tflite/export/exporter.h"
+#include "tflite/versions.h"
+
+static uint64_t key_of(const QfExportedCode *code) {
+  return qf_code_key(code->builtin, qf_attr_bytes(code->custom_code));
+}
+
+static size_t add_code(QfExporter *exporter, QfExportedCode code) {
+  QF_PUSH(&exporter->arena, &exporter->codes, code);
+  size_t position = exporter->codes.count - 1;
+  if (!qf_map_get(&exporter->codes_by_key, key_of(&code))) {
+    qf_map_put(&exporter->arena, &exporter->codes_by_key, key_of(&code),
+               qf_arena_copy(&exporter->arena, &position, sizeof position));
+  }
+  return position;
+}
+
+QfStatus qf_restore_codes(QfExporter *exporter) {
+  MlirAttribute codes = qf_entry(qf_attr(exporter->module, QF_MODEL_ATTR), "operator_codes");
+  for (intptr_t i = 0; i < qf_item_count(codes); i++) {
+    MlirAttribute code = qf_item(codes, i), name = qf_entry(code, "builtin_code");
+    int64_t builtin = name.ptr ? qf_fb_find_choice(&qf_builtin_operator_schema, qf_attr_bytes(name)) : 0;
+    if (builtin >= 0) builtin = QF_MAX(builtin, qf_as_int(qf_entry(code, "deprecated_builtin_code"), 0));
+    if (builtin < 0 || builtin >= QF_BUILTIN_COUNT)
+      return qf_error("operator code %zd of " QF_MODEL_ATTR " names no op", i);
+    add_code(exporter, (QfExportedCode){code, (QfTfliteBuiltinOperator)builtin, qf_entry(code, "custom_code"),
+                                        qf_as_int(qf_entry(code, "version"), 1)});
+  }
+  return QF_OK;
+}
+
+QfStatus qf_plan_code(QfExporter *exporter, QfExportedOp *op) {
+  QfExportedCode wanted = {.builtin = op->builtin, .version = 1};
+  if (op->builtin == QF_BUILTIN_CUSTOM) {
+    wanted.custom_code = qf_attr(op->op, "custom_code");
+    if (!qf_attr_bytes(wanted.custom_code).data) return qf_error("it lacks the string 'custom_code'");
+  }
+  uint64_t imported = (uint64_t)qf_as_int(qf_entry(qf_attr(op->op, QF_OPERATOR_ATTR), "opcode_index"), -1);
+  const size_t *first = qf_map_get(&exporter->codes_by_key, key_of(&wanted));
+  bool is_kept = imported < exporter->codes.count && key_of(&exporter->codes.items[imported]) == key_of(&wanted);
+  op->code = is_kept ? (size_t)imported : first ? *first : add_code(exporter, wanted);
+  if (!exporter->is_changed) return QF_OK;
+
+  QfOpVersion needs = qf_op_version(&exporter->types, op->op, op->builtin);
+  QfExportedCode *code = &exporter->codes.items[op->code];
+  code->version = QF_MAX(code->version, needs.version);
+  exporter->runtime = QF_MAX(exporter->runtime, needs.runtime);
+  return QF_OK;
+}
+
+QfStatus qf_write_codes(QfExporter *exporter, QfFbRecord *model) {
+  QfFbRef *tables = QF_NEW(&exporter->arena, QfFbRef, exporter->codes.count);
+  for (size_t i = 0; i < exporter->codes.count; i++) {
+    const QfExportedCode *code = &exporter->codes.items[i];
+    QfFbRecord record = {.schema = &qf_operator_code_schema};
+    qf_fb_set(&record, QF_FB_OPERATOR_CODE_VERSION, code->version);
+    QF_TRY(qf_set_field(&exporter->writer, &record, QF_FB_OPERATOR_CODE_CUSTOM_CODE, code->custom_code));
+    QF_TRY(qf_set_fields(&exporter->writer, &record, code->imported, QF_SLOT(QF_FB_OPERATOR_CODE_VERSION)));
+    if (!code->imported.ptr) {
+      qf_fb_set(&record, QF_FB_OPERATOR_CODE_DEPRECATED_BUILTIN_CODE,
+                QF_MIN(code->builtin, QF_BUILTIN_PLACEHOLDER_FOR_GREATER_OP_CODES));
+      qf_fb_set(&record, QF_FB_OPERATOR_CODE_BUILTIN_CODE, code->builtin);
+    }
+    tables[i] = qf_fb_add_table(&exporter->writer, &record);
+  }
+  qf_set_tables(exporter, model, QF_FB_MODEL_OPERATOR_CODES, tables, exporter->codes.count);
+  return QF_OK;
+}

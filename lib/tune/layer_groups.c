@@ -1,0 +1,195 @@
+// Divides a model into the units whose precision `tune` chooses.
+#include "tune/layer_groups.h"
+
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "constants/constant.h"
+#include "ir/tensors.h"
+#include "ops/table.h"
+#include "support/text.h"
+
+enum { MAX_PATTERN_NAME = 1024 };
+
+// An op, in a forest whose trees are the units.
+typedef struct Node {
+  MlirOperation op;
+  int32_t subgraph;
+  bool has_weights;
+  struct Node *parent;
+  // Of a root.
+  MlirOperation main_op;  // Null if the tree's ops only move data.
+  int64_t weight_elements;
+  size_t unit;
+} Node;
+
+typedef struct {
+  QfArena *arena;
+  QF_VEC(Node *) nodes;
+  QfMap node_of_op, reader_of_weight;
+  QfMap names, repeated_names;
+  QfLayerGroups result;
+} Grouping;
+
+static Node *root_of(Node *node) {
+  while (node && node->parent) {
+    if (node->parent->parent) node->parent = node->parent->parent;
+    node = node->parent;
+  }
+  return node;
+}
+
+static Node *tree_of(const Grouping *grouping, MlirOperation op) {
+  return root_of(qf_map_get(&grouping->node_of_op, QF_KEY(op)));
+}
+
+static void join(Node *node, Node *into) {
+  node = root_of(node), into = root_of(into);
+  if (node == into) return;
+  node->parent = into;
+  if (!into->main_op.ptr) into->main_op = node->main_op;
+  into->weight_elements += node->weight_elements;
+}
+
+static void add_weights(Grouping *grouping, Node *node, const QfOpRow *row, int64_t min_elements) {
+  for (intptr_t i = 0; row && i < mlirOperationGetNumOperands(node->op); i++) {
+    QfConstant weight;
+    MlirValue operand = qf_operand(node->op, i);
+    if (!qf_operands_have(row->weights, i) || !qf_is_f32(operand) || !qf_constant_of(operand, &weight)) continue;
+    if (weight.type.count < QF_MAX(min_elements, 1)) continue;
+    node->has_weights = true;
+    int axis = qf_channel_axis(row, node->op, i);
+    QfTensorType result = qf_type_of(qf_result(node->op, 0));
+    double products = qf_is_f32(qf_operand(node->op, row->input)) ? (double)weight.type.count : 0;
+    for (int d = 0; d < result.rank; d++) products *= (double)QF_MAX(result.shape[d], 1);
+    grouping->result.multiplications += products / (double)(axis < 0 ? result.rank + 1 : weight.type.shape[axis]);
+
+    uint64_t key = (uint64_t)(uintptr_t)weight.data;
+    Node *reader = weight.splat ? NULL : qf_map_get(&grouping->reader_of_weight, key);
+    if (reader) {
+      join(node, reader);
+    } else {
+      qf_map_put(grouping->arena, &grouping->reader_of_weight, key, node);
+      root_of(node)->weight_elements += weight.type.count;
+    }
+  }
+}
+
+static uint64_t name_key(MlirValue value) {
+  const char *name = qf_tensor_name(value);
+  return XXH3_64bits(name, strlen(name));
+}
+
+static void add_op(Grouping *grouping, const QfRecipe *recipe, MlirOperation op, int32_t subgraph) {
+  for (intptr_t i = 0; qf_result(op, i).ptr; i++) {
+    uint64_t key = name_key(qf_result(op, i));
+    if (!qf_map_add(grouping->arena, &grouping->names, key))
+      qf_map_add(grouping->arena, &grouping->repeated_names, key);
+  }
+  bool has_reals = qf_is_f32(qf_result(op, 0));
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) has_reals |= qf_is_f32(qf_operand(op, i));
+  if (!has_reals || qf_is_constant_op(op) || qf_tensor_index(qf_result(op, 0)) < 0) return;
+  if (qf_recipe_choose(recipe, op, subgraph).scheme != recipe->fallback.scheme) return;
+
+  bool is_static = qf_schemes[recipe->fallback.scheme].activation_bits;
+  const QfOpRow *row = qf_op_row(op);
+  Node *node = QF_NEW(grouping->arena, Node, 1);
+  *node = (Node){.op = op, .subgraph = subgraph};
+  add_weights(grouping, node, row, is_static ? 0 : recipe->fallback.min_elements);
+  if (!is_static && !node->has_weights) return;
+  if (node->has_weights || !row || !(row->integer & QF_COPIES)) node->main_op = op;
+  QF_PUSH(grouping->arena, &grouping->nodes, node);
+  qf_map_put(grouping->arena, &grouping->node_of_op, QF_KEY(op), node);
+}
+
+// The one tree that reads the op's results, besides its own; or NULL.
+static Node *only_reader(const Grouping *grouping, Node *node) {
+  Node *only = NULL;
+  for (intptr_t i = 0; qf_result(node->op, i).ptr; i++) {
+    QF_EACH_USE (use, qf_result(node->op, i)) {
+      Node *reader = tree_of(grouping, mlirOpOperandGetOwner(use));
+      if (reader == root_of(node)) continue;
+      if (!reader || (only && only != reader)) return NULL;
+      only = reader;
+    }
+  }
+  return only;
+}
+
+// Going backwards, a stretch takes in every op whose results go nowhere else.
+static void join_stretches(Grouping *grouping) {
+  for (size_t i = grouping->nodes.count; i-- > 0;) {
+    Node *node = grouping->nodes.items[i], *reader = node->has_weights ? NULL : only_reader(grouping, node);
+    if (reader && !reader->weight_elements) join(node, reader);
+  }
+}
+
+// Ops that only move data have no precision of their own, and go with a neighbour.
+static void join_movers(Grouping *grouping) {
+  for (size_t i = grouping->nodes.count; i-- > 0;) {
+    Node *node = grouping->nodes.items[i],
+         *reader = node->parent || node->main_op.ptr ? NULL : only_reader(grouping, node);
+    if (reader) join(node, reader);
+  }
+  QF_EACH (item, &grouping->nodes) {
+    MlirValue input = qf_operand((*item)->op, 0);
+    Node *writer = input.ptr ? tree_of(grouping, qf_producer(input)) : NULL;
+    if (writer && !root_of(*item)->main_op.ptr) join(*item, writer);
+  }
+}
+
+// A name outlasts retraining, so a rule uses it if it can.
+static QfRule rule_for(Grouping *grouping, const Node *node) {
+  MlirValue result = qf_result(node->op, 0);
+  const char *name = qf_tensor_name(result);
+  bool usable = *name && strlen(name) <= MAX_PATTERN_NAME && strcmp(name, qf_printable(grouping->arena, name)) == 0;
+  if (!usable || !qf_map_add(grouping->arena, &grouping->repeated_names, name_key(result))) {
+    return (QfRule){.by_index = true, .subgraph = node->subgraph, .tensor = qf_tensor_index(result)};
+  }
+  QfText pattern = {0};
+  qf_text_add(&pattern, "^");
+  for (const char *c = name; *c; c++) qf_text_add(&pattern, "%s%c", strchr("\\^$.|?*+()[]{}", *c) ? "\\" : "", *c);
+  qf_text_add(&pattern, "$");
+  return (QfRule){.pattern = qf_text_move_to(&pattern, grouping->arena)};
+}
+
+static void make_units(Grouping *grouping) {
+  QfArena *arena = grouping->arena;
+  QfLayerGroups *result = &grouping->result;
+  QF_EACH (item, &grouping->nodes) {
+    Node *node = *item;
+    if (node->parent) continue;
+    node->unit = result->units.count;
+    MlirOperation op = node->main_op.ptr ? node->main_op : node->op;
+    QF_PUSH(arena, &result->units,
+            (QfLayerGroup){.name = qf_arena_format(arena, "%s", qf_tensor_name(qf_result(op, 0))),
+                           .op = qf_arena_format(arena, "%s", qf_op_name(op)),
+                           .weight_elements = node->weight_elements});
+  }
+  QF_EACH (item, &grouping->nodes) {
+    Node *node = *item;
+    size_t unit = root_of(node)->unit;
+    QF_PUSH(arena, &result->units.items[unit].rules, rule_for(grouping, node));
+    for (intptr_t i = 0; qf_is_f32(qf_result(node->op, i)); i++) {
+      QfCrossing crossing = {.producer = unit};
+      QF_EACH_USE (use, qf_result(node->op, i)) {
+        Node *reader = tree_of(grouping, mlirOpOperandGetOwner(use));
+        if (reader && reader->unit != unit) QF_PUSH(arena, &crossing.consumers, reader->unit);
+      }
+      if (crossing.consumers.count) QF_PUSH(arena, &result->crossings, crossing);
+    }
+  }
+}
+
+QfLayerGroups qf_find_layer_groups(QfArena *arena, MlirModule module, const QfRecipe *recipe) {
+  Grouping grouping = {.arena = arena};
+  QfOps functions = qf_functions(arena, mlirModuleGetOperation(module));
+  for (size_t i = 0; i < functions.count; i++) {
+    QF_EACH_OP (op, qf_op_block(functions.items[i], 0)) add_op(&grouping, recipe, op, (int32_t)i);
+  }
+  join_stretches(&grouping);
+  join_movers(&grouping);
+  make_units(&grouping);
+  return grouping.result;
+}
