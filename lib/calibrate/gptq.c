@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "calibrate/input_grams.h"
-#include "passes/rounding/int4_compensation.h"
+#include "passes/rounding/compensation.h"
 
 // One pass over the samples fills sums of about this many bytes.
 #define PASS_BYTES ((size_t)1 << 30)
@@ -18,7 +18,7 @@ typedef struct {
   QfProgramSource model;
   QfBlas *blas;
   QfArena arena;
-  QfInt4Weights weights;  // Those that can be compensated.
+  QfLowBitWeights weights;  // Those that can be compensated.
   size_t total, replaced;
   size_t undersampled;  // Their inputs had fewer rows than columns, so the errors move to where no sample looks.
 } Gptq;
@@ -29,8 +29,8 @@ static QfStatus find_weights(Gptq *gptq) {
     QfTensorType type = qf_type_of(qf_result(*op, 0));
     if (type.quantized && type.bits == 4 && qf_has_attr(*op, QF_FOLD)) QF_PUSH(&gptq->arena, &deferred, *op);
   }
-  QfInt4Weights weights;
-  QF_TRY(qf_group_int4_weights(&gptq->arena, deferred.items, deferred.count, &weights));
+  QfLowBitWeights weights;
+  QF_TRY(qf_group_low_bit_weights(&gptq->arena, deferred.items, deferred.count, &weights));
   gptq->total = weights.count;
   QF_EACH (weight, &weights) {
     if (weight->inputs.count && weight->columns <= MOST_COLUMNS) QF_PUSH(&gptq->arena, &gptq->weights, *weight);
@@ -39,20 +39,20 @@ static QfStatus find_weights(Gptq *gptq) {
 }
 
 // Weights with the same inputs, such as attention's three projections, share a sum.
-static bool serves(const QfGramRequest *request, const QfInt4Weight *weight) {
+static bool serves(const QfGramRequest *request, const QfLowBitWeight *weight) {
   return qf_gram_columns(request->gram) == weight->columns && request->inputs.count == weight->inputs.count &&
          !memcmp(request->inputs.items, weight->inputs.items, weight->inputs.count * sizeof(MlirValue));
 }
 
 // Does the weights from `*next` on that fit one pass, and moves `*next` past them.
 static QfStatus run_pass(Gptq *gptq, size_t *next) {
-  const QfInt4Weight *weights = gptq->weights.items + *next;
+  const QfLowBitWeight *weights = gptq->weights.items + *next;
   size_t left = gptq->weights.count - *next, count = 0, request_count = 0;
   QfGramRequest *requests = QF_NEW(&gptq->arena, QfGramRequest, left);
   const QfGram **grams = QF_NEW(&gptq->arena, const QfGram *, left);
   QfMap by_input = {0};
   for (size_t bytes = 0; count < left; count++) {
-    const QfInt4Weight *weight = &weights[count];
+    const QfLowBitWeight *weight = &weights[count];
     QfGramRequest *request = qf_map_get(&by_input, QF_KEY(weight->inputs.items[0]));
     if (!request || !serves(request, weight)) {
       bytes += qf_gram_bytes(weight->columns);
@@ -65,7 +65,7 @@ static QfStatus run_pass(Gptq *gptq, size_t *next) {
   }
   *next += count;
   QfStatus status = qf_measure_grams(gptq->runner, gptq->blas, gptq->model, requests, request_count);
-  if (!status) status = qf_int4_compensate(gptq->job, gptq->blas, weights, grams, count, &gptq->replaced);
+  if (!status) status = qf_compensate_weights(gptq->job, gptq->blas, weights, grams, count, &gptq->replaced);
   for (size_t i = 0; i < count; i++) {
     size_t rows = qf_gram_rows(grams[i]);
     gptq->undersampled += rows && rows < weights[i].columns;

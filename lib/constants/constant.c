@@ -37,7 +37,7 @@ static bool is_storable(const QfTensorType *type) { return type->bits && !(type-
 static bool view_resource(MlirAttribute elements, QfConstant *constant) {
   MlirStringRef blob = qf_bridge_resource_data(elements);
   const QfTensorType *type = &constant->type;
-  constant->packed = type->bits == 2 || type->bits == 4;
+  constant->packed = type->bits > 1 && type->bits < 8;
   constant->size =
       constant->packed ? (size_t)(type->count * type->bits + 7) / 8 : (size_t)type->count * element_bytes(type);
   constant->data = (const uint8_t *)blob.data;

@@ -68,6 +68,10 @@ static QfStatus describe(QfArena *arena, MlirValue value, QfWeight *weight) {
   return qf_blocks_of(arena, value, &weight->blocks);
 }
 
+static bool takes_blocks(const QfNumberFormat *format, size_t size) {
+  return format && format->block_size && size % (size_t)qf_elements_per_byte(format) == 0;
+}
+
 static QfStatus converted_weight(QfArena *arena, MlirOperation op, QfWeight *weight) {
   *weight = (QfWeight){0};
   if (!qf_constant_of(qf_operand(op, 0), &weight->source) || weight->source.type.kind != QF_ELEMENT_FLOAT)
@@ -85,10 +89,10 @@ static QfStatus converted_weight(QfArena *arena, MlirOperation op, QfWeight *wei
     return qf_error("only a cast to float16 or a uniform quantization to 2, 4, 8, 16 or 32 bits can be folded");
   } else if (!weight->blocks.size) {
     weight->conversion = QF_TO_GRID;
-  } else if (weight->bits == 4 && type.kind == QF_ELEMENT_INT && weight->blocks.size % 2 == 0) {
+  } else if (type.kind == QF_ELEMENT_INT && takes_blocks(qf_weight_format((int)weight->bits), weight->blocks.size)) {
     weight->conversion = QF_TO_BLOCKS;
   } else {
-    return qf_error("only int4 in blocks of an even size can be folded");
+    return qf_error("only a signed low-bit format, in blocks of whole bytes, can be folded");
   }
   return QF_OK;
 }

@@ -13,7 +13,7 @@
 #define QF_FOLD "qf.fold"
 // On a deferred bias whose type says 32 bits, the most that MLIR allows, but which is stored in 64.
 #define QF_INT64 "qf.int64"
-// On a blockwise int4 weight: the elements in a block, which runs along the last axis; and a float16 scale for each.
+// On a blockwise weight: the elements in a block, which runs along the last axis; and a float16 scale for each.
 #define QF_BLOCK_SIZE "qf.block_size"
 #define QF_BLOCK_SCALES "qf.block_scales"
 

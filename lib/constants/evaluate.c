@@ -43,8 +43,8 @@ static QfBytes evaluate(const QfWeight *weight, const QfConstantPiece *piece) {
       qf_round_to_grid(&weight->grid, qf_piece_floats(piece), piece->first, piece->count, out);
       break;
     case QF_TO_BLOCKS:
-      qf_round_to_blocks(qf_piece_floats(piece), blocks->scales + piece->first / blocks->size,
-                         piece->count / blocks->size, blocks->size, out);
+      qf_round_to_blocks(qf_weight_format((int)weight->bits), qf_piece_floats(piece),
+                         blocks->scales + piece->first / blocks->size, piece->count / blocks->size, blocks->size, out);
       break;
     case QF_TO_FLOAT16:
       qf_float16_from_floats(qf_piece_floats(piece), piece->count, out);

@@ -66,25 +66,25 @@ QfOps qf_ops_within(QfArena *arena, MlirOperation root) {
 
 QfOps qf_functions(QfArena *arena, MlirOperation root) {
   QfOps functions = {0};
-  if (qf_op_is(root, "func.func")) {
+  if (qf_is_function(root)) {
     QF_PUSH(arena, &functions, root);
     return functions;
   }
   QF_EACH_OP (op, qf_op_block(root, 0)) {
-    if (qf_op_is(op, "func.func")) QF_PUSH(arena, &functions, op);
+    if (qf_is_function(op)) QF_PUSH(arena, &functions, op);
   }
   return functions;
 }
 
 MlirOperation qf_function_of(MlirOperation op) {
-  while (op.ptr && !qf_op_is(op, "func.func")) op = mlirOperationGetParentOperation(op);
+  while (op.ptr && !qf_is_function(op)) op = mlirOperationGetParentOperation(op);
   return op;
 }
 
 MlirOperation qf_function_return(MlirOperation function) {
   MlirBlock body = qf_op_block(function, 0);
   MlirOperation last = qf_first_op(body).ptr ? mlirBlockGetTerminator(body) : (MlirOperation){0};
-  return qf_op_is(last, "func.return") ? last : (MlirOperation){0};
+  return qf_is_return(last) ? last : (MlirOperation){0};
 }
 
 void qf_function_update_type(MlirOperation function) {

@@ -15,6 +15,14 @@ bool qf_ref_is(MlirStringRef ref, const char *string);
 // Lives as long as the context. "" for a null op.
 const char *qf_op_name(MlirOperation op);
 bool qf_op_is(MlirOperation op, const char *name);
+// The ops of MLIR's own structure.
+static inline bool qf_is_function(MlirOperation op) { return qf_op_is(op, "func.func"); }
+static inline bool qf_is_call(MlirOperation op) { return qf_op_is(op, "func.call"); }
+static inline bool qf_is_return(MlirOperation op) { return qf_op_is(op, "func.return"); }
+// The op whose result stands for an absent operand.
+static inline bool qf_is_no_value(MlirOperation op) { return qf_op_is(op, "tfl.no_value"); }
+// An op that is known only by its `custom_code`.
+static inline bool qf_is_custom(MlirOperation op) { return qf_op_is(op, "tfl.custom"); }
 // Null if there is no such operand, or it is absent (of type `none`).
 MlirValue qf_operand(MlirOperation op, intptr_t index);
 // Null if there is no such result.

@@ -9,7 +9,7 @@ static MlirOperation function_taking(MlirValue value) {
   if (!value.ptr || !mlirValueIsABlockArgument(value)) return (MlirOperation){0};
   MlirBlock block = mlirBlockArgumentGetOwner(value);
   MlirOperation parent = mlirBlockGetParentOperation(block);
-  return qf_op_is(parent, "func.func") && mlirBlockEqual(block, qf_op_block(parent, 0)) ? parent : (MlirOperation){0};
+  return qf_is_function(parent) && mlirBlockEqual(block, qf_op_block(parent, 0)) ? parent : (MlirOperation){0};
 }
 
 MlirAttribute qf_tensor_info(MlirValue value) {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-bool qf_is_boundary(MlirOperation op) { return qf_op_is(op, "func.return") || qf_op_is(op, "func.call"); }
+bool qf_is_boundary(MlirOperation op) { return qf_is_return(op) || qf_is_call(op); }
 
 void qf_lower_boundary_operands(const QfMap *lowered, MlirOperation op) {
   QfBuilder b = qf_builder_before(op);
@@ -41,7 +41,7 @@ static void lower_signature(QfArena *arena, MlirOperation function) {
 void qf_lower_signatures(QfArena *arena, MlirOperation module) {
   QfOps ops = qf_ops_within(arena, module);
   QF_EACH (op, &ops) {
-    if (qf_op_is(*op, "func.func")) lower_signature(arena, *op);
+    if (qf_is_function(*op)) lower_signature(arena, *op);
     for (intptr_t i = 0; qf_is_boundary(*op) && i < mlirOperationGetNumResults(*op); i++) retype(qf_result(*op, i));
   }
 }
@@ -76,7 +76,7 @@ static void strip(QfArena *arena, MlirOperation op) {
     if (describes_model(attribute))
       mlirOperationRemoveDiscardableAttributeByName(op, mlirIdentifierStr(attribute.name));
   }
-  if (!qf_op_is(op, "func.func")) return;
+  if (!qf_is_function(op)) return;
   strip_dictionaries(arena, op, "arg_attrs");
   strip_dictionaries(arena, op, "res_attrs");
 }

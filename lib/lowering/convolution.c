@@ -1,13 +1,13 @@
 // Lowers plain, grouped, depthwise and transposed convolutions to linalg's named ones.
 #include "lowering/families.h"
-#include "lowering/layer.h"
+#include "lowering/products.h"
 #include "lowering/window.h"
 
 // Sets the window's size from the weights, which are laid out as [outputs, height, width, inputs].
-static QfStatus read_convolution(QfLowering *l, QfLayerOperands operands, QfLayer *layer, QfKernelWindow *window) {
+static QfStatus read_convolution(QfLowering *l, QfProductOperands operands, QfProducts *layer, QfKernelWindow *window) {
   operands.input_rank = operands.weights_rank = 4;
   *window = (QfKernelWindow){.dilation = {1, 1}};
-  QF_TRY(qf_read_layer(l, operands, layer));
+  QF_TRY(qf_read_products(l, operands, layer));
   if (layer->weights.format.bits != 8) return qf_error("the weights must have 8 bits");
   if (l->format.is_signed && layer->weights.format.zero_point)
     return qf_error("int8 weights must have a zero point of 0");
@@ -19,7 +19,7 @@ static QfStatus read_convolution(QfLowering *l, QfLayerOperands operands, QfLaye
 }
 
 // Places the window, and pads the input with its real zero.
-static QfStatus pad_input(QfLowering *l, QfLayer *layer, QfKernelWindow *window) {
+static QfStatus pad_input(QfLowering *l, QfProducts *layer, QfKernelWindow *window) {
   QF_TRY(qf_read_int(l, "dilation_h_factor", 1, &window->dilation[0]));
   QF_TRY(qf_read_int(l, "dilation_w_factor", 1, &window->dilation[1]));
   QF_TRY(qf_place_window(l, &layer->input.shape, window));
@@ -28,7 +28,7 @@ static QfStatus pad_input(QfLowering *l, QfLayer *layer, QfKernelWindow *window)
   return qf_check_extents(&padded);
 }
 
-static QfStatus output_shape(const QfLayer *layer, const QfKernelWindow *window, int channel_axis,
+static QfStatus output_shape(const QfProducts *layer, const QfKernelWindow *window, int channel_axis,
                              QfExtents *out_shape) {
   *out_shape = qf_window_output(window, &layer->input.shape);
   out_shape->axes[3] = layer->weights.shape.axes[channel_axis];
@@ -48,13 +48,13 @@ static void split_operand(const QfBuilder *b, QfOperand *operand, int axis, int6
   operand->value = qf_reshape(b, operand->value, &operand->shape);
 }
 
-static MlirValue convolve(const QfBuilder *b, const QfLayer *layer, const int64_t *strides, const int64_t *dilations,
+static MlirValue convolve(const QfBuilder *b, const QfProducts *layer, const int64_t *strides, const int64_t *dilations,
                           const QfExtents *shape) {
   return qf_contract(
       b, layer, (QfContraction){"linalg.conv_2d_nhwc_fhwc", "linalg.conv_2d_nhwc_fhwc_q", strides, dilations}, shape);
 }
 
-static MlirValue convolve_groups(const QfBuilder *b, QfLayer *layer, const QfKernelWindow *window,
+static MlirValue convolve_groups(const QfBuilder *b, QfProducts *layer, const QfKernelWindow *window,
                                  const QfExtents *shape, int64_t groups) {
   split_operand(b, &layer->input, 3, groups);
   split_operand(b, &layer->weights, 0, groups);
@@ -63,16 +63,16 @@ static MlirValue convolve_groups(const QfBuilder *b, QfLayer *layer, const QfKer
   return qf_reshape(b, qf_contract(b, layer, op, &grouped), shape);
 }
 
-static QfStatus finish(QfLowering *l, const QfLayer *layer, MlirValue sums) {
-  qf_finish_layer(l, layer, sums, l->format.is_signed ? QF_RESCALE_FIXED : QF_RESCALE_FIXED_FROM_FLOAT32);
+static QfStatus finish(QfLowering *l, const QfProducts *layer, MlirValue sums) {
+  qf_finish_products(l, layer, sums, l->format.is_signed ? QF_REQUANTIZE_FIXED : QF_REQUANTIZE_FIXED_FROM_FLOAT32);
   return QF_OK;
 }
 
 QfStatus qf_lower_conv(QfLowering *l) {
-  QfLayer layer;
+  QfProducts layer;
   QfKernelWindow window;
   QfExtents shape;
-  QF_TRY(read_convolution(l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2}, &layer, &window));
+  QF_TRY(read_convolution(l, (QfProductOperands){.input = 0, .weights = 1, .bias = 2}, &layer, &window));
   QF_TRY(pad_input(l, &layer, &window));
   QF_TRY(output_shape(&layer, &window, 0, &shape));
   int64_t channels = layer.input.shape.axes[3].count, per_group = layer.weights.shape.axes[3].count;
@@ -84,11 +84,11 @@ QfStatus qf_lower_conv(QfLowering *l) {
 }
 
 QfStatus qf_lower_depthwise_conv(QfLowering *l) {
-  QfLayer layer;
+  QfProducts layer;
   QfKernelWindow window;
   QfExtents shape;
-  QF_TRY(
-      read_convolution(l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2, .channel_axis = 3}, &layer, &window));
+  QF_TRY(read_convolution(l, (QfProductOperands){.input = 0, .weights = 1, .bias = 2, .channel_axis = 3}, &layer,
+                          &window));
   QF_TRY(pad_input(l, &layer, &window));
   QF_TRY(output_shape(&layer, &window, 3, &shape));
   const QfExtent *sizes = layer.weights.shape.axes;
@@ -109,7 +109,7 @@ QfStatus qf_lower_depthwise_conv(QfLowering *l) {
 }
 
 // From operand 0, or from the result's type where the model computes that operand.
-static QfStatus read_transposed_shape(QfLowering *l, const QfLayer *layer, QfExtents *out_shape) {
+static QfStatus read_transposed_shape(QfLowering *l, const QfProducts *layer, QfExtents *out_shape) {
   *out_shape = layer->input.shape;
   out_shape->axes[3] = layer->weights.shape.axes[0];
   QfTensorType declared = qf_type_of(qf_result(l->op, 0));
@@ -124,10 +124,10 @@ static QfStatus read_transposed_shape(QfLowering *l, const QfLayer *layer, QfExt
 // Linalg has no transposed convolution. It equals a plain one, with the weights turned about, over an image in which
 // the input's cells lie a stride apart among real zeros.
 QfStatus qf_lower_transpose_conv(QfLowering *l) {
-  QfLayer layer;
+  QfProducts layer;
   QfKernelWindow window;
   QfExtents shape;
-  QF_TRY(read_convolution(l, (QfLayerOperands){.input = 2, .weights = 1, .bias = 3}, &layer, &window));
+  QF_TRY(read_convolution(l, (QfProductOperands){.input = 2, .weights = 1, .bias = 3}, &layer, &window));
   QF_TRY(read_transposed_shape(l, &layer, &shape));
   QF_TRY(qf_place_window(l, &shape, &window));
   QfOperand *input = &layer.input;

@@ -95,7 +95,7 @@ static Plan plan_module(QfPassRun *run) {
     QfStatus refusal = QF_OK;
     if (qf_is_boundary(*op)) {
       QF_PUSH(&run->arena, &plan.boundaries, *op);
-    } else if (needs_lowering(*op) && !qf_op_is(*op, "tfl.no_value")) {
+    } else if (needs_lowering(*op) && !qf_is_no_value(*op)) {
       refusal = plan_replacement(run, &plan, *op);
     }
     if (refusal && !options->keep_unsupported) qf_pass_fail(run, *op, "cannot be lowered: %s", refusal->message);
@@ -122,7 +122,7 @@ static void remove_dead_ops(QfPassRun *run) {
   for (size_t i = ops.count; i-- > 0;) {
     MlirOperation op = ops.items[i];
     bool is_pure = in_dialect(op, "arith.") || in_dialect(op, "tensor.") || in_dialect(op, "linalg.") ||
-                   qf_op_is(op, "quant.scast") || qf_op_is(op, "tfl.no_value");
+                   qf_op_is(op, "quant.scast") || qf_is_no_value(op);
     if (is_pure && mlirOperationGetNumResults(op) == 1) qf_erase_if_unused(op);
   }
 }

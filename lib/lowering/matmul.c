@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "lowering/families.h"
-#include "lowering/layer.h"
+#include "lowering/products.h"
 
 static void swap_last_axes(const QfBuilder *b, QfOperand *operand) {
   int rank = operand->shape.rank;
@@ -13,9 +13,10 @@ static void swap_last_axes(const QfBuilder *b, QfOperand *operand) {
 }
 
 QfStatus qf_lower_fully_connected(QfLowering *l) {
-  QfLayer layer;
-  QF_TRY(qf_read_layer(
-      l, (QfLayerOperands){.input = 0, .weights = 1, .bias = 2, .input_rank = QF_ANY_RANK, .weights_rank = 2}, &layer));
+  QfProducts layer;
+  QF_TRY(qf_read_products(
+      l, (QfProductOperands){.input = 0, .weights = 1, .bias = 2, .input_rank = QF_ANY_RANK, .weights_rank = 2},
+      &layer));
   if (strcmp(qf_as_string(qf_attr(l->op, "weights_format"), "DEFAULT"), "DEFAULT") != 0)
     return qf_error("the weights are shuffled");
   QfExtents shape = layer.input.shape;
@@ -35,7 +36,7 @@ QfStatus qf_lower_fully_connected(QfLowering *l) {
   layer.input.value = qf_reshape(l->b, layer.input.value, &(QfExtents){2, {rows, depth}});
   swap_last_axes(l->b, &layer.weights);
   QfContraction op = {.plain = "linalg.matmul", .with_zero_points = "linalg.quantized_matmul"};
-  qf_finish_layer(l, &layer, qf_contract(l->b, &layer, op, &matrix), QF_RESCALE_FLOAT64);
+  qf_finish_products(l, &layer, qf_contract(l->b, &layer, op, &matrix), QF_REQUANTIZE_FLOAT64);
   shape.axes[shape.rank - 1] = units;
   if (keeps_rank) l->result = qf_reshape(l->b, l->result, &shape);
   return QF_OK;
@@ -63,10 +64,10 @@ static QfStatus stack(const QfBuilder *b, QfOperand *matrices, const QfExtents *
 }
 
 QfStatus qf_lower_batch_matmul(QfLowering *l) {
-  QfLayer layer;
-  QfLayerOperands operands = {
+  QfProducts layer;
+  QfProductOperands operands = {
       .input = 0, .weights = 1, .bias = -1, .input_rank = QF_ANY_RANK, .weights_rank = QF_ANY_RANK, .channel_axis = -1};
-  QF_TRY(qf_read_layer(l, operands, &layer));
+  QF_TRY(qf_read_products(l, operands, &layer));
   QfOperand *left = &layer.input, *right = &layer.weights;
   if (left->shape.rank < 2 || right->shape.rank < 2) return qf_error("both operands must have a rank of at least 2");
   if (qf_read_flag(l, "adj_x")) swap_last_axes(l->b, left);
@@ -80,7 +81,7 @@ QfStatus qf_lower_batch_matmul(QfLowering *l) {
   QfExtents products = {3, {left->shape.axes[0], left->shape.axes[1], right->shape.axes[2]}};
   QF_TRY(qf_check_extents(&products));
   QfContraction op = {.plain = "linalg.batch_matmul", .with_zero_points = "linalg.quantized_batch_matmul"};
-  qf_finish_layer(l, &layer, qf_contract(l->b, &layer, op, &products), QF_RESCALE_FIXED_FROM_FLOAT32);
+  qf_finish_products(l, &layer, qf_contract(l->b, &layer, op, &products), QF_REQUANTIZE_FIXED_FROM_FLOAT32);
   for (int i = 1; i < 3; i++) qf_extents_add(&shape, products.axes[i]);
   if (shape.rank != 3) l->result = qf_reshape(l->b, l->result, &shape);
   return QF_OK;

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "numerics/kernels.h"
 #include "support/memory.h"
 
 enum { ROWS = QF_GPTQ_TILE_ROWS, PANEL = 32 };
@@ -56,9 +55,10 @@ static void add_multiple(float *restrict sums, const float *restrict errors, flo
   for (size_t row = 0; row < ROWS; row++) sums[row] += factor * errors[row];
 }
 
-void qf_gptq_round(const QfBlas *blas, const QfGptqPlan *plan, const float *values, const float *scales, size_t rows,
-                   int8_t *out_levels) {
+void qf_gptq_round(const QfBlas *blas, const QfGptqPlan *plan, const QfNumberFormat *format, const float *values,
+                   const float *scales, size_t rows, int8_t *out_levels) {
   size_t n = plan->columns;
+  float min = (float)format->min, max = (float)format->max;
   // Both hold a column of the tile in each of their rows.
   float *errors = qf_blas_alloc(n * ROWS, sizeof(float)), *shifts = qf_blas_alloc(PANEL * ROWS, sizeof(float));
   for (size_t end = n, begin; end > 0; end = begin) {
@@ -69,7 +69,7 @@ void qf_gptq_round(const QfBlas *blas, const QfGptqPlan *plan, const float *valu
                     (QfMatrixColumns){errors + end * ROWS, ROWS, ROWS}, shifts);
     for (size_t k = end; k-- > begin;) {
       for (size_t row = 0, at = plan->order[k]; row < rows; row++, at += n) {
-        float level = qf_int4_level((values[at] + shifts[(k - begin) * ROWS + row]) / scales[at]);
+        float level = qf_nearest_level((values[at] + shifts[(k - begin) * ROWS + row]) / scales[at], min, max);
         out_levels[at] = (int8_t)level;
         errors[k * ROWS + row] = values[at] - level * scales[at];
       }

@@ -1,4 +1,4 @@
-// GPTQ: rounds a matrix to int4 one column at a time, each making up for the error of those before it.
+// GPTQ: rounds a matrix to a low-bit format one column at a time, each making up for the error of those before it.
 //
 // With H = XᵀX = LLᵀ, a row's rounding error e changes its results by |eL|². Entry k of eL depends only on e's entries
 // from k on, so going from the last column to the first, each can be rounded to bring its entry closest to zero.
@@ -7,6 +7,7 @@
 
 #include <stdint.h>
 
+#include "numerics/format.h"
 #include "numerics/gram.h"
 
 typedef struct {
@@ -24,7 +25,7 @@ void qf_gptq_plan_free(QfGptqPlan *plan);
 enum { QF_GPTQ_TILE_ROWS = 128 };
 
 // Rounds up to a tile of rows. `scales` and `out_levels`, like `values`, have an entry for every element.
-void qf_gptq_round(const QfBlas *blas, const QfGptqPlan *plan, const float *values, const float *scales, size_t rows,
-                   int8_t *out_levels);
+void qf_gptq_round(const QfBlas *blas, const QfGptqPlan *plan, const QfNumberFormat *format, const float *values,
+                   const float *scales, size_t rows, int8_t *out_levels);
 
 #endif

@@ -8,15 +8,16 @@
 #include <string.h>
 
 #include "numerics/float16.h"
+#include "numerics/format.h"
 #include "numerics/rounding.h"
 
-enum { QF_INT4_MIN = -8, QF_INT4_MAX = 7, QF_SCALE_CANDIDATES = 32 };
+enum { QF_SCALE_CANDIDATES = 32 };
 
 // The largest value that both float16, in which the file stores a block's scale, and bfloat16, to which XNNPACK
 // cuts it, hold exactly.
 #define QF_BLOCK_SCALE_MAX 65280.0f
 
-// The int4 scales to try, as multiples of the smallest scale that clips nothing.
+// The scales to try, as multiples of the smallest scale that clips nothing.
 typedef struct {
   float factors[QF_SCALE_CANDIDATES];
   bool block_precision;  // Round each to a value of both float16 and bfloat16 before judging it.
@@ -34,15 +35,16 @@ typedef struct {
   void (*round_bytes)(const float *values, size_t count, QfLevels levels, int8_t *out);
   // The same with scales[i] in place of the levels' scale.
   void (*round_bytes_each)(const float *values, const double *scales, size_t count, QfLevels levels, int8_t *out);
-  // The int4 level nearest to each value of `blocks` whole blocks, one level a byte.
-  void (*round_blocks)(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, int8_t *out);
-  // Packs 2 * `bytes` int4 levels, the first of each pair in the low bits.
+  // The format's level nearest to each value of `blocks` whole blocks, one level a byte.
+  void (*round_blocks)(const QfNumberFormat *format, const float *values, const QfFloat16 *scales, size_t blocks,
+                       size_t block_size, int8_t *out);
+  // Packs 2 * `bytes` levels of 4 bits, the first of each pair in the low bits.
   void (*pack_nibbles)(const int8_t *levels, size_t bytes, uint8_t *out);
   void (*to_float16)(const float *values, size_t count, QfFloat16 *out);
 
   // The first candidate with the least sum of importance[i] * error[i]^2 on finite values. `importance` may be NULL.
-  float (*best_int4_scale)(const float *values, const float *importance, size_t count,
-                           const QfScaleCandidates *candidates);
+  float (*best_scale)(const QfNumberFormat *format, const float *values, const float *importance, size_t count,
+                      const QfScaleCandidates *candidates);
 } QfKernelTable;
 
 extern const QfKernelTable qf_scalar_kernels;
@@ -74,19 +76,13 @@ static inline float qf_larger_magnitude(float a, float b) {
   return qf_float_from_bits(first > second ? first : second);
 }
 
-// The int4 level nearest to a value given in steps, ties to even. A NaN gives the lowest.
-static inline float qf_int4_level(float steps) {
-  float clamped = steps > QF_INT4_MIN ? steps : QF_INT4_MIN;
-  return __builtin_rintf(clamped < QF_INT4_MAX ? clamped : QF_INT4_MAX);
-}
-
-// The smallest scale at which int4 clips nothing from `lowest` <= 0 to `highest` >= 0.
-static inline float qf_int4_full_scale(float lowest, float highest) {
-  float below = lowest / QF_INT4_MIN, above = highest / QF_INT4_MAX;
+// The smallest scale at which the levels from `min` to `max` clip nothing from `lowest` <= 0 to `highest` >= 0.
+static inline float qf_full_scale(float lowest, float highest, float min, float max) {
+  float below = lowest / min, above = highest / max;
   return below > above ? below : above;
 }
 
-// The candidate that best_int4_scale picks. Each error's last bits give way to its position, so one minimum finds both.
+// The candidate that best_scale picks. Each error's last bits give way to its position, so one minimum finds both.
 static inline float qf_least_error_scale(const float *scales, const float *errors) {
   int32_t least = INT32_MAX;
   for (int32_t i = 0; i < QF_SCALE_CANDIDATES; i++) {

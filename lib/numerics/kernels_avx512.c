@@ -23,8 +23,8 @@ typedef int32_t Ints __attribute__((vector_size(64)));
 TARGET static inline Floats at_least(Floats x, Floats bound) { return _mm512_max_ps(bound, x); }
 TARGET static inline Floats at_most(Floats x, Floats bound) { return _mm512_min_ps(bound, x); }
 
-TARGET static inline Floats int4_clamp(Floats x) {
-  return _mm512_min_ps(_mm512_max_ps(x, _mm512_set1_ps(QF_INT4_MIN)), _mm512_set1_ps(QF_INT4_MAX));
+TARGET static inline Floats clamp_levels(Floats x, Floats min, Floats max) {
+  return _mm512_min_ps(_mm512_max_ps(x, min), max);
 }
 
 TARGET static inline Floats nearest(Floats x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT); }

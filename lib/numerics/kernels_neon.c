@@ -15,9 +15,7 @@ typedef int32x4_t Ints;
 static inline Floats at_least(Floats x, Floats bound) { return vmaxq_f32(x, bound); }
 static inline Floats at_most(Floats x, Floats bound) { return vminq_f32(x, bound); }
 
-static inline Floats int4_clamp(Floats x) {
-  return vminq_f32(vmaxnmq_f32(x, vdupq_n_f32(QF_INT4_MIN)), vdupq_n_f32(QF_INT4_MAX));
-}
+static inline Floats clamp_levels(Floats x, Floats min, Floats max) { return vminq_f32(vmaxnmq_f32(x, min), max); }
 
 static inline Floats nearest(Floats x) { return vrndnq_f32(x); }
 static inline Ints max_ints(Ints a, Ints b) { return vmaxq_s32(a, b); }

@@ -24,10 +24,12 @@ static void round_bytes_each(const float *values, const double *scales, size_t c
   }
 }
 
-static void round_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, int8_t *out) {
+static void round_blocks(const QfNumberFormat *format, const float *values, const QfFloat16 *scales, size_t blocks,
+                         size_t block_size, int8_t *out) {
+  float min = (float)format->min, max = (float)format->max;
   for (size_t block = 0; block < blocks; block++) {
     float inverse = 1 / qf_float16_to_float(scales[block]);
-    for (size_t i = 0; i < block_size; i++) *out++ = (int8_t)qf_int4_level(*values++ * inverse);
+    for (size_t i = 0; i < block_size; i++) *out++ = (int8_t)qf_nearest_level(*values++ * inverse, min, max);
   }
 }
 
@@ -46,20 +48,21 @@ static float storable_scale(float scale, bool block_precision) {
   return qf_float_from_bits((qf_float_bits(scale) + 0x8000) & 0xffff0000);  // To bfloat16.
 }
 
-static float best_int4_scale(const float *values, const float *importance, size_t count,
-                             const QfScaleCandidates *candidates) {
+static float best_scale(const QfNumberFormat *format, const float *values, const float *importance, size_t count,
+                        const QfScaleCandidates *candidates) {
+  float min = (float)format->min, max = (float)format->max;
   float lowest = 0, highest = 0;
   for (size_t i = 0; i < count; i++) {
     lowest = fminf(lowest, values[i]);
     highest = fmaxf(highest, values[i]);
   }
-  float full = qf_int4_full_scale(lowest, highest);
+  float full = qf_full_scale(lowest, highest, min, max);
   float scales[QF_SCALE_CANDIDATES], errors[QF_SCALE_CANDIDATES];
   for (size_t c = 0; c < QF_SCALE_CANDIDATES; c++) {
     scales[c] = storable_scale(full * candidates->factors[c], candidates->block_precision);
     float inverse = 1 / scales[c], sum = 0;
     for (size_t i = 0; i < count; i++) {
-      float steps = values[i] * inverse, miss = steps - qf_int4_level(steps);
+      float steps = values[i] * inverse, miss = steps - qf_nearest_level(steps, min, max);
       sum += importance ? miss * miss * importance[i] : miss * miss;
     }
     errors[c] = sum * (scales[c] * scales[c]);
@@ -76,5 +79,5 @@ const QfKernelTable qf_scalar_kernels = {
     .round_blocks = round_blocks,
     .pack_nibbles = pack_nibbles,
     .to_float16 = to_float16,
-    .best_int4_scale = best_int4_scale,
+    .best_scale = best_scale,
 };

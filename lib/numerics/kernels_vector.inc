@@ -3,7 +3,7 @@
 // The including file provides KERNELS and KERNELS_NAME, the function attribute TARGET, the types Floats and Ints
 // of LANES lanes, and:
 //   at_least(x, bound), at_most(x, bound)   a NaN in x stays a NaN
-//   int4_clamp(x)                           to -8..7; a NaN gives -8
+//   clamp_levels(x, min, max)               a NaN gives min
 //   nearest(x)                              to a whole number, ties to even
 //   max_ints(a, b), all_below(a, b)         on signed lanes
 //   store_bytes(out, x[GROUP])              whole numbers within int8; a NaN gives any byte
@@ -122,8 +122,9 @@ TARGET static void round_bytes_each(const float *values, const double *scales, s
   qf_scalar_kernels.round_bytes_each(values + i, scales + i, count - i, levels, out + i);
 }
 
-TARGET static void round_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size,
-                                int8_t *out) {
+TARGET static void round_blocks(const QfNumberFormat *format, const float *values, const QfFloat16 *scales,
+                                size_t blocks, size_t block_size, int8_t *out) {
+  Floats min = splat((float)format->min), max = splat((float)format->max);
   // A group may span blocks, but a vector may not.
   size_t whole = block_size % LANES == 0 ? blocks / GROUP * GROUP : 0;
   const QfFloat16 *next_scale = scales;
@@ -136,13 +137,13 @@ TARGET static void round_blocks(const float *values, const QfFloat16 *scales, si
         inverse = 1 / qf_float16_to_float(*next_scale++);
         left_in_block = block_size;
       }
-      levels[g] = nearest(int4_clamp(load(values + i + g * LANES) * inverse));
+      levels[g] = nearest(clamp_levels(load(values + i + g * LANES) * inverse, min, max));
       left_in_block -= LANES;
     }
     store_bytes(out + i, levels);
   }
   size_t done = whole * block_size;
-  qf_scalar_kernels.round_blocks(values + done, scales + whole, blocks - whole, block_size, out + done);
+  qf_scalar_kernels.round_blocks(format, values + done, scales + whole, blocks - whole, block_size, out + done);
 }
 
 TARGET static void pack_nibbles(const int8_t *levels, size_t bytes, uint8_t *out) {
@@ -159,18 +160,18 @@ TARGET static void to_float16(const float *values, size_t count, QfFloat16 *out)
   qf_scalar_kernels.to_float16(values + i, count - i, out + i);
 }
 
-INLINE float full_scale(const float *values, size_t count) {
+INLINE float full_scale(const float *values, size_t count, Floats min, Floats max) {
   Floats low = {0}, high = {0};
   size_t i = 0;
   for (; i + LANES <= count; i += LANES) {
     low = at_most(low, load(values + i));
     high = at_least(high, load(values + i));
   }
-  Floats lanes = at_least(low / QF_INT4_MIN, high / QF_INT4_MAX);
+  Floats lanes = at_least(low / min, high / max);
   float full = 0;
   for (size_t lane = 0; lane < LANES; lane++) full = lanes[lane] > full ? lanes[lane] : full;
   for (; i < count; i++) {
-    float scale = qf_int4_full_scale(values[i], values[i]);
+    float scale = qf_full_scale(values[i], values[i], min[0], max[0]);
     full = scale > full ? scale : full;
   }
   return full;
@@ -183,9 +184,11 @@ INLINE Floats storable_scales(Floats scales, bool block_precision) {
 }
 
 // Each lane tries one candidate on all the values, in their order.
-INLINE float search(const float *values, const float *importance, size_t count, const QfScaleCandidates *candidates) {
+INLINE float search(const QfNumberFormat *format, const float *values, const float *importance, size_t count,
+                    const QfScaleCandidates *candidates) {
   enum { VECTORS = QF_SCALE_CANDIDATES / LANES };
-  float full = full_scale(values, count), scales[QF_SCALE_CANDIDATES], errors[QF_SCALE_CANDIDATES];
+  Floats min = splat((float)format->min), max = splat((float)format->max);
+  float full = full_scale(values, count, min, max), scales[QF_SCALE_CANDIDATES], errors[QF_SCALE_CANDIDATES];
   Floats inverses[VECTORS], sums[VECTORS] = {0};
   UNROLLED for (size_t v = 0; v < VECTORS; v++) {
     Floats scale = storable_scales(full * load(candidates->factors + v * LANES), candidates->block_precision);
@@ -194,7 +197,7 @@ INLINE float search(const float *values, const float *importance, size_t count, 
   }
   for (size_t i = 0; i < count; i++) {
     UNROLLED for (size_t v = 0; v < VECTORS; v++) {
-      Floats steps = values[i] * inverses[v], miss = steps - nearest(int4_clamp(steps));
+      Floats steps = values[i] * inverses[v], miss = steps - nearest(clamp_levels(steps, min, max));
       sums[v] += importance ? miss * miss * importance[i] : miss * miss;
     }
   }
@@ -205,10 +208,11 @@ INLINE float search(const float *values, const float *importance, size_t count, 
   return qf_least_error_scale(scales, errors);
 }
 
-TARGET static float best_int4_scale(const float *values, const float *importance, size_t count,
-                                    const QfScaleCandidates *candidates) {
+TARGET static float best_scale(const QfNumberFormat *format, const float *values, const float *importance, size_t count,
+                               const QfScaleCandidates *candidates) {
   // Two copies of the loop, so that neither tests for the importance.
-  return importance ? search(values, importance, count, candidates) : search(values, NULL, count, candidates);
+  return importance ? search(format, values, importance, count, candidates)
+                    : search(format, values, NULL, count, candidates);
 }
 
 const QfKernelTable KERNELS = {
@@ -220,5 +224,5 @@ const QfKernelTable KERNELS = {
     .round_blocks = round_blocks,
     .pack_nibbles = pack_nibbles,
     .to_float16 = to_float16,
-    .best_int4_scale = best_int4_scale,
+    .best_scale = best_scale,
 };

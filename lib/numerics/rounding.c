@@ -69,16 +69,18 @@ void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, siz
   }
 }
 
-void qf_round_to_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, uint8_t *out) {
+void qf_round_to_blocks(const QfNumberFormat *format, const float *values, const QfFloat16 *scales, size_t blocks,
+                        size_t block_size, uint8_t *out) {
   const QfKernelTable *kernels = qf_kernels();
+  unsigned bits = (unsigned)format->bits;
   int8_t levels[TILE];
   for (size_t done = 0, count = blocks * block_size, run; done < count; done += run) {
     // Several whole blocks, or a part of one that is larger than the tile.
     size_t part = smaller(block_size - done % block_size, TILE);
     size_t parts = part == block_size ? smaller(TILE, count - done) / part : 1;
-    kernels->round_blocks(values + done, scales + done / block_size, parts, part, levels);
+    kernels->round_blocks(format, values + done, scales + done / block_size, parts, part, levels);
     run = parts * part;
-    kernels->pack_nibbles(levels, run / 2, out + done / 2);
+    qf_pack(levels, run, bits, out + qf_packed_size(done, bits));
   }
 }
 

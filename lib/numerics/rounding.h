@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "numerics/float16.h"
+#include "numerics/format.h"
 
 // The integers from `min` to `max`, of which q stands for (q - zero_point) * scale.
 typedef struct {
@@ -44,8 +45,9 @@ static inline size_t qf_packed_size(size_t count, unsigned bits) { return (count
 // file stores them: little-endian, and sub-byte integers packed from the low bits. `first` starts a byte.
 void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, size_t count, void *out);
 
-// Rounds whole blocks to the nearest of int4's 16 levels, and packs them. `block_size` is even.
-void qf_round_to_blocks(const float *values, const QfFloat16 *scales, size_t blocks, size_t block_size, uint8_t *out);
+// Rounds whole blocks to the nearest of the format's levels, and packs them. A block fills whole bytes.
+void qf_round_to_blocks(const QfNumberFormat *format, const float *values, const QfFloat16 *scales, size_t blocks,
+                        size_t block_size, uint8_t *out);
 
 // Packs 2-, 4- or 8-bit integers that lie one to a byte; unused bits of the last byte are zero.
 void qf_pack(const int8_t *levels, size_t count, unsigned bits, uint8_t *out);

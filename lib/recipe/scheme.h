@@ -2,7 +2,7 @@
 #ifndef QF_RECIPE_SCHEME_H
 #define QF_RECIPE_SCHEME_H
 
-#include <stdbool.h>
+#include "numerics/format.h"
 
 typedef enum {
   QF_SCHEME_DYNAMIC_INT8,
@@ -17,12 +17,15 @@ typedef enum {
 } QfSchemeId;
 
 typedef struct {
-  int weight_bits;      // 32 and 16 are floats.
+  int weight_bits;      // Names a row of the number formats.
   int activation_bits;  // 0 for float activations; any other needs statistics.
   bool hybrid;          // Kernels that can, read the integer weights themselves.
 } QfScheme;
 
 extern const QfScheme qf_schemes[QF_SCHEME_COUNT];
+static inline const QfNumberFormat *qf_scheme_format(QfSchemeId scheme) {
+  return qf_weight_format(qf_schemes[scheme].weight_bits);
+}
 // Each ends with NULL, so that it serves as an option's choices. The second lacks "float".
 extern const char *const qf_scheme_names[QF_SCHEME_COUNT + 1];
 extern const char *const qf_quantizing_scheme_names[QF_SCHEME_COUNT];

@@ -18,6 +18,7 @@ typedef struct {
   int8_t nibbles[MOST];
   size_t count, block_size;
   QfLevels levels;
+  QfNumberFormat format;
   QfScaleCandidates candidates;
 } Trial;
 
@@ -59,8 +60,10 @@ static void fill(Trial *trial, uint64_t seed) {
     trial->values[i] = value_of_kind(&random, kind, trial->scales[i]);
     trial->importance[i] = (float)random_unit(&random);
     trial->block_scales[i] = qf_float16_from_float((float)(trial->scales[i] * 16));
-    trial->nibbles[i] = (int8_t)((int)random_below(&random, 16) + QF_INT4_MIN);
+    trial->nibbles[i] = (int8_t)((int)random_below(&random, 16) - 8);
   }
+  int bits = 2 + (int)random_below(&random, 3);
+  trial->format = (QfNumberFormat){.bits = bits, .min = -(1 << (bits - 1)), .max = (1 << (bits - 1)) - 1};
   trial->candidates.block_precision = random_below(&random, 2);
   for (size_t i = 0; i < QF_SCALE_CANDIDATES; i++) trial->candidates.factors[i] = (float)(0.3 + random_unit(&random));
 }
@@ -84,7 +87,7 @@ static void round_bytes_each(const QfKernelTable *kernels, const Trial *trial, O
 
 static void round_blocks(const QfKernelTable *kernels, const Trial *trial, Output *out) {
   size_t blocks = trial->count / trial->block_size;
-  kernels->round_blocks(trial->values, trial->block_scales, blocks, trial->block_size, out->levels);
+  kernels->round_blocks(&trial->format, trial->values, trial->block_scales, blocks, trial->block_size, out->levels);
 }
 
 static void pack_nibbles(const QfKernelTable *kernels, const Trial *trial, Output *out) {
@@ -95,11 +98,11 @@ static void to_float16(const QfKernelTable *kernels, const Trial *trial, Output 
   kernels->to_float16(trial->values, trial->count, out->halves);
 }
 
-static void best_int4_scale(const QfKernelTable *kernels, const Trial *trial, Output *out) {
+static void best_scale(const QfKernelTable *kernels, const Trial *trial, Output *out) {
   size_t count = trial->count % 80;
   if (!isfinite(qf_scalar_kernels.magnitude(trial->values, count))) return;
-  out->floats[0] = kernels->best_int4_scale(trial->values, NULL, count, &trial->candidates);
-  out->floats[1] = kernels->best_int4_scale(trial->values, trial->importance, count, &trial->candidates);
+  out->floats[0] = kernels->best_scale(&trial->format, trial->values, NULL, count, &trial->candidates);
+  out->floats[1] = kernels->best_scale(&trial->format, trial->values, trial->importance, count, &trial->candidates);
 }
 
 #define CHECK(name) {#name, name}
@@ -107,7 +110,7 @@ static const struct {
   const char *name;
   void (*run)(const QfKernelTable *kernels, const Trial *trial, Output *out);
 } checks[] = {CHECK(magnitude),    CHECK(raise_magnitudes), CHECK(round_bytes), CHECK(round_bytes_each),
-              CHECK(round_blocks), CHECK(pack_nibbles),     CHECK(to_float16),  CHECK(best_int4_scale)};
+              CHECK(round_blocks), CHECK(pack_nibbles),     CHECK(to_float16),  CHECK(best_scale)};
 
 static bool matches_scalar(const QfKernelTable *kernels) {
   Trial trial;

@@ -1,7 +1,6 @@
 // qf-correct-bias: takes out of each bias the mean error that rounding the layer's weights adds to its result.
 #include "constants/deferred.h"
 #include "ir/tensors.h"
-#include "passes/accuracy/layer.h"
 #include "passes/accuracy/network.h"
 #include "passes/accuracy/passes.h"
 #include "passes/static/passes.h"
@@ -10,30 +9,21 @@
 #define MIN_NEW_SHIFT 0.5
 
 typedef struct {
-  QfLayerShape shape;
+  QfLayer shape;
   QfWeight weights;
   MlirValue bias;  // The deferred integers; null if there is no bias.
+  QfConstant old_bias;
   double input_scale, result_scale;
   const double *means;   // By input channel.
   const double *shares;  // By tap.
   double *shifts;        // By output channel.
 } Correction;
 
-static bool is_conversion(MlirOperation op) {
-  const QfOpRow *row = qf_op_row(op);
-  return row && (row->link == QF_LINK_QUANTIZE || row->link == QF_LINK_DEQUANTIZE) && qf_operand(op, 0).ptr;
-}
-
-// What a `tfl.dequantize` made the operand from, or null.
-static MlirValue integers_of(const QfNode *node, int operand) {
-  MlirOperation op = qf_producer(qf_operand(node->op, operand));
-  return is_conversion(op) ? qf_operand(op, 0) : (MlirValue){0};
-}
-
 // A fully connected op may read several positions of its input as one row.
-static const double *input_means(const QfNetwork *network, const QfLayerShape *shape) {
-  MlirValue input = qf_operand(shape->node->op, shape->node->row->input);
-  while (is_conversion(qf_producer(input)) && qf_tensor_index(input) < 0) input = qf_operand(qf_producer(input), 0);
+static const double *input_means(const QfNetwork *network, const QfLayer *shape) {
+  MlirValue input = shape->input.read;
+  while (qf_tensor_index(input) < 0 && qf_viewed(input, QF_VIEW_CONVERSION).ptr)
+    input = qf_viewed(input, QF_VIEW_CONVERSION);
   QfChannelStats channels = qf_channel_stats(network, input);
   if (!channels.count || shape->inputs % channels.count) return NULL;
   double *means = QF_NEW(network->arena, double, shape->inputs);
@@ -42,26 +32,26 @@ static const double *input_means(const QfNetwork *network, const QfLayerShape *s
 }
 
 static bool has_rounded_weights(QfArena *arena, Correction *c) {
-  MlirValue weights = integers_of(c->shape.node, (int)c->shape.weights);
+  MlirValue weights = qf_dequantized_from(c->shape.weights);
   if (!qf_is_deferred(weights)) return false;
   QfStatus status = qf_weight_of(arena, weights, &c->weights);
   qf_status_free(status);  // Folding reports it.
   const QfGrid *grid = &c->weights.grid;
   bool is_per_output = grid->channels == c->shape.outputs && grid->inner == c->shape.output_stride;
-  return !status && c->weights.conversion == QF_TO_GRID && c->weights.bits == 8 &&
-         (grid->channels == 1 || is_per_output) &&
-         c->weights.count == c->shape.outputs * c->shape.taps * c->shape.width;
+  // The error is measured on levels of a byte each.
+  return !status && c->weights.conversion == QF_TO_GRID && c->weights.size == c->weights.count &&
+         (grid->channels == 1 || is_per_output) && c->weights.count == c->shape.outputs * qf_layer_columns(&c->shape);
 }
 
 static bool has_changeable_bias(Correction *c) {
-  const QfNode *node = c->shape.node;
-  if (node->operand_count <= (size_t)node->row->bias) return false;
-  if (!qf_operand(node->op, node->row->bias).ptr) return true;
-  c->bias = integers_of(node, node->row->bias);
-  QfConstant constant;
-  return qf_is_deferred(c->bias) && qf_constant_of(qf_operand(qf_producer(c->bias), 0), &constant) &&
-         constant.type.kind == QF_ELEMENT_FLOAT && constant.type.count == (int64_t)c->shape.outputs &&
-         qf_type_of(c->bias).rank == 1 && qf_type_of(c->bias).count == constant.type.count;
+  QfLayerOperand bias = c->shape.bias;
+  if (mlirOperationGetNumOperands(c->shape.op) <= bias.index) return false;
+  if (!bias.read.ptr) return true;
+  c->bias = qf_dequantized_from(bias);
+  const QfTensorType *type = &c->old_bias.type;
+  return qf_is_deferred(c->bias) && qf_constant_of(bias.source, &c->old_bias) && type->kind == QF_ELEMENT_FLOAT &&
+         type->count == (int64_t)c->shape.outputs && qf_type_of(c->bias).rank == 1 &&
+         qf_type_of(c->bias).count == type->count;
 }
 
 static bool takes_token_ids(MlirOperation function) {
@@ -75,25 +65,24 @@ static bool takes_token_ids(MlirOperation function) {
 
 // The means of a sequence count its padding tokens, which the outputs ignore. The error that this brings is lost in
 // the rounding of 8-bit activations, but not in that of 16-bit ones.
-static bool is_misled_by_padding(const QfLayerShape *shape) {
-  const QfNode *node = shape->node;
-  if (!shape->is_matrix || qf_type_of(integers_of(node, node->row->input)).bits != 16) return false;
-  MlirOperation function = qf_function_of(node->op);
-  bool has_one_row = qf_type_of(node->operands[node->row->input]->value).count == (int64_t)shape->inputs;
+static bool is_misled_by_padding(const QfLayer *shape) {
+  if (!shape->is_matrix || qf_type_of(shape->input.stored).bits != 16) return false;
+  MlirOperation function = qf_function_of(shape->op);
+  bool has_one_row = qf_type_of(shape->input.read).count == (int64_t)shape->inputs;
   return !has_one_row && function.ptr && takes_token_ids(function);
 }
 
 static bool plan_correction(const QfNetwork *network, const QfNode *node, Correction *c) {
   *c = (Correction){0};
-  if (!qf_has_attr(node->op, QF_INTEGER) || !qf_layer_shape(node, &c->shape)) return false;
+  if (!qf_has_attr(node->op, QF_INTEGER) || !qf_float_layer_of(node, &c->shape)) return false;
   const QfUses *uses = &network->uses[node->results[0]->id];
   int64_t zero_point;
   if (uses->count != 1 || !qf_scale_of(qf_result(uses->items[0].node->op, 0), &c->result_scale, &zero_point) ||
-      !qf_scale_of(integers_of(node, node->row->input), &c->input_scale, &zero_point) ||
-      !has_rounded_weights(network->arena, c) || !has_changeable_bias(c) || is_misled_by_padding(&c->shape))
+      !qf_scale_of(c->shape.input.stored, &c->input_scale, &zero_point) || !has_rounded_weights(network->arena, c) ||
+      !has_changeable_bias(c) || is_misled_by_padding(&c->shape))
     return false;
   c->means = input_means(network, &c->shape);
-  c->shares = qf_tap_shares(network->arena, &c->shape);
+  c->shares = qf_layer_tap_shares(network->arena, &c->shape);
   c->shifts = QF_NEW(network->arena, double, c->shape.outputs);
   return c->means;
 }
@@ -101,17 +90,17 @@ static bool plan_correction(const QfNetwork *network, const QfNode *node, Correc
 // Each output is summed by one thread, in a fixed order.
 static QfStatus measure_piece(void *context, const QfConstantPiece *piece) {
   const Correction *c = (const Correction *)context + piece->source;
-  const QfLayerShape *shape = &c->shape;
+  const QfLayer *shape = &c->shape;
   const QfGrid *grid = &c->weights.grid;
   const float *exact = qf_piece_floats(piece);
   int8_t *rounded = qf_piece_scratch(piece, piece->count);
   qf_round_to_grid(grid, exact, piece->first, piece->count, rounded);
-  QfOutputSpan outputs = qf_piece_outputs(shape, piece);
+  QfOutputSpan outputs = qf_layer_outputs_in(shape, piece);
   for (size_t output = outputs.first; output < outputs.end; output++) {
-    const double *means = c->means + qf_first_input(shape, output);
+    const double *means = c->means + qf_layer_first_input(shape, output);
     double scale = grid->scales[output % grid->channels];
     for (size_t tap = 0; tap < shape->taps; tap++) {
-      size_t at = qf_piece_offset(shape, piece, output, tap);
+      size_t at = qf_layer_offset_in(shape, piece, output, tap);
       double sum = 0;
       for (size_t i = 0; i < shape->width; i++) sum += (rounded[at + i] * scale - exact[at + i]) * means[i];
       c->shifts[output] += c->shares[tap] * sum;
@@ -141,31 +130,27 @@ static QfStatus bias_type(const QfNetwork *network, const Correction *c, MlirTyp
 
 // The old bias stays for any other op that reads it.
 static QfStatus apply_correction(const QfNetwork *network, const Correction *c) {
-  const QfNode *node = c->shape.node;
   MlirType element;
   QF_TRY(bias_type(network, c, &element));
-  QfConstant old = {0};
-  if (c->bias.ptr) qf_constant_of(qf_operand(qf_producer(c->bias), 0), &old);
   size_t count = c->shape.outputs;
   float *values = qf_alloc(count, sizeof *values);
   for (size_t i = 0; i < count; i++)
-    values[i] = (float)((c->bias.ptr ? qf_constant_float(&old, (int64_t)i) : 0) - c->shifts[i]);
+    values[i] = (float)((c->bias.ptr ? qf_constant_float(&c->old_bias, (int64_t)i) : 0) - c->shifts[i]);
 
-  QfBuilder builder = qf_builder_before(node->op);
-  MlirValue result = node->results[0]->value;
+  QfBuilder builder = qf_builder_before(c->shape.op);
+  MlirValue result = qf_result(c->shape.op, 0);
   MlirType type = qf_tensor_type_get(1, (int64_t[]){(int64_t)count}, mlirF32TypeGet(network->run->context));
   MlirAttribute elements =
       qf_elements_take(type, values, count * sizeof *values, qf_resource_name(network->arena, result, "bias"));
   MlirValue bias = qf_build_quantize(&builder, qf_build_constant(&builder, type, elements), element);
   qf_mark(qf_producer(bias), QF_FOLD);
-  if (c->bias.ptr ? qf_has_attr(qf_producer(c->bias), QF_INT64)
-                  : qf_type_of(integers_of(node, node->row->input)).bits == 16)
+  if (c->bias.ptr ? qf_has_attr(qf_producer(c->bias), QF_INT64) : qf_type_of(c->shape.input.stored).bits == 16)
     qf_mark(qf_producer(bias), QF_INT64);
   if (c->bias.ptr)
     qf_tensor_set_info(bias, qf_tensor_info(c->bias));
   else
     qf_tensor_set_name(bias, qf_arena_format(network->arena, "%s/bias", qf_tensor_name(result)), -1);
-  mlirOperationSetOperand(node->op, node->row->bias, qf_build_dequantize(&builder, bias));
+  mlirOperationSetOperand(c->shape.op, c->shape.bias.index, qf_build_dequantize(&builder, bias));
   return QF_OK;
 }
 
@@ -180,7 +165,7 @@ static QfStatus correct_biases(QfNetwork *network) {
   QfPieceLoop loop = {"Correcting biases", sources, corrections.count, measure_piece, corrections.items};
   QF_TRY(qf_for_each_piece(network->run->job, &loop));
   QF_EACH (c, &corrections) {
-    if (is_worthwhile(c)) QF_TRY(qf_pass_at(network->run, c->shape.node->op, apply_correction(network, c)));
+    if (is_worthwhile(c)) QF_TRY(qf_pass_at(network->run, c->shape.op, apply_correction(network, c)));
   }
   return QF_OK;
 }

@@ -12,7 +12,7 @@ typedef struct {
   float **magnitudes;  // By node: the largest weight between each output and each of its inputs, if that matters.
 } Equalizing;
 
-static bool has_one_scale(const QfScalableLayer *layer) { return layer->shape.node->choice.per_tensor; }
+static bool has_one_scale(const QfScalableLayer *layer) { return layer->node->choice.per_tensor; }
 
 // Whether each input channel has weight scales of its own, which take any factor at no cost.
 static bool absorbs(const QfScalableLayer *reader) { return reader->shape.width == 1 && !has_one_scale(reader); }
@@ -31,17 +31,17 @@ static bool gains(const QfRegion *region) {
 }
 
 typedef struct {
-  const QfLayerShape *shape;
+  const QfLayer *shape;
   float *magnitudes;
 } Measuring;
 
 static QfStatus measure_piece(void *context, const QfConstantPiece *piece) {
   const Measuring *m = context;
   const float *weights = qf_piece_floats(piece);
-  QfOutputSpan outputs = qf_piece_outputs(m->shape, piece);
+  QfOutputSpan outputs = qf_layer_outputs_in(m->shape, piece);
   for (size_t output = outputs.first; output < outputs.end; output++)
     for (size_t tap = 0; tap < m->shape->taps; tap++) {
-      const float *row = weights + qf_piece_offset(m->shape, piece, output, tap);
+      const float *row = weights + qf_layer_offset_in(m->shape, piece, output, tap);
       float *magnitudes = m->magnitudes + output * m->shape->width;
       for (size_t i = 0; i < m->shape->width; i++)
         if (isfinite(row[i])) magnitudes[i] = QF_MAX(magnitudes[i], fabsf(row[i]));
@@ -51,10 +51,10 @@ static QfStatus measure_piece(void *context, const QfConstantPiece *piece) {
 
 static QfStatus measure_layers(const QfNetwork *network, const Equalizing *e, const QfScalableLayers *layers) {
   QF_EACH (item, layers) {
-    const QfLayerShape *shape = &(*item)->shape;
-    if (e->magnitudes[shape->node->id]) continue;
+    const QfLayer *shape = &(*item)->shape;
+    if (e->magnitudes[(*item)->node->id]) continue;
     Measuring m = {shape, QF_NEW(e->arena, float, shape->outputs * shape->width)};
-    e->magnitudes[shape->node->id] = m.magnitudes;
+    e->magnitudes[(*item)->node->id] = m.magnitudes;
     QfPieceSource source = qf_layer_pieces(shape, (*item)->weights);
     QF_TRY(qf_for_each_piece(network->run->job, &(QfPieceLoop){NULL, &source, 1, measure_piece, &m}));
   }
@@ -73,10 +73,10 @@ static void raise_shares(double *shares, double *sizes, size_t count) {
 
 // The largest weight of each output or each input, with the factors on the layer's other side.
 static void weight_sizes(const Equalizing *e, const QfScalableLayer *layer, bool of_outputs, double *out_sizes) {
-  const QfLayerShape *shape = &layer->shape;
-  const float *magnitudes = e->magnitudes[shape->node->id];
+  const QfLayer *shape = &layer->shape;
+  const float *magnitudes = e->magnitudes[layer->node->id];
   for (size_t output = 0; output < shape->outputs; output++) {
-    size_t first = qf_first_input(shape, output);
+    size_t first = qf_layer_first_input(shape, output);
     for (size_t input = first; input < first + shape->width; input++) {
       double size = *magnitudes++, *largest = &out_sizes[of_outputs ? output : input];
       if (of_outputs && layer->input_factors) size /= layer->input_factors[input];

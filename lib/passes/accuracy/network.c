@@ -38,6 +38,11 @@ QfStatus qf_with_network(QfPassRun *run, const QfNetworkOptions *options, QfStat
   return status;
 }
 
+bool qf_float_layer_of(const QfNode *node, QfLayer *out_layer) {
+  return qf_layer_of(node->op, out_layer) && node->results[0] && node->operands[out_layer->input.index] &&
+         node->operands[out_layer->weights.index];
+}
+
 static QfTensorKey key_of(const QfNetwork *network, MlirValue value) {
   MlirOperation op = qf_producer(value);
   if (!op.ptr) op = mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(value));

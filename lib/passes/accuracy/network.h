@@ -2,6 +2,7 @@
 #ifndef QF_PASSES_ACCURACY_NETWORK_H
 #define QF_PASSES_ACCURACY_NETWORK_H
 
+#include "ops/layer.h"
 #include "passes/static/graph.h"
 #include "stats/stats.h"
 
@@ -29,6 +30,9 @@ typedef struct {
 
 // Calls `work` with a network that is valid until it returns.
 QfStatus qf_with_network(QfPassRun *run, const QfNetworkOptions *options, QfStatus (*work)(QfNetwork *network));
+
+// False unless the node is a layer that reads and writes float32.
+bool qf_float_layer_of(const QfNode *node, QfLayer *out_layer);
 
 // What the samples showed of a value; NULL if none reached it, or it has been rescaled since.
 const QfAccumulator *qf_histogram_of(const QfNetwork *network, MlirValue value);

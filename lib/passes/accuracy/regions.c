@@ -41,17 +41,17 @@ static bool is_rewritable(const QfTensor *tensor) {
 }
 
 static QfScalableLayer *scalable_layer(QfArena *arena, const QfNode *node, const QfMap *shared, bool with_floats) {
-  QfLayerShape shape;
-  bool takes_part = qf_wanted_bits(node) || (with_floats && qf_schemes[node->choice.scheme].weight_bits >= 8);
-  if (!takes_part || !qf_layer_shape(node, &shape)) return NULL;
-  const QfTensor *weights = node->operands[shape.weights];
+  QfLayer shape;
+  bool takes_part = qf_wanted_bits(node) || (with_floats && !qf_is_low_bit(qf_scheme_format(node->choice.scheme)));
+  if (!takes_part || !qf_float_layer_of(node, &shape)) return NULL;
+  const QfTensor *weights = node->operands[shape.weights.index];
   if (!is_rewritable(weights) || qf_map_get(shared, memory_key(weights))) return NULL;
-  if (qf_operand(node->op, node->row->bias).ptr) {
-    const QfTensor *bias = node->operands[node->row->bias];
+  if (shape.bias.read.ptr) {
+    const QfTensor *bias = node->operands[shape.bias.index];
     if (!is_rewritable(bias) || !has_channels(bias, shape.outputs)) return NULL;
   }
   QfScalableLayer *layer = QF_NEW(arena, QfScalableLayer, 1);
-  *layer = (QfScalableLayer){.shape = shape, .weights = &weights->constant};
+  *layer = (QfScalableLayer){.node = node, .shape = shape, .weights = &weights->constant};
   return layer;
 }
 

@@ -49,15 +49,15 @@ typedef struct {
 
 static QfStatus rescale_piece(void *context, const QfConstantPiece *piece) {
   const Rewrite *rewrite = (const Rewrite *)context + piece->source;
-  const QfLayerShape *shape = &rewrite->layer->shape;
+  const QfLayer *shape = &rewrite->layer->shape;
   const float *from = qf_piece_floats(piece);
   float *to = rewrite->weights + piece->first;
-  QfOutputSpan outputs = qf_piece_outputs(shape, piece);
+  QfOutputSpan outputs = qf_layer_outputs_in(shape, piece);
   for (size_t output = outputs.first; output < outputs.end; output++) {
-    const float *reciprocals = rewrite->reciprocals + qf_first_input(shape, output);
+    const float *reciprocals = rewrite->reciprocals + qf_layer_first_input(shape, output);
     float factor = rewrite->layer->output_factors ? rewrite->layer->output_factors[output] : 1;
     for (size_t tap = 0; tap < shape->taps; tap++) {
-      size_t at = qf_piece_offset(shape, piece, output, tap);
+      size_t at = qf_layer_offset_in(shape, piece, output, tap);
       for (size_t i = 0; i < shape->width; i++) to[at + i] = from[at + i] * (factor * reciprocals[i]);
     }
   }
@@ -73,10 +73,11 @@ static Rewrite start_rewrite(QfArena *arena, const QfScalableLayer *layer) {
 
 static void finish_rewrite(QfArena *arena, const Rewrite *rewrite) {
   const QfScalableLayer *layer = rewrite->layer;
-  const QfNode *node = layer->shape.node;
-  replace_constant(arena, (QfUse){node, layer->shape.weights}, rewrite->weights);
-  if (layer->output_factors && qf_operand(node->op, node->row->bias).ptr)
-    rescale_constant(arena, (QfUse){node, (size_t)node->row->bias}, layer->output_factors, layer->shape.outputs);
+  const QfNode *node = layer->node;
+  replace_constant(arena, (QfUse){node, (size_t)layer->shape.weights.index}, rewrite->weights);
+  if (layer->output_factors && layer->shape.bias.read.ptr)
+    rescale_constant(arena, (QfUse){node, (size_t)layer->shape.bias.index}, layer->output_factors,
+                     layer->shape.outputs);
 }
 
 QfStatus qf_rescale_layers(const QfChannelRescaling *rescaling) {

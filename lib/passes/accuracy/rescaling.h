@@ -2,12 +2,12 @@
 #ifndef QF_PASSES_ACCURACY_RESCALING_H
 #define QF_PASSES_ACCURACY_RESCALING_H
 
-#include "passes/accuracy/layer.h"
 #include "passes/accuracy/network.h"
 
 // A layer whose constant weights no other op reads, so that they can change.
 typedef struct {
-  QfLayerShape shape;
+  const QfNode *node;
+  QfLayer shape;
   const QfConstant *weights;
   const float *input_factors, *output_factors;  // Borrowed; NULL for none.
 } QfScalableLayer;

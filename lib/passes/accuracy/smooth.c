@@ -32,7 +32,7 @@ static bool has_only_matrices(const QfRegion *region) {
     if (!(*layer)->shape.is_matrix) return false;
   }
   QF_EACH (layer, &region->sources) {
-    if ((*layer)->shape.node->choice.per_tensor) return false;  // Its one scale would pay for the factors.
+    if ((*layer)->node->choice.per_tensor) return false;  // Its one scale would pay for the factors.
   }
   return true;
 }
@@ -75,7 +75,7 @@ static bool find_site(const QfChannelRescaling *rescaling, const QfScalePlan *pl
   QfRegion *region = rescaling->region_of[input->id];
   bool fits = region && has_only_matrices(region);
   for (size_t i = 0; fits && i < region->readers.count; i++) {
-    const QfNode *reader = region->readers.items[i]->shape.node;
+    const QfNode *reader = region->readers.items[i]->node;
     fits = reader->operands[reader->row->input] == input;
   }
   if (!fits) return !region && find_multiplied_site(rescaling, plan, input, out_site);
@@ -90,15 +90,17 @@ static double noise(const Site *site, const QfRangeScan *scans, const float *fac
   QfInterval range = qf_scaled_range(site->channels, factors);
   double total = 0;
   for (size_t r = 0; r < site->readers.count; r++) {
-    const QfLayerShape *shape = &site->readers.items[r]->shape;
-    double step = qf_affine_step(range, QF_MAX(qf_wanted_bits(shape->node), 8)), largest = 0, weights = 0, inputs = 0;
+    const QfNode *node = site->readers.items[r]->node;
+    const QfLayer *shape = &site->readers.items[r]->shape;
+    double step = qf_affine_step(range, QF_MAX(qf_wanted_bits(node), 8)), largest = 0, weights = 0, inputs = 0;
     for (size_t i = 0; i < shape->inputs; i++) {
       double column = (double)scans[r].magnitudes[i] / factors[i];
       largest = fmax(largest, column);
       weights += column * column;
       inputs += site->channels.items[i].mean_square * factors[i] * factors[i];
     }
-    double weight_step = qf_schemes[shape->node->choice.scheme].weight_bits == 8 ? largest / 127 : 0;
+    const QfNumberFormat *format = qf_scheme_format(node->choice.scheme);
+    double weight_step = format->is_float ? 0 : largest / format->max;
     total += (double)shape->outputs * ((rounds_input ? step * step * weights : 0) + weight_step * weight_step * inputs);
   }
   return total;
@@ -164,7 +166,7 @@ static void insert_multiplication(const QfNetwork *network, const Site *site, co
   qf_mark_scaled(network, product, input, factors, count);
   MlirOperation stats = qf_stats_op_insert(product, (QfMeasured){.range = qf_scaled_range(site->channels, factors)});
   QF_EACH (layer, &site->readers) {
-    const QfNode *reader = (*layer)->shape.node;
+    const QfNode *reader = (*layer)->node;
     mlirOperationSetOperand(reader->op, reader->row->input, qf_result(stats, 0));
     (*layer)->input_factors = factors;
   }

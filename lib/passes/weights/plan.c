@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "numerics/int4.h"
+#include "numerics/scale_search.h"
 
 // Below this, a scale would be too near the end of float32 for the kernels' products.
 static const float least_magnitude = 1e-24F;
@@ -64,7 +64,7 @@ static void judge_values(const QfWeightPlan *plan, QfWeightUse *use) {
     use->verdict = QF_USE_NOT_FINITE;
   } else if (use->form.bits == 16 && qf_float16_fit(largest) != QF_FLOAT16_FITS) {
     use->verdict = qf_float16_fit(largest) == QF_FLOAT16_OVERFLOWS ? QF_USE_OVERFLOWS : QF_USE_FLUSHES;
-  } else if (use->form.block_size && !qf_fits_block_scales(largest)) {
+  } else if (use->form.block_size && !qf_fits_block_scales(qf_weight_format(use->form.bits), largest)) {
     fall_back_to_int8(plan, use, "its values are out of the range of float16 block scales");
   }
 }

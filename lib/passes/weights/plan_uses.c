@@ -1,7 +1,7 @@
 // Finds the operands that hold weights, and judges what can be judged without reading their values.
+#include "ops/views.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/plan.h"
-#include "passes/weights/views.h"
 
 // The values that feed state operands: without the importer's mark, that is how a variable is known.
 static QfMap find_state(QfArena *arena, const QfOps *ops) {
@@ -59,7 +59,7 @@ void qf_find_weight_uses(QfPassRun *run, QfWeightPlan *plan) {
       use.value = qf_operand(*op, i);
       if (!use.value.ptr || !(everywhere || qf_operands_have(weights, i))) continue;
       use.axis = use.row ? qf_channel_axis(use.row, *op, i) : -1;
-      if (policy->follows_views) qf_look_through_views(&use.value, &use.axis);
+      if (policy->follows_views) use.value = qf_look_through_with_axis(use.value, QF_VIEW_LAYOUT, &use.axis);
       use.verdict = first_verdict(policy, &use);
       if (qf_map_get(&state, QF_KEY(use.value))) use.verdict = QF_USE_NOT_CONSTANT;
       QF_PUSH(&run->arena, &plan->uses, use);

@@ -2,7 +2,7 @@
 #include <mlir-c/Dialect/Arith.h>
 
 #include "ir/tensors.h"
-#include "passes/rounding/int4_scales.h"
+#include "passes/rounding/choose_scales.h"
 #include "passes/weights/check.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/passes.h"
@@ -138,7 +138,7 @@ static QfStatus apply_plan(QfPassRun *run, const QfWeightPlan *plan) {
     if (use->verdict == QF_USE_QUANTIZED) QF_TRY(rewrite_use(&rewrite, use));
   }
   QF_EACH (source, &rewrite.sources) qf_erase_if_unused(*source);
-  return rewrite.int4.count ? qf_choose_int4_scales(run, rewrite.int4.items, rewrite.int4.count) : QF_OK;
+  return rewrite.int4.count ? qf_choose_low_bit_scales(run, rewrite.int4.items, rewrite.int4.count) : QF_OK;
 }
 
 static QfStatus run(QfPassRun *run) {

@@ -26,7 +26,7 @@ static QfStatus list_graphs(QfExporter *exporter) {
   QfOps functions = {0};
   QF_EACH_OP (op, qf_op_block(exporter->module, 0)) {
     exporter->culprit = op;
-    if (!qf_op_is(op, "func.func")) return qf_error("a model's module holds only functions");
+    if (!qf_is_function(op)) return qf_error("a model's module holds only functions");
     QF_PUSH(&exporter->arena, &exporter->graphs, (QfExportedGraph){.function = op, .index = functions.count});
     QF_PUSH(&exporter->arena, &functions, op);
   }

@@ -118,9 +118,9 @@ static QfStatus plan_op(QfExporter *exporter, QfExportedGraph *graph, MlirOperat
   if (builtin >= 0)
     return plan_operator(exporter, graph, (QfExportedOp){.op = op, .builtin = (QfTfliteBuiltinOperator)builtin},
                          output_names);
-  if (qf_is_constant_op(op) || qf_op_is(op, "tfl.no_value") || qf_op_is(op, QF_OPAQUE_OP)) return QF_OK;
+  if (qf_is_constant_op(op) || qf_is_no_value(op) || qf_op_is(op, QF_OPAQUE_OP)) return QF_OK;
   if (is_statistics(op)) return plan_statistics(exporter, graph, op);
-  if (!qf_op_is(op, "func.return")) return qf_error("a .tflite file has no such op");
+  if (!qf_is_return(op)) return qf_error("a .tflite file has no such op");
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     if (!qf_operand(op, i).ptr) return qf_error("a function must return tensors");
     QF_TRY(qf_plan_use(exporter, graph, qf_operand(op, i), false));

@@ -63,7 +63,7 @@ static QfStatus subgraph_indices(QfExporter *exporter, MlirAttribute *value) {
 static MlirAttribute region_callee(MlirOperation loop, intptr_t region) {
   MlirBlock block = qf_op_block(loop, region);
   MlirOperation call = qf_first_op(block), yield = qf_next_op(call);
-  bool only_calls = qf_op_is(call, "func.call") && qf_op_is(yield, "tfl.yield") && !qf_next_op(yield).ptr &&
+  bool only_calls = qf_is_call(call) && qf_op_is(yield, "tfl.yield") && !qf_next_op(yield).ptr &&
                     mlirOperationGetNumOperands(call) == mlirBlockGetNumArguments(block) &&
                     mlirOperationGetNumOperands(yield) == mlirOperationGetNumResults(call);
   for (intptr_t i = 0; only_calls && i < mlirOperationGetNumOperands(call); i++) {

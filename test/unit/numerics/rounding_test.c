@@ -95,7 +95,7 @@ static void blocks_take_the_nearest_of_sixteen_levels(void **state) {
       values[i] = (float)random_bell(&random);
       scales[i] = qf_float16_from_float((float)(0.1 + random_unit(&random)));
     }
-    qf_round_to_blocks(values, scales, blocks, size, packed);
+    qf_round_to_blocks(qf_weight_format(4), values, scales, blocks, size, packed);
     for (size_t i = 0; i < blocks * size; i++) {
       double steps = fmax(fmin(values[i] / (double)qf_float16_to_float(scales[i / size]), 7), -8);
       assert_true(fabs(steps - stored_integer(packed, i, 4)) < 0.50001);

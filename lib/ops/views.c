@@ -1,8 +1,10 @@
-// Follows a value and one of its axes back through transposes, reshapes and broadcasts.
-#include "passes/weights/views.h"
+// The rows of the views, and the one walk that follows a value and one of its axes back through them.
+#include "ops/views.h"
 
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "ir/attributes.h"
 #include "ir/types.h"
@@ -10,7 +12,7 @@
 // Ops outside a function may form a cycle.
 enum { MAX_VIEWS = 8 };
 
-// The axis of operand 0 that an axis of the result runs along, or -1. These ops are registered, and so verified.
+// The axis of operand 0 that an axis of the result runs along, or -1. Layout ops are registered, and so verified.
 typedef int SourceAxis(MlirOperation op, int axis);
 
 static int same_axis(MlirOperation op, int axis) { return axis < qf_type_of(qf_operand(op, 0)).rank ? axis : -1; }
@@ -70,35 +72,54 @@ static bool only_copies(MlirOperation generic) {
 
 typedef struct {
   const char *name;
+  QfViewKind kind;
   SourceAxis *source_axis;
   bool (*applies)(MlirOperation op);  // NULL if every op of this name is a view.
 } View;
 
+// Sorted by name.
 static const View views[] = {
-    {"linalg.broadcast", broadcast_axis, NULL},
-    {"linalg.generic", copied_axis, only_copies},
-    {"linalg.transpose", linalg_permuted_axis, NULL},
-    {"tensor.cast", same_axis, NULL},
-    {"tensor.collapse_shape", reshaped_axis, NULL},
-    {"tensor.expand_shape", reshaped_axis, NULL},
-    {"tosa.reshape", reshaped_axis, NULL},
-    {"tosa.tile", same_axis, NULL},
-    {"tosa.transpose", tosa_permuted_axis, NULL},
+    {"linalg.broadcast", QF_VIEW_LAYOUT, broadcast_axis, NULL},
+    {"linalg.generic", QF_VIEW_LAYOUT, copied_axis, only_copies},
+    {"linalg.transpose", QF_VIEW_LAYOUT, linalg_permuted_axis, NULL},
+    {"tensor.cast", QF_VIEW_LAYOUT, same_axis, NULL},
+    {"tensor.collapse_shape", QF_VIEW_LAYOUT, reshaped_axis, NULL},
+    {"tensor.expand_shape", QF_VIEW_LAYOUT, reshaped_axis, NULL},
+    {"tfl.cast", QF_VIEW_CAST, same_axis, NULL},
+    {"tfl.densify", QF_VIEW_DENSIFY, same_axis, NULL},
+    {"tfl.dequantize", QF_VIEW_DEQUANTIZE, same_axis, NULL},
+    {"tfl.quantize", QF_VIEW_QUANTIZE, same_axis, NULL},
+    {"tosa.reshape", QF_VIEW_LAYOUT, reshaped_axis, NULL},
+    {"tosa.tile", QF_VIEW_LAYOUT, same_axis, NULL},
+    {"tosa.transpose", QF_VIEW_LAYOUT, tosa_permuted_axis, NULL},
 };
 
-static const View *find_view(MlirOperation op) {
-  for (size_t i = 0; i < QF_COUNT(views); i++)
-    if (qf_op_is(op, views[i].name)) return !views[i].applies || views[i].applies(op) ? &views[i] : NULL;
-  return NULL;
+static int by_name(const void *name, const void *view) { return strcmp(name, ((const View *)view)->name); }
+
+static const View *find_view(MlirOperation op, unsigned kinds) {
+  const View *view = bsearch(qf_op_name(op), views, QF_COUNT(views), sizeof *views, by_name);
+  return view && view->kind & kinds && qf_operand(op, 0).ptr && (!view->applies || view->applies(op)) ? view : NULL;
 }
 
-void qf_look_through_views(MlirValue *value, int *axis) {
+bool qf_is_view(MlirOperation op, unsigned kinds) { return find_view(op, kinds); }
+
+MlirValue qf_viewed(MlirValue value, unsigned kinds) {
+  MlirOperation op = qf_producer(value);
+  return find_view(op, kinds) ? qf_operand(op, 0) : (MlirValue){0};
+}
+
+MlirValue qf_look_through_with_axis(MlirValue value, unsigned kinds, int *axis) {
   for (int step = 0; step < MAX_VIEWS; step++) {
-    MlirOperation op = qf_producer(*value);
-    const View *view = find_view(op);
-    if (!view) return;
-    if (*axis >= 0) *axis = *axis < qf_type_of(*value).rank ? view->source_axis(op, *axis) : -1;
-    *value = qf_operand(op, 0);
-    if (qf_type_of(*value).rank < 2) *axis = -1;  // A vector would take a scale for each element.
+    MlirOperation op = qf_producer(value);
+    const View *view = find_view(op, kinds);
+    if (!view) break;
+    if (*axis >= 0) *axis = *axis < qf_type_of(value).rank ? view->source_axis(op, *axis) : -1;
+    value = qf_operand(op, 0);
+    if (*axis >= 0 && qf_type_of(value).rank < 2) *axis = -1;  // A vector would take a scale for each element.
   }
+  return value;
+}
+
+MlirValue qf_look_through(MlirValue value, unsigned kinds) {
+  return qf_look_through_with_axis(value, kinds, &(int){-1});
 }

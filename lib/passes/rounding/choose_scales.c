@@ -1,10 +1,10 @@
-// Chooses the scales of int4 weights, weighted by the job's statistics if it has any.
-#include "passes/rounding/int4_scales.h"
+// Chooses the scales of low-bit weights, weighted by the job's statistics if it has any.
+#include "passes/rounding/choose_scales.h"
 
 #include <stdlib.h>
 
 #include "ir/tensors.h"
-#include "passes/rounding/int4_weights.h"
+#include "passes/rounding/low_bit_weights.h"
 #include "stats/stats.h"
 
 static const QfAccumulator *statistics_of(QfPassRun *run, MlirValue value) {
@@ -14,7 +14,7 @@ static const QfAccumulator *statistics_of(QfPassRun *run, MlirValue value) {
 }
 
 // NULL if no input has statistics for each column.
-static const float *importance_of(QfPassRun *run, const QfInt4Weight *weight) {
+static const float *importance_of(QfPassRun *run, const QfLowBitWeight *weight) {
   if (!run->job->stats) return NULL;
   double *squares = NULL;
   QF_EACH (input, &weight->inputs) {
@@ -29,26 +29,26 @@ static const float *importance_of(QfPassRun *run, const QfInt4Weight *weight) {
   }
   if (!squares) return NULL;
   float *importance = QF_NEW(&run->arena, float, weight->columns);
-  qf_int4_importance(weight, squares, importance);
+  qf_column_importance(weight, squares, importance);
   return importance;
 }
 
-QfStatus qf_choose_int4_scales(QfPassRun *run, const MlirOperation *ops, size_t count) {
-  QfInt4Weights weights;
-  QF_TRY(qf_group_int4_weights(&run->arena, ops, count, &weights));
+QfStatus qf_choose_low_bit_scales(QfPassRun *run, const MlirOperation *ops, size_t count) {
+  QfLowBitWeights weights;
+  QF_TRY(qf_group_low_bit_weights(&run->arena, ops, count, &weights));
   const float **importance = QF_NEW(&run->arena, const float *, weights.count);
   void **scales = QF_NEW(&run->arena, void *, weights.count);
   for (size_t i = 0; i < weights.count; i++) {
     importance[i] = importance_of(run, &weights.items[i]);
-    scales[i] = qf_int4_alloc_scales(&weights.items[i]);
+    scales[i] = qf_low_bit_alloc_scales(&weights.items[i]);
   }
   QfStatus status =
-      qf_int4_search_scales(run->job, weights.items, importance, scales, weights.count, "Choosing scales");
+      qf_low_bit_search_scales(run->job, weights.items, importance, scales, weights.count, "Choosing scales");
   for (size_t i = 0; i < weights.count; i++) {
     if (status) {
       free(scales[i]);
     } else {
-      status = qf_int4_set_scales(&weights.items[i], scales[i]);
+      status = qf_low_bit_set_scales(&weights.items[i], scales[i]);
     }
   }
   return status;

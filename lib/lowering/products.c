@@ -1,11 +1,11 @@
 // Reads a layer's operands, sums its products, and turns the sums into stored integers.
-#include "lowering/layer.h"
+#include "lowering/products.h"
 
 #include <string.h>
 
 #include "lowering/arithmetic.h"
 
-static QfStatus check_weights(const QfLayer *layer, int channel_axis) {
+static QfStatus check_weights(const QfProducts *layer, int channel_axis) {
   const QfFormat *weights = &layer->weights.format, *input = &layer->input.format;
   QF_TRY(qf_check_quantized(weights, "the weight operand"));
   if (weights->is_signed != input->is_signed || weights->bits > input->bits)
@@ -19,7 +19,7 @@ static QfStatus check_weights(const QfLayer *layer, int channel_axis) {
   return QF_OK;
 }
 
-static QfStatus read_bias(QfLowering *l, QfLayerOperands operands, QfLayer *layer) {
+static QfStatus read_bias(QfLowering *l, QfProductOperands operands, QfProducts *layer) {
   layer->sum_bits = 32;
   if (!qf_operand(l->op, operands.bias).ptr) {
     bool asks_for_32 = !strcmp(qf_as_string(qf_attr(l->op, "qf.quantized_bias_type"), ""), "INT32");
@@ -45,8 +45,8 @@ static void shift_to_signed(const QfBuilder *b, QfOperand *operand) {
   operand->format.zero_point += INT8_MIN;
 }
 
-QfStatus qf_read_layer(QfLowering *l, QfLayerOperands operands, QfLayer *out_layer) {
-  *out_layer = (QfLayer){0};
+QfStatus qf_read_products(QfLowering *l, QfProductOperands operands, QfProducts *out_layer) {
+  *out_layer = (QfProducts){0};
   QF_TRY(qf_read_activation(l, operands.input, operands.input_rank, &out_layer->input));
   QF_TRY(qf_read_operand(l, operands.weights, operands.weights_rank, &out_layer->weights));
   QF_TRY(check_weights(out_layer, operands.channel_axis));
@@ -56,7 +56,7 @@ QfStatus qf_read_layer(QfLowering *l, QfLayerOperands operands, QfLayer *out_lay
   return qf_read_fused_bounds(l, &out_layer->bounds);
 }
 
-MlirValue qf_contract(const QfBuilder *b, const QfLayer *layer, QfContraction contraction, const QfExtents *shape) {
+MlirValue qf_contract(const QfBuilder *b, const QfProducts *layer, QfContraction contraction, const QfExtents *shape) {
   QfNamedLinalgOp op = {.name = contraction.plain,
                         .inputs = {layer->input.value, layer->weights.value},
                         .input_count = 2,
@@ -71,12 +71,12 @@ MlirValue qf_contract(const QfBuilder *b, const QfLayer *layer, QfContraction co
   return qf_named_linalg(b, &op);
 }
 
-static const double *real_multipliers(QfLowering *l, const QfLayer *layer, QfRequantization rescaling) {
+static const double *real_multipliers(QfLowering *l, const QfProducts *layer, QfRequantization requantization) {
   const QfFormat *weights = &layer->weights.format;
   double *reals = QF_NEW(l->arena, double, (size_t)weights->channels);
   for (int64_t i = 0; i < weights->channels; i++) {
     double product = layer->input.format.scale * weights->scales[i];
-    reals[i] = (rescaling == QF_RESCALE_FIXED_FROM_FLOAT32 ? (float)product : product) / l->format.scale;
+    reals[i] = (requantization == QF_REQUANTIZE_FIXED_FROM_FLOAT32 ? (float)product : product) / l->format.scale;
   }
   return reals;
 }
@@ -96,14 +96,15 @@ static MlirValue rescale_in_fixed_point(QfArena *arena, QfLoop *loop, MlirValue 
   return qf_multiply_channels(loop, qf_resize(&loop->body, sum, true, 64), multipliers, count);
 }
 
-void qf_finish_layer(QfLowering *l, const QfLayer *layer, MlirValue sums, QfRequantization rescaling) {
-  const double *reals = real_multipliers(l, layer, rescaling);
+void qf_finish_products(QfLowering *l, const QfProducts *layer, MlirValue sums, QfRequantization requantization) {
+  const double *reals = real_multipliers(l, layer, requantization);
   int64_t count = layer->weights.format.channels;
   QfExtents shape = qf_extents_of(l->b, sums);
   QfLoop loop = qf_loop_begin(l->b, &shape);
   MlirValue sum = qf_loop_read(&loop, sums);
   if (layer->bias.value.ptr) sum = qf_arith(&loop.body, "addi", sum, qf_loop_read(&loop, layer->bias.value));
-  MlirValue steps = rescaling == QF_RESCALE_FLOAT64 ? rescale_in_float64(&loop, sum, reals, count)
-                                                    : rescale_in_fixed_point(l->arena, &loop, sum, reals, count);
+  MlirValue steps = requantization == QF_REQUANTIZE_FLOAT64
+                        ? rescale_in_float64(&loop, sum, reals, count)
+                        : rescale_in_fixed_point(l->arena, &loop, sum, reals, count);
   l->result = qf_loop_end(&loop, qf_store(&loop.body, steps, layer->bounds, &l->format));
 }

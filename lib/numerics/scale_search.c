@@ -1,5 +1,5 @@
-// The scales that the int4 search tries.
-#include "numerics/int4.h"
+// The scales that the search tries.
+#include "numerics/scale_search.h"
 
 #include <float.h>
 #include <math.h>
@@ -8,10 +8,10 @@
 
 enum { LARGEST_BLOCK = 256, PARTS = 4 };  // Sums are split in fixed parts, which any CPU adds alike.
 
-static QfScaleCandidates spread(float largest, float smallest, bool block_precision) {
+static QfScaleCandidates spread(QfScaleSpan span, bool block_precision) {
   QfScaleCandidates candidates = {.block_precision = block_precision};
   for (int i = 0; i < QF_SCALE_CANDIDATES; i++) {
-    candidates.factors[i] = largest + (smallest - largest) * ((float)i / (QF_SCALE_CANDIDATES - 1));
+    candidates.factors[i] = span.largest + (span.smallest - span.largest) * ((float)i / (QF_SCALE_CANDIDATES - 1));
   }
   return candidates;
 }
@@ -29,27 +29,27 @@ static void weigh_by_size(const float *restrict values, size_t count, float *res
     for (size_t part = 0; part < PARTS; part++) out_importance[i + part] = 1 + fabsf(values[i + part]) * inverse;
 }
 
-void qf_search_block_scales(const float *values, const float *importance, size_t blocks, size_t block_size,
-                            QfFloat16 *out_scales) {
-  // A few values gain more from a grid that happens to pass near them, even a coarser one, than from clipping.
-  QfScaleCandidates candidates = spread(1.1875f, 0.703125f, true);
+void qf_search_block_scales(const QfNumberFormat *format, const float *values, const float *importance, size_t blocks,
+                            size_t block_size, QfFloat16 *out_scales) {
+  QfScaleCandidates candidates = spread(format->block_search, true);
   const QfKernelTable *kernels = qf_kernels();
   bool weighs_by_size = !importance && block_size <= LARGEST_BLOCK && block_size % PARTS == 0;
   float sizes[LARGEST_BLOCK];
   for (size_t block = 0, at = 0; block < blocks; block++, at += block_size) {
     if (weighs_by_size) weigh_by_size(values + at, block_size, sizes);
     const float *weights = weighs_by_size ? sizes : importance ? importance + at : NULL;
-    out_scales[block] = qf_float16_from_float(kernels->best_int4_scale(values + at, weights, block_size, &candidates));
+    out_scales[block] =
+        qf_float16_from_float(kernels->best_scale(format, values + at, weights, block_size, &candidates));
   }
 }
 
-float qf_search_channel_scale(const float *values, const float *importance, size_t count) {
-  // Many values gain from clipping their few largest.
-  QfScaleCandidates candidates = spread(1.046875f, 0.3203125f, false);
-  return qf_kernels()->best_int4_scale(values, importance, count, &candidates);
+float qf_search_channel_scale(const QfNumberFormat *format, const float *values, const float *importance,
+                              size_t count) {
+  QfScaleCandidates candidates = spread(format->channel_search, false);
+  return qf_kernels()->best_scale(format, values, importance, count, &candidates);
 }
 
-bool qf_fits_block_scales(float magnitude) {
-  const float least_scale = 16 * QF_FLOAT16_STEP;
-  return magnitude == 0 || (magnitude >= QF_INT4_MAX * least_scale && magnitude <= QF_INT4_MAX * QF_BLOCK_SCALE_MAX);
+bool qf_fits_block_scales(const QfNumberFormat *format, float magnitude) {
+  const float least_scale = 16 * QF_FLOAT16_STEP, max = (float)format->max;
+  return magnitude == 0 || (magnitude >= max * least_scale && magnitude <= max * QF_BLOCK_SCALE_MAX);
 }

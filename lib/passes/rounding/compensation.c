@@ -1,5 +1,5 @@
-// Replaces deferred int4 weights with constants rounded by GPTQ, a few weights at a time.
-#include "passes/rounding/int4_compensation.h"
+// Replaces deferred low-bit weights with constants rounded by GPTQ, a few weights at a time.
+#include "passes/rounding/compensation.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@ enum { ROUND_WEIGHTS = 16, ROUND_FACTOR_ENTRIES = 1 << 25 };
 typedef struct {
   const QfBlas *blas;
   size_t count;
-  QfInt4Weight weights[ROUND_WEIGHTS];
+  QfLowBitWeight weights[ROUND_WEIGHTS];
   const QfGram *grams[ROUND_WEIGHTS];
   QfGptqPlan plans[ROUND_WEIGHTS];  // Empty for a weight that stays as it is.
   float *importance[ROUND_WEIGHTS];
@@ -20,17 +20,21 @@ typedef struct {
   uint8_t *bytes[ROUND_WEIGHTS];
 } Round;
 
-static double damping_of(const QfInt4Weight *weight) { return weight->has_other_use ? 1 : 0.05; }
+static size_t packed_size(const QfLowBitWeight *weight, size_t count) {
+  return qf_packed_size(count, (unsigned)weight->format->bits);
+}
+
+static double damping_of(const QfLowBitWeight *weight) { return weight->has_other_use ? 1 : 0.05; }
 
 static QfStatus plan_weight(void *context, size_t item, size_t thread) {
   (void)thread;
   Round *round = context;
-  const QfInt4Weight *weight = &round->weights[item];
+  const QfLowBitWeight *weight = &round->weights[item];
   if (!qf_gptq_plan(round->blas, round->grams[item], damping_of(weight), &round->plans[item])) return QF_OK;
   double *squares = qf_alloc(weight->columns, sizeof *squares);
   for (size_t i = 0; i < weight->columns; i++) squares[i] = qf_gram_entry(round->grams[item], i, i);
   round->importance[item] = qf_alloc(weight->columns, sizeof(float));
-  qf_int4_importance(weight, squares, round->importance[item]);
+  qf_column_importance(weight, squares, round->importance[item]);
   free(squares);
   return QF_OK;
 }
@@ -43,14 +47,15 @@ static void keep_planned(Round *round) {
     round->weights[kept] = round->weights[i];
     round->plans[kept] = round->plans[i];
     round->importance[kept] = round->importance[i];
-    round->scales[kept] = qf_int4_alloc_scales(&round->weights[kept]);
-    round->bytes[kept] = qf_alloc(qf_packed_size((size_t)round->weights[kept].source.type.count, 4), 1);
+    round->scales[kept] = qf_low_bit_alloc_scales(&round->weights[kept]);
+    round->bytes[kept] =
+        qf_alloc(packed_size(&round->weights[kept], (size_t)round->weights[kept].source.type.count), 1);
     kept++;
   }
   round->count = kept;
 }
 
-static void spread_scales(const QfInt4Weight *weight, const void *scales, size_t first, size_t count, float *out) {
+static void spread_scales(const QfLowBitWeight *weight, const void *scales, size_t first, size_t count, float *out) {
   for (size_t done = 0; done < count;) {
     size_t index = (first + done) / weight->span, end = QF_MIN((index + 1) * weight->span - first, count);
     float scale =
@@ -61,7 +66,7 @@ static void spread_scales(const QfInt4Weight *weight, const void *scales, size_t
 
 static QfStatus round_piece(void *context, const QfConstantPiece *piece) {
   const Round *round = context;
-  const QfInt4Weight *weight = &round->weights[piece->source];
+  const QfLowBitWeight *weight = &round->weights[piece->source];
   const float *values = qf_piece_floats(piece);
   size_t tile = QF_GPTQ_TILE_ROWS * weight->columns;
   float *scales = qf_piece_scratch(piece, tile * (sizeof(float) + sizeof(int8_t)));
@@ -69,18 +74,20 @@ static QfStatus round_piece(void *context, const QfConstantPiece *piece) {
   for (size_t done = 0; done < piece->count; done += tile) {
     size_t count = QF_MIN(tile, piece->count - done), first = piece->first + done;
     spread_scales(weight, round->scales[piece->source], first, count, scales);
-    qf_gptq_round(round->blas, &round->plans[piece->source], values + done, scales, count / weight->columns, levels);
-    qf_pack(levels, count, 4, round->bytes[piece->source] + first / 2);
+    qf_gptq_round(round->blas, &round->plans[piece->source], weight->format, values + done, scales,
+                  count / weight->columns, levels);
+    qf_pack(levels, count, (unsigned)weight->format->bits, round->bytes[piece->source] + packed_size(weight, first));
   }
   return QF_OK;
 }
 
 // Takes over the weight's scales and bytes.
 static QfStatus replace_weight(Round *round, size_t item) {
-  const QfInt4Weight *weight = &round->weights[item];
-  QfWeight stored = {.bits = 4, .size = qf_packed_size((size_t)weight->source.type.count, 4)};
+  const QfLowBitWeight *weight = &round->weights[item];
+  QfWeight stored = {.bits = (unsigned)weight->format->bits,
+                     .size = packed_size(weight, (size_t)weight->source.type.count)};
   MlirAttribute elements = qf_weight_elements(weight->ops.items[0], &stored, round->bytes[item]);
-  QfStatus status = qf_int4_set_scales(weight, round->scales[item]);
+  QfStatus status = qf_low_bit_set_scales(weight, round->scales[item]);
   round->scales[item] = round->bytes[item] = NULL;
   QF_TRY(status);
   QF_EACH (op, &weight->ops) {
@@ -95,7 +102,7 @@ static QfStatus run_round(const QfJob *job, Round *round) {
   QF_TRY(qf_parallel_for(job->threads, round->count, plan_weight, round));
   keep_planned(round);
   const float *const *importance = (const float *const *)round->importance;
-  QF_TRY(qf_int4_search_scales(job, round->weights, importance, round->scales, round->count, NULL));
+  QF_TRY(qf_low_bit_search_scales(job, round->weights, importance, round->scales, round->count, NULL));
   QfPieceSource sources[ROUND_WEIGHTS];
   for (size_t i = 0; i < round->count; i++)
     sources[i] = (QfPieceSource){&round->weights[i].source, QF_GPTQ_TILE_ROWS * round->weights[i].columns};
@@ -113,8 +120,8 @@ static void free_round(Round *round) {
   }
 }
 
-QfStatus qf_int4_compensate(const QfJob *job, const QfBlas *blas, const QfInt4Weight *weights,
-                            const QfGram *const *grams, size_t count, size_t *replaced) {
+QfStatus qf_compensate_weights(const QfJob *job, const QfBlas *blas, const QfLowBitWeight *weights,
+                               const QfGram *const *grams, size_t count, size_t *replaced) {
   for (size_t done = 0; done < count;) {
     Round round = {.blas = blas};
     for (size_t entries = 0; done < count && round.count < ROUND_WEIGHTS && entries < ROUND_FACTOR_ENTRIES; done++) {

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "numerics/gptq.h"
-#include "numerics/int4.h"
 #include "numerics/kernels.h"
+#include "numerics/scale_search.h"
 #include "random.h"
 
 enum { BLOCK = 32, COLUMNS = 150, ROWS = 40, BATCHES = 6, BATCH_ROWS = 50 };
@@ -26,7 +26,7 @@ static double squared_error(const float *values, const float *importance, size_t
 
 static float block_scale(const float *values, const float *importance) {
   QfFloat16 scale;
-  qf_search_block_scales(values, importance, 1, BLOCK, &scale);
+  qf_search_block_scales(qf_weight_format(4), values, importance, 1, BLOCK, &scale);
   return qf_float16_to_float(scale);
 }
 
@@ -36,7 +36,8 @@ static void block_scales_are_positive_and_exact_in_bfloat16(void **state) {
   for (int exponent = -160; exponent < 125; exponent++) {
     float values[BLOCK];
     for (size_t i = 0; i < BLOCK; i++) values[i] = (float)ldexp(random_bell(&random), exponent);
-    float scale = block_scale(values, NULL), channel_scale = qf_search_channel_scale(values, NULL, BLOCK);
+    float scale = block_scale(values, NULL),
+          channel_scale = qf_search_channel_scale(qf_weight_format(4), values, NULL, BLOCK);
     assert_true(scale > 0 && scale <= QF_FLOAT16_MAX && channel_scale > 0 && isfinite(channel_scale));
     assert_int_equal(qf_float_bits(scale) & 0xffff, 0);
   }
@@ -47,7 +48,7 @@ static void search_finds_a_grid_of_all_sixteen_levels(void **state) {
   float values[BLOCK];
   for (int i = 0; i < BLOCK; i++) values[i] = (float)(i % 16 - 8) * 0.375f;
   assert_true(block_scale(values, NULL) == 0.375f);
-  assert_true(qf_search_channel_scale(values, NULL, BLOCK) == 0.375f);
+  assert_true(qf_search_channel_scale(qf_weight_format(4), values, NULL, BLOCK) == 0.375f);
 }
 
 static void search_beats_plain_scales_and_heeds_importance(void **state) {
@@ -132,17 +133,17 @@ static void gptq_lowers_the_error_of_results(void **state) {
   for (size_t i = 0; i < ROWS * COLUMNS; i++) {
     values[i] = (float)random_bell(&random);
     scales[i] = 0.45f + (float)(i / 50 % 3) * 0.05f;
-    nearest[i] = (int8_t)qf_int4_level(values[i] / scales[i]);
+    nearest[i] = (int8_t)qf_nearest_level(values[i] / scales[i], -8, 7);
   }
   QfGram *gram = gram_of(*state, false, false);
   QfGptqPlan plan;
   assert_true(qf_gptq_plan(*state, gram, 0.01, &plan));
-  qf_gptq_round(*state, &plan, values, scales, ROWS, compensated);
+  qf_gptq_round(*state, &plan, qf_weight_format(4), values, scales, ROWS, compensated);
   qf_gptq_plan_free(&plan);
   assert_true(result_error(values, scales, compensated) < 0.25 * result_error(values, scales, nearest));
 
   assert_true(qf_gptq_plan(*state, gram, 1e12, &plan));
-  qf_gptq_round(*state, &plan, values, scales, ROWS, damped);
+  qf_gptq_round(*state, &plan, qf_weight_format(4), values, scales, ROWS, damped);
   qf_gptq_plan_free(&plan);
   assert_memory_equal(damped, nearest, sizeof nearest);
   qf_gram_destroy(gram);
