@@ -9,8 +9,8 @@
 #include "compare/rescaled.h"
 #include "constants/constant.h"
 #include "ir/tensors.h"
-#include "ops/table.h"
 #include "score/predictions.h"
+#include "targets/target.h"
 
 // A language model's prefill has shown most of its layers already, so few decode steps are needed.
 enum { DECODE_STRIDE = 64 };
@@ -120,7 +120,7 @@ static void add_layer(Work *work, const QfMatchedFunctions *twins, MlirValue val
   MlirValue input = row ? qf_operand(op, row->input) : (MlirValue){0};
   layer.rounds_input = qf_type_of(input).quantized && qf_is_conversion(qf_producer(input)) &&
                        !qf_counterpart(&twins->to_original, qf_unconverted(input)).ptr;
-  layer.shares_scale = row && row->integer & QF_SAME_SCALE;
+  layer.shares_scale = qf_kernel(&qf_target_litert, op).traits & QF_SAME_SCALE;
   describe_weights(arena, op, &layer);
   add_tap(work, ORIGINAL_VALUE, original);
   add_tap(work, QUANTIZED_VALUE, value);

@@ -16,6 +16,7 @@
 // options name the files, and decisions that warn become diagnostics.
 typedef struct {
   const struct QfRecipe *recipe;
+  const struct QfTarget *target;  // LiteRT if NULL.
   struct QfStats *stats;
   QfReport *report;
   QfThreads *threads;

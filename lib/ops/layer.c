@@ -20,11 +20,11 @@ QfLayerOperand qf_layer_operand(MlirOperation op, intptr_t index) {
 
 bool qf_layer_of(MlirOperation op, QfLayer *out_layer) {
   const QfOpRow *row = qf_op_row(op);
-  if (!row || !(row->integer & QF_FILTERS) || mlirOperationGetNumResults(op) != 1) return false;
+  if (!row || !(row->traits & QF_FILTERS) || mlirOperationGetNumResults(op) != 1) return false;
   intptr_t at = __builtin_ctzll(row->weights);
   if (!qf_operand(op, row->input).ptr) return false;
   QfTensorType weights = qf_type_of(qf_operand(op, at));
-  bool is_matrix = row->runtime & QF_MATRIX, is_depthwise = row->channel_axis > 0;
+  bool is_matrix = row->traits & QF_MATRIX, is_depthwise = row->channel_axis > 0;
   if (weights.rank != (is_matrix ? 2 : 4) || weights.count <= 0) return false;
   int64_t outputs = weights.shape[row->channel_axis], width = is_depthwise ? 1 : weights.shape[weights.rank - 1];
   int64_t inputs = is_matrix ? width : last_size(qf_operand(op, row->input));

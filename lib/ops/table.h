@@ -1,4 +1,4 @@
-// What we know about each op: one row each. Passes ask the row; they never compare op names.
+// What each op means, on any runtime: one row each. Passes ask the row; they never compare op names.
 #ifndef QF_OPS_TABLE_H
 #define QF_OPS_TABLE_H
 
@@ -10,26 +10,45 @@
 #define QF_OPERANDS(first, last) ((QF_OPERAND(last) << 1) - QF_OPERAND(first))
 static inline bool qf_operands_have(uint64_t set, intptr_t index) { return index < 64 && set >> index & 1; }
 
-// How an op with float activations treats quantized weights.
 typedef enum {
-  QF_QUANTIZES = 1 << 0,    // Its weights are quantized at all.
-  QF_HYBRID = 1 << 1,       // The kernel reads int8 weights itself, with no dequantize.
-  QF_PER_CHANNEL = 1 << 2,  // With a scale for each channel.
-  QF_WHOLE = 1 << 3,        // All of its weights are quantized, or none: the kernel cannot mix them.
-  QF_ASYMMETRIC = 1 << 4,   // It has the option `asymmetric_quantize_inputs`.
-  // Only in the converter's column.
-  QF_NEVER_DEQUANTIZED = 1 << 5,  // It takes its weights directly even when the rest is weight-only.
-  QF_DENSE = 1 << 6,              // It has a switch of its own for per-channel scales.
-  // Only in the runtime's column.
-  QF_ALL_SCALES = 1 << 7,    // The hybrid kernel reads a scale for each channel even if there is only one.
-  QF_SLOW = 1 << 8,          // XNNPACK does not take the hybrid form, and the float form behind a dequantize is faster.
-  QF_GROUPS = 1 << 9,        // It may be grouped, and then fails with one scale.
-  QF_MATRIX = 1 << 10,       // The hybrid kernel is for weights of rank 2.
-  QF_INT4 = 1 << 11,         // The hybrid kernel reads int4 too.
-  QF_BLOCKS = 1 << 12,       // And int4 in blocks.
-  QF_BYTE_ROWS = 1 << 13,    // It starts each row of int4 on a whole byte, although the file does not.
-  QF_BATCH_MAJOR = 1 << 14,  // The hybrid kernel is wrong with `time_major`.
-} QfWeightTraits;
+  QF_FILTERS = 1 << 0,         // It is a layer: each output channel sums the input times that channel's weights.
+  QF_MATRIX = 1 << 1,          // It is a matrix product.
+  QF_COPIES = 1 << 2,          // Clamping its operands to the range of its results does not change those.
+  QF_CLAMPS = 1 << 3,          // A constant operand is a limit, which need not be in the range.
+  QF_LOOKS_UP = 1 << 4,        // A constant operand is a table, of which samples show only some rows.
+  QF_IGNORES_LOWEST = 1 << 5,  // A value far enough below the others has no effect, as masks intend.
+  QF_DISCRETE = 1 << 6,        // It gives indices or truth values, which rounding can flip.
+  QF_RECIPROCAL = 1 << 7,      // Its result spreads as widely as its pole's operand does.
+  QF_CHANNELWISE = 1 << 8,     // While the last axis keeps its size, a positive factor on a channel passes through.
+} QfOpTraits;
+
+// What an op computes, as far as the limits on its scales and the passage of masks depend on it.
+typedef enum {
+  QF_OTHER_ARITHMETIC,
+  QF_PLUS,
+  QF_MINUS,
+  QF_TIMES,
+  QF_OVER,
+  QF_DOT,
+  QF_SQUARED_GAP,
+  QF_RESCALE,
+  QF_AVERAGE,
+  QF_TOTAL,
+  QF_EXPONENTIALS,
+  QF_ROOT,
+} QfArithmetic;
+
+// How an op hands values on without computing.
+typedef enum {
+  QF_LINK_NONE,
+  QF_LINK_QUANTIZE,
+  QF_LINK_DEQUANTIZE,
+  QF_LINK_LOOP,      // Round the functions that its two regions call.
+  QF_LINK_BRANCH,    // Through `then_branch` or `else_branch`; the first operand is the condition.
+  QF_LINK_CALL,      // Through `decomposition`.
+  QF_LINK_VARIABLE,  // To or from the resource variable that is its first operand.
+  QF_LINK_RETURN,
+} QfValueLink;
 
 // Where the channels of a weight are.
 typedef enum {
@@ -41,22 +60,16 @@ typedef enum {
 
 typedef struct QfOpRow {
   const char *name;
-  uint64_t weights;        // Operands that hold weights, if they are constant.
-  uint64_t float_weights;  // Those of them that the hybrid kernel takes only as floats, and the converter leaves.
-  uint64_t state;          // Variable tensors.
-  int input;               // The operand with the activations.
-  int bias;                // 0 if it has none.
+  unsigned traits;   // QfOpTraits.
+  uint64_t weights;  // Operands that hold weights, if they are constant.
+  uint64_t state;    // Variable tensors.
+  int input;         // The operand with the activations.
+  int bias;          // 0 if it has none.
   QfAxisRule axis_rule;
   int channel_axis;
-  unsigned runtime, converter;  // QfWeightTraits: what the kernels take, and what the LiteRT converter does.
-  bool random;                  // It draws numbers, by the attributes `seed` and `seed2`.
-  bool upstream;                // An op of linalg or TOSA, for `qf-quantize-weights`.
-
-  // With integer activations.
-  unsigned integer;  // QfIntegerTraits.
+  bool random;  // It draws numbers, by the attributes `seed` and `seed2`.
   QfArithmetic arithmetic;
   QfValueLink link;
-  QfInterval fixed;               // The range of the result, if the kernel fixes it.
   double flat_beyond;             // Inputs past this magnitude give the same int8 result.
   uint64_t poles;                 // Operands near whose zero the result is unbounded.
   const QfOperandRule *operands;  // Where the columns above do not say it: a rule for each operand.

@@ -98,7 +98,7 @@ static void add_op(Grouping *grouping, const QfRecipe *recipe, MlirOperation op,
   *node = (Node){.op = op, .subgraph = subgraph};
   add_weights(grouping, node, row, is_static ? 0 : recipe->fallback.min_elements);
   if (!is_static && !node->has_weights) return;
-  if (node->has_weights || !row || !(row->integer & QF_COPIES)) node->main_op = op;
+  if (node->has_weights || !row || !(row->traits & QF_COPIES)) node->main_op = op;
   QF_PUSH(grouping->arena, &grouping->nodes, node);
   qf_map_put(grouping->arena, &grouping->node_of_op, QF_KEY(op), node);
 }

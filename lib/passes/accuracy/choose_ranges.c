@@ -17,7 +17,7 @@ typedef struct {
 // Whether the op's result hangs on the extremes of its operands: an output, a softmax, a comparison, a state.
 static bool needs_extremes(const QfNode *node) {
   const QfOpRow *row = node->row;
-  return row->link || row->state || row->poles || row->arithmetic == QF_EXPONENTIALS || row->integer & QF_DISCRETE;
+  return row->link || row->state || row->poles || row->arithmetic == QF_EXPONENTIALS || row->traits & QF_DISCRETE;
 }
 
 // By tensor. The need goes up through the ops that compute nothing, and an input's goes down through them.
@@ -28,13 +28,14 @@ static bool *find_whole_ranges(const QfNetwork *network) {
   QF_EACH (item, &graph->nodes) {
     const QfNode *node = *item;
     bool keeps = node->row->link || node->row->state;
-    QF_EACH_OPERAND (operand, node) keeps |= whole[operand->id] && node->row->integer & QF_COPIES;
+    QF_EACH_OPERAND (operand, node) keeps |= whole[operand->id] && node->row->traits & QF_COPIES;
     QF_EACH_RESULT (result, node) whole[result->id] = keeps;
   }
   for (size_t i = graph->nodes.count; i-- > 0;) {
     const QfNode *node = graph->nodes.items[i];
     bool needs = needs_extremes(node);
-    QF_EACH_RESULT (result, node) needs |= whole[result->id] && node->row->integer & (QF_SAME_SCALE | QF_COPIES);
+    QF_EACH_RESULT (result, node)
+      needs |= whole[result->id] && (node->kernel.traits & QF_SAME_SCALE || node->row->traits & QF_COPIES);
     QF_EACH_OPERAND (operand, node) whole[operand->id] |= needs;
   }
   return whole;

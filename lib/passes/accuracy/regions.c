@@ -80,7 +80,7 @@ static bool is_binary(const QfNode *node) {
 static uint64_t carriers(const Search *s, const QfNode *node) {
   QfArithmetic arithmetic = node->row->arithmetic;
   if (!qf_wanted_bits(node) || node->result_count != 1 || !node->operand_count) return 0;
-  if (node->row->integer & QF_CHANNELWISE) return QF_OPERAND(0);
+  if (node->row->traits & QF_CHANNELWISE) return QF_OPERAND(0);
   if (!is_binary(node)) return 0;
   if (arithmetic == QF_PLUS || arithmetic == QF_MINUS) return QF_OPERANDS(0, 1);
   for (size_t i = 2; arithmetic == QF_TIMES && i-- > 0;) {

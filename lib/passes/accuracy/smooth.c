@@ -40,8 +40,8 @@ static bool has_only_matrices(const QfRegion *region) {
 // The op that computed the values, before any that only move them; NULL for an input.
 static const QfNode *computing_node(const QfScalePlan *plan, const QfTensor *tensor) {
   const QfNode *node = tensor->producer;
-  while (node && qf_node_plan(plan, node)->bits && node->row->integer & QF_SAME_SCALE &&
-         !(node->row->integer & QF_LOOKS_UP) && node->operand_count && node->operands[0])
+  while (node && qf_node_plan(plan, node)->bits && node->kernel.traits & QF_SAME_SCALE &&
+         !(node->row->traits & QF_LOOKS_UP) && node->operand_count && node->operands[0])
     node = node->operands[0]->producer;
   return node;
 }

@@ -41,8 +41,8 @@ static bool is_binary(const QfNode *node) {
 
 // The magnitude from which a constant operand of the op may be a mask.
 static double mildest_mask(const QfNode *node, QfTensor *constant) {
-  if (node->row->integer & QF_CLAMPS) return SURE_MASK;
-  if (node->row->integer & QF_COPIES || !is_scalar(constant)) return MILD_MASK;
+  if (node->row->traits & QF_CLAMPS) return SURE_MASK;
+  if (node->row->traits & QF_COPIES || !is_scalar(constant)) return MILD_MASK;
   return node->row->arithmetic == QF_TIMES ? MILD_GATED_MASK : SURE_MASK;
 }
 
@@ -73,7 +73,7 @@ static QfInterval live_range(const Masking *m, QfTensor *tensor, int sign) {
 // What the op multiplies an operand by on its way to the result; 0 if a mask does not pass through it.
 static double gain(const QfNode *node, size_t operand) {
   QfArithmetic arithmetic = node->row->arithmetic;
-  if (node->row->integer & QF_SAME_SCALE) return node->row->integer & QF_COPIES ? 1 : 0;
+  if (node->kernel.traits & QF_SAME_SCALE) return node->row->traits & QF_COPIES ? 1 : 0;
   if (!is_binary(node)) return 0;
   if (arithmetic == QF_PLUS || arithmetic == QF_MINUS) return arithmetic == QF_MINUS && operand == 1 ? -1 : 1;
   QfTensor *other = node->operands[1 - operand];
@@ -105,7 +105,7 @@ static bool gated_of(const Masking *m, const QfNode *node, Gated *out_gated) {
 // Whether the op ends the masks in its operand.
 static bool is_sink(const QfNode *node) {
   const QfTensor *result = qf_first_result(node);
-  return node->row->flat_beyond > 0 || (node->row->integer & QF_IGNORES_LOWEST && !(result && result->measured.masked));
+  return node->row->flat_beyond > 0 || (node->row->traits & QF_IGNORES_LOWEST && !(result && result->measured.masked));
 }
 
 static Mask result_mask(const Masking *m, const QfNode *node) {
@@ -123,7 +123,7 @@ static Mask result_mask(const Masking *m, const QfNode *node) {
   QfInterval live = adds ? (QfInterval){0, 0} : QF_NO_INTERVAL;
   QF_EACH_OPERAND (operand, node) {
     const Mask *mask = mask_of(m, operand);
-    if (!mask->sign && !(adds || node->row->integer & QF_COPIES)) continue;  // The scalar factor.
+    if (!mask->sign && !(adds || node->row->traits & QF_COPIES)) continue;  // The scalar factor.
     if (!qf_has_range(operand) || (!mask->sign && operand->measured.masked)) return (Mask){0};
     if (mask->sign && qf_interval_is_empty(mask->live)) {
       if (adds) return (Mask){0};  // An offset to every value hides none.
@@ -144,7 +144,7 @@ static void find_masks(Masking *m) {
   }
   QF_EACH (item, &m->graph.nodes) {
     const QfNode *node = *item;
-    if (node->row->integer & QF_LOOKS_UP || node->row->weights) continue;
+    if (node->row->traits & QF_LOOKS_UP || node->row->weights) continue;
     QF_EACH_OPERAND (operand, node) {
       if (operand->origin == QF_CONSTANT && qf_map_add(&m->run->arena, &seen, operand->id + 1))
         *mask_of(m, operand) = constant_mask(node, operand);
@@ -172,7 +172,7 @@ static double sink_floor(const QfNode *sink, QfInterval live) {
   // Where a window holds nothing but padding, that is its maximum.
   const QfTensor *result = qf_first_result(sink);
   double slack = (live.max - live.min) / 256;
-  if (sink->row->integer & QF_COPIES && result && result->measured.range.min < live.min - slack) return NAN;
+  if (sink->row->traits & QF_COPIES && result && result->measured.range.min < live.min - slack) return NAN;
   return live.min - margin_of(sink);
 }
 

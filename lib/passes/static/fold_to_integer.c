@@ -1,8 +1,8 @@
 // qf-fold-to-integer: makes each marked op read and write the integers that surround it.
 #include "constants/deferred.h"
 #include "ir/tensors.h"
-#include "ops/table.h"
 #include "passes/static/passes.h"
+#include "targets/target.h"
 
 typedef struct {
   bool fold_weights;
@@ -46,12 +46,13 @@ static void absorb_quantize(MlirValue result) {
 }
 
 // The options that select the right int16 kernel.
-static void set_int16_options(MlirOperation op) {
+static void set_int16_options(const QfTarget *target, MlirOperation op) {
   const QfOpRow *row = qf_op_row(op);
   MlirContext context = mlirOperationGetContext(op);
   if (!row || qf_type_of(qf_result(op, 0)).bits != 16) return;
-  if (row->integer & QF_POT_OPTION) qf_set_attr(op, "qf.pot_scale_int16", mlirBoolAttrGet(context, false));
-  if (row->integer & QF_BIAS_OPTION && !qf_operand(op, row->bias).ptr)
+  unsigned traits = qf_kernel(target, op).traits;
+  if (traits & QF_POT_OPTION) qf_set_attr(op, "qf.pot_scale_int16", mlirBoolAttrGet(context, false));
+  if (traits & QF_BIAS_OPTION && !qf_operand(op, row->bias).ptr)
     qf_set_attr(op, "qf.quantized_bias_type", qf_string_attr(context, "INT64"));
 }
 
@@ -61,7 +62,7 @@ static QfStatus fold_op(QfPassRun *run, MlirOperation op) {
     if (qf_is_f32(qf_operand(op, i))) mlirOperationSetOperand(op, i, integers_behind(qf_operand(op, i)));
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
     if (qf_is_f32(qf_result(op, i))) absorb_quantize(qf_result(op, i));
-  set_int16_options(op);
+  set_int16_options(qf_job_target(run->job), op);
   qf_set_attr(op, QF_INTEGER, (MlirAttribute){0});
   return QF_OK;
 }

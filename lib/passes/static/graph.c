@@ -72,6 +72,7 @@ static void add_node(const Reading *r, MlirOperation op, const QfOpRow *row, int
     tensors++;
   }
   if (!tensors && !row->link) return;
+  node->kernel = qf_kernel(qf_job_target(r->run->job), op);
   node->choice = qf_recipe_choose(r->recipe, op, subgraph);
   QF_PUSH(arena, &r->graph->nodes, node);
 }

@@ -4,9 +4,9 @@
 
 #include "constants/constant.h"
 #include "ir/pass.h"
-#include "ops/table.h"
 #include "passes/static/stats_op.h"
 #include "recipe/recipe.h"
+#include "targets/target.h"
 
 typedef enum { QF_ARGUMENT, QF_COMPUTED, QF_CONSTANT, QF_STATE } QfOrigin;
 
@@ -27,6 +27,7 @@ typedef struct QfNode {
   size_t id;
   MlirOperation op;
   const QfOpRow *row;  // Never NULL: an unknown op has an empty row.
+  QfKernel kernel;     // Of the job's target.
   QfChoice choice;
   size_t operand_count, result_count;
   QfTensor **operands, **results;  // NULL where a value is absent or is not float32.

@@ -13,7 +13,7 @@
 // Whether the op sets a constant among values that it would leave less than one step of int8.
 static bool is_padding(const QfNode *node, QfTensor *constant) {
   double magnitude = qf_interval_magnitude(qf_tensor_range(constant)), others = 0;
-  if (!(node->row->integer & QF_COPIES) || magnitude < MILD_MASK) return false;
+  if (!(node->row->traits & QF_COPIES) || magnitude < MILD_MASK) return false;
   QF_EACH_OPERAND (operand, node) {
     if (operand->stats.ptr && operand->origin != QF_CONSTANT)
       others = fmax(others, qf_interval_magnitude(operand->measured.range));
@@ -26,7 +26,7 @@ static bool is_extreme_operand(QfScalePlan *plan, const QfNode *node, size_t at)
   if (tensor->origin != QF_CONSTANT) return qf_tensor_plan(plan, tensor)->extreme;
   const QfNodePlan *planned = qf_node_plan(plan, node);
   bool is_float_weights = qf_operands_have(node->row->weights, (intptr_t)at) && !planned->bits;
-  if (planned->uses[at].scan || is_float_weights || node->row->integer & QF_CLAMPS) return false;
+  if (planned->uses[at].scan || is_float_weights || node->row->traits & QF_CLAMPS) return false;
   if (qf_operand_rule(node->row, (intptr_t)at).role != QF_ROLE_ACTIVATION) return false;
   const QfTensor *result = qf_first_result(node);
   bool is_mask = qf_interval_magnitude(qf_tensor_range(tensor)) >= MILD_MASK && result && result->measured.masked;
@@ -56,7 +56,7 @@ static void avoid_extremes(QfScalePlan *plan) {
     QF_EACH_OPERAND (operand, node) {
       if (!is_extreme_operand(plan, node, operand_at)) continue;
       extreme = true;
-      if (node->row->integer & QF_COPIES)
+      if (node->row->traits & QF_COPIES)
         copied = fmin(copied, fmax(qf_interval_magnitude(qf_tensor_range(operand)), MILD_MASK));
     }
     bool has_cause = extreme || node->row->poles;
@@ -135,7 +135,7 @@ static void keep_tiny_values(QfScalePlan *plan, Precision *precisions) {
         continue;
       qf_keep_float(plan, node, qf_near_pole);
       precision->tiny = true;
-      QF_EACH_RESULT (result, node) precisions[result->id].wide = node->row->integer & QF_RECIPROCAL;
+      QF_EACH_RESULT (result, node) precisions[result->id].wide = node->row->traits & QF_RECIPROCAL;
     }
   }
 }
@@ -158,7 +158,7 @@ static void keep_wide_values(QfScalePlan *plan, Precision *precisions) {
 // Comparisons resolve 1/256 of a unit, which is too little for a tensor that is much smaller than one.
 static void avoid_coarse_kernels(QfScalePlan *plan) {
   QF_EACH (item, &plan->graph.nodes) {
-    if (!((*item)->row->integer & QF_COARSE) || !qf_node_plan(plan, *item)->bits) continue;
+    if (!((*item)->kernel.traits & QF_COARSE) || !qf_node_plan(plan, *item)->bits) continue;
     QfInterval range = {0, 0};
     QF_EACH_OPERAND (operand, *item) range = qf_interval_hull(range, qf_tensor_range(operand));
     if (range.max > range.min && range.max - range.min < 0.25)
@@ -171,7 +171,7 @@ static void avoid_clipped_results(QfScalePlan *plan) {
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
     const QfTensor *result = qf_first_result(node);
-    double lowest = node->row->fixed.min;
+    double lowest = node->kernel.fixed.min;
     if (lowest >= 0 || !result || !qf_node_plan(plan, node)->bits || result->measured.range.min >= 2 * lowest) continue;
     if (plan->strict)
       qf_pass_decide(plan->run, node->op, result->value,

@@ -1,6 +1,4 @@
-// Finds the ops for whose operands LiteRT has an integer kernel, and the magnitudes of their weights.
-#include <string.h>
-
+// Finds the ops for whose operands the target has an integer kernel, and the magnitudes of their weights.
 #include "passes/static/plan.h"
 
 // A table of this many elements is a model's weights, and so is int8 under int16x8 too.
@@ -17,7 +15,7 @@ void qf_keep_float(QfScalePlan *plan, const QfNode *node, const char *reason) {
 }
 
 QfTensor *qf_table_of(const QfNode *node) {
-  if (!(node->row->integer & QF_LOOKS_UP)) return NULL;
+  if (!(node->row->traits & QF_LOOKS_UP)) return NULL;
   QF_EACH_OPERAND (operand, node) return operand->origin == QF_CONSTANT ? operand : NULL;
   return NULL;
 }
@@ -36,7 +34,7 @@ static const char *take_stored_weights(QfScalePlan *plan, const QfNode *node, si
   if (!qf_quant_of(plan->arena, mlirValueGetType(use->stored), &quant) || quant.bits != (int)use->bits ||
       quant.is_unsigned || qf_has_attr(qf_producer(use->stored), QF_BLOCK_SIZE))
     return already_quantized;
-  bool has_channels = node->row->integer & QF_FILTERS;
+  bool has_channels = node->row->traits & QF_FILTERS;
   if (quant.axis >= 0 && !(has_channels && quant.axis == qf_channel_axis(node->row, node->op, (intptr_t)at)))
     return already_quantized;
   for (size_t i = 0; i < quant.count; i++)
@@ -56,7 +54,7 @@ static const char *take_weights(QfScalePlan *plan, const QfNode *node, size_t at
     if (node->row->state) return "its weights are not constant";
     return qf_has_range(tensor) ? NULL : not_measured;
   }
-  if (node->row->integer & QF_FILTERS && !node->choice.per_tensor)
+  if (node->row->traits & QF_FILTERS && !node->choice.per_tensor)
     use->axis = qf_channel_axis(node->row, node->op, (intptr_t)at);
   return NULL;
 }
@@ -68,7 +66,7 @@ static const char *take_bias(const QfNode *node, QfTensor *bias, QfOperandRule r
   QfTensorType weights = qf_type_of(qf_operand(node->op, rule.weights));
   int axis = qf_channel_axis(node->row, node->op, rule.weights);
   bool fits = bias->constant.type.rank == 1 && axis >= 0 && weights.shape[axis] == bias->constant.type.count;
-  if (weights.element.ptr && (fits || !(node->row->integer & QF_FILTERS))) return NULL;
+  if (weights.element.ptr && (fits || !(node->row->traits & QF_FILTERS))) return NULL;
   return "its bias does not match its weights";
 }
 
@@ -108,26 +106,24 @@ static bool is_complete(const QfNode *node) {
   const QfOpRow *row = node->row;
   bool has_real_operand = false;
   QF_EACH_OPERAND (operand, node) has_real_operand = true;
-  if (!has_real_operand || (!qf_first_result(node) && !(row->integer & QF_DISCRETE))) return false;
-  if (!(row->integer & QF_FILTERS) && !row->operands) return true;
+  if (!has_real_operand || (!qf_first_result(node) && !(row->traits & QF_DISCRETE))) return false;
+  if (!(row->traits & QF_FILTERS) && !row->operands) return true;
   for (int i = 0; i < row->operand_count; i++)
     if (qf_operands_have(row->state, i) && !has_operand(node, i)) return false;
   return has_operand(node, row->input) && node->result_count == 1 &&
          (row->operands || qf_operand(node->op, __builtin_ctzll(row->weights)).ptr);
 }
 
-static const char *lstm_obstacle(const QfNode *node) {
-  QfInterval ranges[QF_INTERMEDIATE_COUNT];
-  if (strcmp(qf_as_string(qf_attr(node->op, "fused_activation_function"), ""), "TANH") != 0)
-    return "the integer kernel has no activation but tanh";
-  if (qf_as_bool(qf_attr(node->op, "diagonal_recurrent_tensors"), false))
-    return "the integer kernel has no diagonal form";
-  return qf_stats_op_read_intermediates(qf_first_result(node)->stats, ranges) ? NULL : not_measured;
+// Why the target has no kernel of this width for the op, or NULL.
+static const char *missing_kernel(const QfKernel *kernel, unsigned bits) {
+  const char *usual = bits == 8 ? "it has no int8 kernel" : "it has no int16 kernel";
+  return qf_kernel_lacks(kernel, qf_integer_trait(bits),
+                         kernel->traits & QF_ANY_INTEGER ? usual : "it has no integer kernel");
 }
 
 static const char *obstacle(QfScalePlan *plan, const QfNode *node, unsigned bits) {
-  if (!node->row->integer) return "it has no integer kernel";
-  if (!qf_has_kernel(node->row, bits)) return bits == 8 ? "it has no int8 kernel" : "it has no int16 kernel";
+  const char *missing = missing_kernel(&node->kernel, bits);
+  if (missing) return missing;
   for (size_t i = 0; i < node->operand_count; i++) {
     const char *reason = take_operand(plan, node, i);
     if (reason) return reason;
@@ -136,7 +132,11 @@ static const char *obstacle(QfScalePlan *plan, const QfNode *node, unsigned bits
   QF_EACH_RESULT (result, node) {
     if (!qf_has_range(result)) return not_measured;
   }
-  return qf_has_role(node->row, QF_ROLE_CELL_STATE) ? lstm_obstacle(node) : NULL;
+  const QfKernelCall call = {.row = node->row, .op = node->op, .kernel = qf_integer_trait(bits)};
+  const char *fault = qf_kernel_fault(node->kernel.target, &call, QF_AVOIDED);
+  if (fault || !qf_has_role(node->row, QF_ROLE_CELL_STATE)) return fault;
+  QfInterval ranges[QF_INTERMEDIATE_COUNT];
+  return qf_stats_op_read_intermediates(qf_first_result(node)->stats, ranges) ? NULL : not_measured;
 }
 
 static void plan_node(QfScalePlan *plan, const QfNode *node) {
@@ -147,7 +147,7 @@ static void plan_node(QfScalePlan *plan, const QfNode *node) {
   if (planned->reason) return;
   const QfTensor *table = qf_table_of(node);
   // Only the kernel that gives floats reads a scale for each row.
-  planned->hybrid = table && node->row->runtime & QF_HYBRID && !plan->strict && !node->choice.per_tensor;
+  planned->hybrid = table && node->kernel.traits & QF_HYBRID && !plan->strict && !node->choice.per_tensor;
   planned->bits = planned->hybrid ? 0 : table && table->constant.type.count >= LARGE_TABLE ? 8 : bits;
   QF_EACH_OPERAND (operand, node) {
     if (operand != table || planned->bits == 16) continue;

@@ -2,14 +2,11 @@
 #include "passes/static/graph.h"
 #include "passes/static/passes.h"
 
-// Some optimized kernels wrap around in place of saturating, once a result is over a hundred times its range.
-#define MAX_NARROWING 32.0
-
 // The values of its operands that make a difference to the op.
 static QfInterval demand_of(const QfNode *node) {
   double flat = node->row->flat_beyond * (qf_wanted_bits(node) == 8 ? 1 : 2);
   if (flat > 0) return (QfInterval){-flat, flat};
-  if (!(node->row->integer & QF_COPIES)) return QF_WHOLE_LINE;
+  if (!(node->row->traits & QF_COPIES)) return QF_WHOLE_LINE;
   QfInterval demand = QF_NO_INTERVAL;
   QF_EACH_RESULT (result, node) {
     if (!result->stats.ptr || result->measured.masked || result->measured.by_hand) return QF_WHOLE_LINE;
@@ -18,10 +15,10 @@ static QfInterval demand_of(const QfNode *node) {
   return demand;
 }
 
-static void narrow(QfTensor *tensor, QfInterval demand) {
+static void narrow(const QfScaleLimits *limits, QfTensor *tensor, QfInterval demand) {
   QfMeasured measured = tensor->measured;
   if (!tensor->stats.ptr || measured.by_hand || measured.masked || qf_interval_is_empty(demand)) return;
-  demand = qf_interval_hull(demand, qf_interval_times(measured.range, 1 / MAX_NARROWING));
+  demand = qf_interval_hull(demand, qf_interval_times(measured.range, 1 / limits->max_overshoot));
   measured.range = qf_interval_clamp(measured.range, demand);
   qf_tensor_remeasure(tensor, measured);
 }
@@ -29,18 +26,19 @@ static void narrow(QfTensor *tensor, QfInterval demand) {
 static QfStatus run(QfPassRun *run) {
   QfGraph graph;
   QF_TRY(qf_graph_read(run, run->options, &graph));
+  const QfScaleLimits *limits = qf_scale_limits(qf_job_target(run->job));
   QfInterval *demands = QF_NEW(&run->arena, QfInterval, graph.tensors.count);
   for (size_t i = 0; i < graph.tensors.count; i++) demands[i] = QF_NO_INTERVAL;
   for (size_t i = graph.nodes.count; i-- > 0;) {
     const QfNode *node = graph.nodes.items[i];
     // A recurrent op reads its own result at the next step.
     if (!node->row->state)
-      QF_EACH_RESULT (result, node) narrow(result, demands[result->id]);
+      QF_EACH_RESULT (result, node) narrow(limits, result, demands[result->id]);
     QfInterval demand = demand_of(node);
     QF_EACH_OPERAND (operand, node) demands[operand->id] = qf_interval_hull(demands[operand->id], demand);
   }
   QF_EACH (tensor, &graph.tensors) {
-    if ((*tensor)->origin == QF_ARGUMENT) narrow(*tensor, demands[(*tensor)->id]);
+    if ((*tensor)->origin == QF_ARGUMENT) narrow(limits, *tensor, demands[(*tensor)->id]);
   }
   return QF_OK;
 }

@@ -6,8 +6,6 @@
 #define MAX_WIDENING 2.0
 // Keeps a scale clear of its limit, whatever the rounding.
 #define LIMIT_MARGIN 1.05
-// Below this input scale, preparing an int8 softmax aborts the process.
-#define MIN_EXPONENT_SCALE 0x1p-24
 // A raised scale can raise those before it only through a shared group, so a few rounds settle all.
 enum { MAX_ROUNDS = 16, COMPUTES = 2 };
 
@@ -33,7 +31,7 @@ static QfAffine imposed_affine(const QfScalePlan *plan, const QfNode *node, unsi
     const QfRangeScan *scan = qf_node_plan(plan, node)->uses[operand_at].scan;
     if (scan && operand == qf_table_of(node)) return (QfAffine){bits, (float)qf_symmetric_scale(scan->largest, 127), 0};
   }
-  return qf_fixed_result(node->row, bits);
+  return qf_fixed_result(&node->kernel, bits);
 }
 
 static QfStatus start_groups(QfScalePlan *plan) {
@@ -51,7 +49,7 @@ static void group_same_scale(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   QfGroup *shared = qf_group_new(plan, QF_NO_INTERVAL);
   shared->bits = planned->bits;
-  shared->symmetric = node->row->integer & QF_NO_ZERO_POINT;
+  shared->symmetric = node->kernel.traits & QF_NO_ZERO_POINT;
   QF_EACH_RESULT (result, node) shared = qf_group_join(qf_group_of(plan, result), shared);
   size_t operands = 0;
   QF_EACH_OPERAND (operand, node) operands++;
@@ -60,7 +58,7 @@ static void group_same_scale(QfScalePlan *plan, const QfNode *node) {
     if (use->scan) continue;
     use->bits = planned->bits;
     use->group = shared;
-    bool is_limit = operand->origin == QF_CONSTANT && node->row->integer & QF_CLAMPS;
+    bool is_limit = operand->origin == QF_CONSTANT && node->row->traits & QF_CLAMPS;
     if (!is_limit && (operand->origin == QF_CONSTANT || !qf_first_result(node)))
       qf_group_widen(shared, qf_tensor_range(operand));
     if (operand->origin == QF_CONSTANT) continue;
@@ -108,7 +106,7 @@ static void group_operand(QfScalePlan *plan, const QfNode *node, size_t at) {
 
 static void group_node(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
-  if (planned->bits && node->row->integer & QF_SAME_SCALE) {
+  if (planned->bits && node->kernel.traits & QF_SAME_SCALE) {
     group_same_scale(plan, node);
     return;
   }
@@ -135,7 +133,7 @@ static void spare_requantizes(QfScalePlan *plan) {
   }
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
-    if (!node->row->link && !(qf_node_plan(plan, node)->bits && node->row->integer & QF_SAME_SCALE)) continue;
+    if (!node->row->link && !(qf_node_plan(plan, node)->bits && node->kernel.traits & QF_SAME_SCALE)) continue;
     QF_EACH_OPERAND (operand, node) {
       const QfUsePlan *use = &qf_node_plan(plan, node)->uses[operand_at];
       QfGroup *own = qf_group_of(plan, operand);
@@ -169,15 +167,17 @@ static bool respect_limits(QfScalePlan *plan, const QfNode *node) {
     if (planned->uses[i].bits) uses[found++] = &planned->uses[i];
   if (!uses[0]) return false;
   double first = qf_use_scale(uses[0]), second = uses[1] ? qf_use_scale(uses[1]) : 0;
-  if (node->row->arithmetic == QF_EXPONENTIALS) return raise_scale(uses[0]->group, planned->bits, MIN_EXPONENT_SCALE);
+  const QfScaleLimits *limits = qf_scale_limits(node->kernel.target);
+  if (node->row->arithmetic == QF_EXPONENTIALS)
+    return raise_scale(uses[0]->group, planned->bits, limits->least_exponent);
   QfGroup *group = qf_group_of(plan, result);
   if (node->row->arithmetic == QF_OVER) {
-    double least = qf_least_dividend_scale(planned->bits, second, qf_group_affine(group, planned->bits).scale);
+    double least = limits->least_dividend(planned->bits, second, qf_group_affine(group, planned->bits).scale);
     coarsen_use(plan, uses[0], least * LIMIT_MARGIN);
     return false;
   }
   return raise_scale(group, planned->bits,
-                     qf_scale_limit(node->row, planned->bits, first, second).scale * LIMIT_MARGIN);
+                     limits->result(node->row->arithmetic, planned->bits, first, second).scale * LIMIT_MARGIN);
 }
 
 QfStatus qf_plan_scales(QfScalePlan *plan) {

@@ -10,7 +10,7 @@ static unsigned join(unsigned a, unsigned b) { return a == FLOAT || b == FLOAT ?
 static unsigned side_of(unsigned bits) { return bits ? bits : FLOAT; }
 
 static bool only_moves(const QfScalePlan *plan, const QfNode *node) {
-  return qf_node_plan(plan, node)->bits && node->row->integer & QF_SAME_SCALE && !(node->row->integer & QF_DISCRETE) &&
+  return qf_node_plan(plan, node)->bits && node->kernel.traits & QF_SAME_SCALE && !(node->row->traits & QF_DISCRETE) &&
          !qf_table_of(node);
 }
 
@@ -45,7 +45,7 @@ static unsigned taken_bits(const QfScalePlan *plan, const QfNode *node, size_t a
 }
 
 static void set_width(QfScalePlan *plan, const QfNode *node, unsigned bits) {
-  if (qf_has_kernel(node->row, bits)) qf_node_plan(plan, node)->bits = bits;
+  if (qf_has_kernel(&node->kernel, bits)) qf_node_plan(plan, node)->bits = bits;
 }
 
 // For each op, what comes before it, looking through ops that only move values.
@@ -60,7 +60,7 @@ static unsigned *find_sources(QfScalePlan *plan) {
       if (operand->producer && only_moves(plan, operand->producer)) side = sources[operand->producer->id];
       sources[node->id] = join(sources[node->id], side);
     }
-    if (!(node->row->integer & QF_DISCRETE) || !qf_node_plan(plan, node)->bits) continue;
+    if (!(node->row->traits & QF_DISCRETE) || !qf_node_plan(plan, node)->bits) continue;
     if (sources[node->id] > FLOAT)
       set_width(plan, node, sources[node->id]);
     else if (!plan->strict)

@@ -2,13 +2,14 @@
 #include "constants/constant.h"
 #include "constants/deferred.h"
 #include "ir/attributes.h"
-#include "ops/table.h"
 #include "passes/verify/verify.h"
+#include "targets/target.h"
 
 typedef struct {
   QfPassRun *run;
   MlirOperation op;
   const QfOpRow *row;
+  QfKernel kernel;
   QfAffine input;  // The activation that selects the kernel.
   bool is_unsigned;
 } Checking;
@@ -50,9 +51,9 @@ static void check_activation(const Checking *c, MlirValue value) {
     return;
   }
   if (affine.bits == 16 && affine.zero_point) breach(c, value, "int16 kernels need a zero point of 0");
-  if (c->row->integer & QF_NO_ZERO_POINT && affine.zero_point) breach(c, value, "the kernel ignores the zero point");
-  bool rescales = c->row->integer & QF_COARSE || (c->row->integer & QF_UINT8_RESCALES && c->is_unsigned);
-  if (c->row->integer & QF_SAME_SCALE && !rescales && !agrees(affine, c->input, 1e-6))
+  if (c->kernel.traits & QF_NO_ZERO_POINT && affine.zero_point) breach(c, value, "the kernel ignores the zero point");
+  bool rescales = c->kernel.traits & QF_COARSE || (c->kernel.traits & QF_UINT8_RESCALES && c->is_unsigned);
+  if (c->kernel.traits & QF_SAME_SCALE && !rescales && !agrees(affine, c->input, 1e-6))
     mismatch(c, value, "the kernel takes one scale and zero point for all its values", c->input);
 }
 
@@ -71,14 +72,14 @@ static void check_weights(const Checking *c, int operand, QfRole role) {
   }
   if (role == QF_ROLE_WIDE_WEIGHTS && quant.bits != 16 && qf_has_role(c->row, QF_ROLE_CELL_STATE))
     breach(c, value, "the integer LSTM reads peepholes and layer norms as int16");
-  if (role == QF_ROLE_WEIGHTS && quant.bits > 8 && !(c->row->runtime & QF_MATRIX))
+  if (role == QF_ROLE_WEIGHTS && quant.bits > 8 && !(c->kernel.traits & QF_ANY_WEIGHTS))
     breach(c, value, "the kernel reads these weights as int8");
-  if (quant.count > 1 && !(c->row->integer & QF_FILTERS))
+  if (quant.count > 1 && !(c->row->traits & QF_FILTERS))
     breach(c, value, "the kernel reads only the first of this operand's scales");
   else if (quant.count > 1 && quant.axis != qf_channel_axis(c->row, c->op, operand))
     breach(c, value, "the kernel reads the weights' scales along another axis");
   // Of the kernels that sum products, only the fully connected one with one scale subtracts a zero point.
-  bool subtracts = c->is_unsigned || !c->row->weights || (quant.count == 1 && c->row->runtime & QF_MATRIX);
+  bool subtracts = c->is_unsigned || !c->row->weights || (quant.count == 1 && c->kernel.traits & QF_ANY_WEIGHTS);
   for (size_t i = 0; i < quant.count && !subtracts; i++) {
     if (!quant.zero_points[i]) continue;
     breach(c, value, "weights need a zero point of 0");
@@ -152,30 +153,32 @@ static double largest_scale(const Checking *c, int operand) {
 
 static void check_result_scale(const Checking *c) {
   MlirValue value = qf_result(c->op, 0);
-  QfAffine result = affine_of(value), fixed = qf_fixed_result(c->row, result.bits);
+  QfAffine result = affine_of(value), fixed = qf_fixed_result(&c->kernel, result.bits);
   if (!result.bits) return;
   if (c->is_unsigned) fixed.zero_point += 128;
-  bool is_free = c->row->integer & QF_INT8_ANY_RESULT && result.bits == 8;
+  bool is_free = c->kernel.traits & QF_INT8_ANY_RESULT && result.bits == 8;
   if (fixed.bits && !is_free && result.bits == c->input.bits && !agrees(result, fixed, 1e-3))
     mismatch(c, value, "the kernel fixes the scale and zero point of its result", fixed);
-  int first = c->row->input, second = c->row->integer & QF_FILTERS ? __builtin_ctzll(c->row->weights) : 1;
-  QfScaleLimit limit = qf_scale_limit(c->row, c->input.bits, largest_scale(c, first), largest_scale(c, second));
+  int first = c->row->input, second = c->row->traits & QF_FILTERS ? __builtin_ctzll(c->row->weights) : 1;
+  const QfScaleLimits *limits = qf_scale_limits(c->kernel.target);
+  QfScaleLimit limit =
+      limits->result(c->row->arithmetic, c->input.bits, largest_scale(c, first), largest_scale(c, second));
   if (limit.failure && result.scale <= limit.scale)
     qf_breach(c->run, c->op, value, limit.failure,
               qf_arena_format(&c->run->arena, "%g, and must be above %g", result.scale, limit.scale));
   if (c->row->arithmetic == QF_OVER &&
-      largest_scale(c, first) < qf_least_dividend_scale(c->input.bits, largest_scale(c, second), result.scale))
+      largest_scale(c, first) < limits->least_dividend(c->input.bits, largest_scale(c, second), result.scale))
     breach(c, value, "with these scales the kernel's shift overflows, and small dividends give the largest quotient");
   bool all_powers = is_power_of_two(result.scale) && is_power_of_two(largest_scale(c, first)) &&
                     is_power_of_two(largest_scale(c, second));
-  if (c->row->integer & QF_POT_OPTION && result.bits == 16 && all_powers &&
+  if (c->kernel.traits & QF_POT_OPTION && result.bits == 16 && all_powers &&
       qf_as_bool(qf_attr(c->op, "qf.pot_scale_int16"), true))
     breach(c, value, "with pot_scale_int16 on, these scales select an old kernel that can refuse them");
 }
 
 // The first quantized value that stands for activations, or null. Beside float ones, a constant is a hybrid weight.
 static MlirValue first_integer_activation(MlirOperation op, const QfOpRow *row) {
-  if (row->weights && !(row->integer & QF_LOOKS_UP)) {
+  if (row->weights && !(row->traits & QF_LOOKS_UP)) {
     MlirValue input = qf_operand(op, row->input);
     return qf_type_of(input).quantized && !qf_is_f32(qf_result(op, 0)) ? input : (MlirValue){0};
   }
@@ -183,6 +186,14 @@ static MlirValue first_integer_activation(MlirOperation op, const QfOpRow *row) 
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
     if (qf_type_of(qf_operand(op, i)).quantized) return qf_operand(op, i);
   return (MlirValue){0};
+}
+
+// Why the target has no kernel for the op at its width, or none that is right; or NULL.
+static const char *kernel_fault(const Checking *c) {
+  const QfKernelCall call = {.row = c->row, .op = c->op, .kernel = qf_integer_trait(c->input.bits)};
+  const char *usual = c->kernel.traits & QF_INT8 ? "it has no int16 kernel" : "it has no kernel that reads scales";
+  const char *fault = qf_kernel_lacks(&c->kernel, c->is_unsigned ? QF_ANY_INTEGER : call.kernel, usual);
+  return fault ? fault : qf_kernel_fault(c->kernel.target, &call, QF_WRONG);
 }
 
 // A loop's operand, its result, and so the arguments of its functions, are copied into each other as bytes.
@@ -199,13 +210,19 @@ static void check_loop(QfPassRun *run, MlirOperation op) {
 void qf_verify_static_op(QfPassRun *run, MlirOperation op) {
   const QfOpRow *row = qf_op_row(op);
   if (row && row->link == QF_LINK_LOOP) check_loop(run, op);
-  if (!row || row->link || row->upstream) return;
+  if (!row || row->link) return;
   MlirValue input = first_integer_activation(op, row);
-  const Checking c = {run, op, row, affine_of(input), qf_type_of(input).kind == QF_ELEMENT_UINT};
-  if (c.input.bits != 8 && c.input.bits != 16) return;
-  if (!qf_has_kernel(row, c.input.bits) && !(c.is_unsigned && row->integer)) {
-    breach(&c, (MlirValue){0},
-           row->integer & QF_INT8 ? "it has no int16 kernel" : "it has no kernel that reads scales");
+  if (!input.ptr) return;
+  const Checking c = {run,
+                      op,
+                      row,
+                      qf_kernel(qf_job_target(run->job), op),
+                      affine_of(input),
+                      qf_type_of(input).kind == QF_ELEMENT_UINT};
+  if (!c.kernel.name || !qf_integer_trait(c.input.bits)) return;
+  const char *fault = kernel_fault(&c);
+  if (fault) {
+    breach(&c, (MlirValue){0}, fault);
     return;
   }
   for (int i = 0; i < mlirOperationGetNumOperands(op); i++) {

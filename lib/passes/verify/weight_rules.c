@@ -4,7 +4,7 @@
 
 #include "constants/deferred.h"
 #include "passes/verify/verify.h"
-#include "passes/weights/hybrid.h"
+#include "targets/hybrid.h"
 
 static void breach_at(QfPassRun *run, MlirOperation op, intptr_t operand, const char *rule) {
   qf_breach(run, op, qf_operand(op, operand), rule, qf_arena_format(&run->arena, "operand %" PRIdPTR, operand));
@@ -44,27 +44,29 @@ static bool is_narrow(MlirValue weight) {
 }
 
 static void verify_hybrid(QfPassRun *run, const QfOpRow *row, MlirOperation op) {
+  QfKernel kernel = qf_kernel(qf_job_target(run->job), op);
+  if (!(kernel.traits & QF_QUANTIZES)) return;
   intptr_t first_float = -1;
   bool has_narrow = false;
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     MlirValue weight = qf_operand(op, i);
     if (!qf_operands_have(row->weights, i)) continue;
     // Some weights are right only as floats, even beside quantized ones.
-    if (qf_is_f32(weight) && first_float < 0 && !qf_hybrid_fault(row, op, i, (QfWeightForm){8, -1, 0})) first_float = i;
+    if (qf_is_f32(weight) && first_float < 0 && !qf_hybrid_fault(&kernel, i, (QfWeightForm){8, -1, 0})) first_float = i;
     if (!is_narrow(weight)) continue;
     has_narrow = true;
-    const char *fault = qf_hybrid_fault(row, op, i, qf_form_of(weight));
+    const char *fault = qf_hybrid_fault(&kernel, i, qf_form_of(weight));
     if (!fault && has_zero_point(weight)) fault = "the kernel ignores the weight's zero point";
     if (fault) breach_at(run, op, i, fault);
   }
-  if (row->runtime & QF_WHOLE && has_narrow && first_float >= 0)
+  if (kernel.traits & QF_WHOLE && has_narrow && first_float >= 0)
     breach_at(run, op, first_float, "the kernel cannot mix float and quantized weights");
 }
 
 void qf_verify_weights_op(QfPassRun *run, MlirOperation op) {
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) verify_scales(run, op, qf_result(op, i));
-  if (qf_op_is(op, "tfl.dequantize") && qf_form_of(qf_operand(op, 0)).block_size)
-    breach_at(run, op, 0, "the kernel misreads weights in blocks");
   const QfOpRow *row = qf_op_row(op);
-  if (row && row->runtime && qf_is_f32(qf_result(op, 0))) verify_hybrid(run, row, op);
+  const char *fault = qf_kernel_fault(qf_job_target(run->job), &(QfKernelCall){.row = row, .op = op}, QF_WRONG);
+  if (fault) breach_at(run, op, 0, fault);
+  if (row && row->weights && qf_is_f32(qf_result(op, 0))) verify_hybrid(run, row, op);
 }

@@ -9,12 +9,12 @@
 static const float least_magnitude = 1e-24F;
 
 static bool is_hybrid(const QfWeightUse *use) {
-  return qf_schemes[use->choice.scheme].hybrid && use->traits & QF_HYBRID;
+  return qf_schemes[use->choice.scheme].hybrid && use->kernel.traits & QF_HYBRID;
 }
 
 static QfWeightForm channel_form(const QfWeightPlan *plan, const QfWeightUse *use, int bits) {
-  bool per_channel = use->traits & QF_PER_CHANNEL || (plan->policy->follows_runtime && !is_hybrid(use));
-  if (use->choice.per_tensor || (plan->dense_per_tensor && use->traits & QF_DENSE)) per_channel = false;
+  bool per_channel = use->kernel.traits & QF_PER_CHANNEL || (plan->policy->follows_runtime && !is_hybrid(use));
+  if (use->choice.per_tensor || (plan->dense_per_tensor && use->kernel.traits & QF_DENSE)) per_channel = false;
   return (QfWeightForm){.bits = bits, .axis = per_channel ? use->axis : -1};
 }
 
@@ -34,10 +34,10 @@ static void choose_form(const QfWeightPlan *plan, QfWeightUse *use) {
   }
   if (use->choice.block_size && !use->choice.per_tensor) use->form = (QfWeightForm){4, -1, use->choice.block_size};
   const char *fault = "only fully connected and embedding kernels run int4 fast";
-  if (use->traits & QF_BLOCKS) fault = qf_hybrid_fault(use->row, use->op, use->operand, use->form);
+  if (use->kernel.traits & QF_BLOCKS) fault = qf_hybrid_fault(&use->kernel, use->operand, use->form);
   QfTensorType type = qf_type_of(use->value);
   if (!fault && (type.rank != 2 || type.shape[1] % 2)) fault = "XNNPACK takes int4 only in rows of even length";
-  if (!fault && !qf_hybrid_is_best(use->row, use->op, use->operand, use->form))
+  if (!fault && !qf_hybrid_is_best(&use->kernel, use->operand, use->form))
     fault = "its op cannot be hybrid, and needs a dequantize";
   if (fault) fall_back_to_int8(plan, use, fault);
 }
@@ -85,7 +85,7 @@ static void unify_tied_weights(QfPassRun *run, QfWeightPlan *plan) {
 static bool blocks_group(const QfWeightPlan *plan, const QfWeightUse *use) {
   // Behind a dequantize each weight stands alone. A skipped op would have had the recipe's general scheme.
   QfSchemeId scheme = use->verdict == QF_USE_SKIPPED ? plan->recipe->fallback.scheme : use->choice.scheme;
-  if (use->verdict == QF_USE_QUANTIZED || !(use->traits & QF_WHOLE) || !qf_schemes[scheme].hybrid) return false;
+  if (use->verdict == QF_USE_QUANTIZED || !(use->kernel.traits & QF_WHOLE) || !qf_schemes[scheme].hybrid) return false;
   return plan->policy->follows_runtime ||
          (use->verdict != QF_USE_NOT_CONSTANT && use->verdict != QF_USE_ALREADY_QUANTIZED);
 }

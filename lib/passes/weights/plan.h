@@ -3,8 +3,8 @@
 #define QF_PASSES_WEIGHTS_PLAN_H
 
 #include "constants/deferred.h"
-#include "passes/weights/hybrid.h"
 #include "passes/weights/policy.h"
+#include "targets/hybrid.h"
 
 typedef enum {
   QF_USE_QUANTIZED,
@@ -24,7 +24,7 @@ typedef struct {
   MlirOperation op;
   intptr_t operand;
   const QfOpRow *row;  // NULL for an op that the table does not have.
-  unsigned traits;
+  QfKernel kernel;
   QfChoice choice;
   MlirValue value;   // The constant, if there is one; or else the operand.
   const void *data;  // Equal for tied weights.

@@ -43,7 +43,7 @@ static void report_use(QfPassRun *run, const QfWeightUse *use) {
     decision.format = qf_form_name(&run->arena, use->form);
   }
   if (use->verdict == QF_USE_ALREADY_QUANTIZED) decision.kind = QF_WEIGHT_KEPT;
-  decision.warns = use->verdict == QF_USE_NOT_FINITE && !(use->traits & QF_WHOLE);
+  decision.warns = use->verdict == QF_USE_NOT_FINITE && !(use->kernel.traits & QF_WHOLE);
   if (decision.warns) decision.detail = "it holds NaN or infinity, so it stays float";
   qf_pass_decide(run, use->op, use->value, decision);
 }

@@ -37,8 +37,8 @@ static QfUseVerdict first_verdict(const QfPolicy *policy, QfWeightUse *use) {
 
 static uint64_t weight_operands(const QfWeightPlan *plan, const QfWeightUse *use) {
   if (!use->row) return qf_custom_operands(&plan->custom_operands, use->op);
-  if (!(use->traits & QF_QUANTIZES)) return 0;
-  return use->row->weights & ~(plan->policy->follows_runtime ? 0 : use->row->float_weights);
+  if (!(use->kernel.traits & QF_QUANTIZES)) return 0;
+  return use->row->weights & ~(plan->policy->follows_runtime ? 0 : use->kernel.float_weights);
 }
 
 void qf_find_weight_uses(QfPassRun *run, QfWeightPlan *plan) {
@@ -47,7 +47,7 @@ void qf_find_weight_uses(QfPassRun *run, QfWeightPlan *plan) {
   QfMap state = policy->follows_runtime ? find_state(&run->arena, &ops) : (QfMap){0};
   QF_EACH (op, &ops) {
     QfWeightUse base = {.op = *op, .row = qf_op_row(*op)};
-    base.traits = base.row ? policy->traits(base.row) : 0;
+    if (base.row && base.row->weights) base.kernel = qf_kernel(qf_policy_target(policy, run), *op);
     uint64_t weights = weight_operands(plan, &base);
     if (!weights && !policy->float16_everywhere) continue;
     base.choice = qf_recipe_choose(plan->recipe, *op, qf_pass_subgraph(run, *op));

@@ -3,15 +3,11 @@
 
 #include "recipe/file.h"
 
-static unsigned converter_traits(const QfOpRow *row) { return row->converter; }
-static unsigned runtime_traits(const QfOpRow *row) { return row->runtime; }
-static unsigned upstream_traits(const QfOpRow *row) { return row->upstream ? QF_QUANTIZES : 0; }
-
 const QfPolicy qf_policies[] = {
-    [QF_POLICY_CONVERTER] = {converter_traits, .float16_everywhere = true, .tidies_constants = true},
-    [QF_POLICY_RUNTIME] = {runtime_traits, .follows_runtime = true},
+    [QF_POLICY_CONVERTER] = {&qf_target_converter, .float16_everywhere = true, .tidies_constants = true},
+    [QF_POLICY_RUNTIME] = {.follows_runtime = true},
 };
-const QfPolicy qf_upstream_policy = {upstream_traits, .follows_runtime = true, .follows_views = true};
+const QfPolicy qf_upstream_policy = {&qf_target_upstream, .follows_runtime = true, .follows_views = true};
 
 const char *const qf_policy_names[] = {[QF_POLICY_CONVERTER] = "converter", [QF_POLICY_RUNTIME] = "runtime", NULL};
 

@@ -3,13 +3,13 @@
 #define QF_PASSES_WEIGHTS_POLICY_H
 
 #include "ir/pass.h"
-#include "ops/table.h"
 #include "recipe/recipe.h"
+#include "targets/target.h"
 
 typedef enum { QF_POLICY_CONVERTER, QF_POLICY_RUNTIME } QfPolicyId;
 
 typedef struct {
-  unsigned (*traits)(const QfOpRow *row);  // The op's QfWeightTraits.
+  const QfTarget *target;  // NULL for the job's.
   // It follows the kernels: scales per channel also behind a dequantize, exact in float32 and with no needless floor;
   // no hybrid form that is misread or slow; and no change to what was quantized already, or to the interface.
   bool follows_runtime;
@@ -22,6 +22,10 @@ typedef struct {
 extern const QfPolicy qf_policies[];
 // For linalg and TOSA.
 extern const QfPolicy qf_upstream_policy;
+
+static inline const QfTarget *qf_policy_target(const QfPolicy *policy, const QfPassRun *run) {
+  return policy->target ? policy->target : qf_job_target(run->job);
+}
 
 extern const char *const qf_policy_names[];
 #define QF_POLICY_OPTION(Type, field)                                   \

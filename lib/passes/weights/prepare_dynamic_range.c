@@ -100,7 +100,7 @@ static QfStatus build_pair(Rewrite *rewrite, const QfWeightUse *use, MlirValue *
 // then fails the load, so it needs a tensor of its own.
 static int spread_axis(const QfWeightPlan *plan, const QfWeightUse *use) {
   bool is_spread = plan->policy->follows_runtime && qf_schemes[use->choice.scheme].hybrid &&
-                   use->traits & QF_PER_CHANNEL && use->form.axis < 0;
+                   use->kernel.traits & QF_PER_CHANNEL && use->form.axis < 0;
   return is_spread ? QF_MAX(use->axis, 0) : 0;
 }
 
@@ -127,7 +127,7 @@ static QfStatus rewrite_use(Rewrite *rewrite, const QfWeightUse *use) {
   }
   mlirOperationSetOperand(use->op, use->operand, pair->dequantized);
   // Under the runtime's policy, tfl-quantize sets it on the ops that do become hybrid.
-  if (!rewrite->plan->policy->follows_runtime && use->form.bits != 16 && use->traits & QF_ASYMMETRIC)
+  if (!rewrite->plan->policy->follows_runtime && use->form.bits != 16 && use->kernel.traits & QF_ASYMMETRIC)
     qf_set_attr(use->op, "asymmetric_quantize_inputs", mlirBoolAttrGet(run->context, true));
   return QF_OK;
 }

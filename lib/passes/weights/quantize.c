@@ -2,10 +2,10 @@
 #include "constants/deferred.h"
 #include "ir/tensors.h"
 #include "passes/weights/custom_ops.h"
-#include "passes/weights/hybrid.h"
 #include "passes/weights/passes.h"
 #include "passes/weights/policy.h"
 #include "passes/weights/tidy.h"
+#include "targets/hybrid.h"
 
 typedef struct {
   bool dynamic_range, weight_only, float16, fold_weights;
@@ -69,15 +69,15 @@ static MlirValue quantized_weight(const QfPolicy *policy, MlirOperation op, intp
 }
 
 // The operands that a builtin op should read directly.
-static uint64_t direct_operands(const QfPolicy *policy, const QfOpRow *row, MlirOperation op) {
-  unsigned traits = policy->traits(row);
+static uint64_t direct_operands(const QfPolicy *policy, const QfOpRow *row, const QfKernel *kernel) {
+  MlirOperation op = kernel->op;
   uint64_t direct = 0;
-  for (intptr_t i = 0; traits & QF_HYBRID && i < mlirOperationGetNumOperands(op); i++) {
-    if (!qf_operands_have(row->weights & ~row->float_weights, i) || !qf_operand(op, i).ptr) continue;
+  for (intptr_t i = 0; kernel->traits & QF_HYBRID && i < mlirOperationGetNumOperands(op); i++) {
+    if (!qf_operands_have(row->weights & ~kernel->float_weights, i) || !qf_operand(op, i).ptr) continue;
     MlirValue weight = quantized_weight(policy, op, i);
-    if (weight.ptr && (!policy->follows_runtime || qf_hybrid_is_best(row, op, i, qf_form_of(weight))))
+    if (weight.ptr && (!policy->follows_runtime || qf_hybrid_is_best(kernel, i, qf_form_of(weight))))
       direct |= QF_OPERAND(i);
-    else if (traits & QF_WHOLE)
+    else if (kernel->traits & QF_WHOLE)
       return 0;
   }
   return direct;
@@ -90,7 +90,8 @@ static uint64_t choose_operands(QfPassRun *run, const QfRecipe *recipe, MlirOper
   if (!given->dynamic_range || is_blocked(given, op)) return 0;
   if (!row) return qf_custom_flag(&given->custom_weight_only, op, true) ? 0 : UINT64_MAX;
   bool hybrid = qf_schemes[qf_recipe_choose(recipe, op, qf_pass_subgraph(run, op)).scheme].hybrid;
-  return hybrid || policy_of(run)->traits(row) & QF_NEVER_DEQUANTIZED ? direct_operands(policy_of(run), row, op) : 0;
+  QfKernel kernel = qf_kernel(qf_policy_target(policy_of(run), run), op);
+  return hybrid || kernel.traits & QF_NEVER_DEQUANTIZED ? direct_operands(policy_of(run), row, &kernel) : 0;
 }
 
 static void make_ops_hybrid(QfPassRun *run, const QfRecipe *recipe) {
@@ -107,7 +108,7 @@ static void make_ops_hybrid(QfPassRun *run, const QfRecipe *recipe) {
       mlirOperationSetOperand(*op, i, weight);
     }
     // XNNPACK always gives each input row a zero point; with this, the other kernels agree with it.
-    if (direct && policy->follows_runtime && qf_op_row(*op) && qf_op_row(*op)->runtime & QF_ASYMMETRIC)
+    if (direct && policy->follows_runtime && qf_kernel(qf_policy_target(policy, run), *op).traits & QF_ASYMMETRIC)
       qf_set_attr(*op, "asymmetric_quantize_inputs", mlirBoolAttrGet(run->context, true));
   }
   QF_EACH (dequantize, &bypassed) qf_erase_if_unused(*dequantize);

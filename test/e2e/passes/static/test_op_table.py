@@ -1,4 +1,4 @@
-"""Each op for which the op table claims an integer kernel is quantized under --strict, and run in all kernel sets."""
+"""Each op that has an integer kernel in the LiteRT target is quantized under --strict, and run in all kernel sets."""
 
 import re
 from pathlib import Path
@@ -9,8 +9,8 @@ from e2e.passes.static.one_op_models import MODELS, Sampled
 from e2e.passes.static.quantizing import Quantized
 from support import builder, litert
 
-TABLE = (Path(__file__).resolve().parents[4] / "lib" / "ops" / "table.c").read_text()
-ROWS = dict(re.findall(r'\{"tfl\.(\w+)",[^{]*?\.integer = (BOTH|QF_INT8|QF_INT16)', TABLE))
+TABLE = (Path(__file__).resolve().parents[4] / "lib" / "targets" / "litert.c").read_text()
+ROWS = dict(re.findall(r'\{"tfl\.(\w+)",\s+\.traits = (BOTH|QF_INT8\b|QF_INT16)', TABLE))
 WIDTHS = {"int8": ("BOTH", "QF_INT8"), "int16x8": ("BOTH", "QF_INT16")}
 FLOOR_DB = {"int8": 28, "int16x8": 36}
 # LiteRT's reference set has no ELU of any type, and its SUM reads signed integers as uint8.
@@ -50,7 +50,7 @@ def batches(quantfold, tmp_path_factory):
 
 
 def test_every_row_has_a_model():
-    assert len(ROWS) == TABLE.count(".integer =")
+    assert len(ROWS) == len(re.findall(r"\.traits = [^}]*\b(BOTH|QF_INT8|QF_INT16)\b", TABLE))
     assert set(ROWS) == set(MODELS)
 
 

@@ -1,0 +1,233 @@
+// LiteRT on a CPU: what its reference, optimized and XNNPACK kernels all take.
+#include <string.h>
+
+#include "ir/attributes.h"
+#include "targets/hybrid.h"
+
+#define CHANNELS (QF_QUANTIZES | QF_HYBRID | QF_PER_CHANNEL)
+#define RECURRENT (QF_QUANTIZES | QF_HYBRID | QF_ASYMMETRIC | QF_WHOLE)
+#define BOTH (QF_INT8 | QF_INT16)
+#define COMPARES (QF_SAME_SCALE | QF_COARSE)
+
+// Sorted by name. A row with only a name is an op whose integer kernel, if it has one, ignores scales.
+// clang-format off
+static const QfKernel rows[] = {
+    {"tfl.abs", .traits = BOTH},
+    {"tfl.add", .traits = BOTH | QF_POT_OPTION},
+    {"tfl.arg_max", .traits = QF_INT8},
+    {"tfl.arg_min", .traits = QF_INT8},
+    {"tfl.average_pool_2d", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.batch_matmul", .traits = BOTH | CHANNELS | QF_ASYMMETRIC, .float_weights = QF_OPERAND(0)},
+    {"tfl.batch_to_space_nd", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.bidirectional_sequence_lstm", .traits = RECURRENT},
+    {"tfl.bidirectional_sequence_rnn", .traits = RECURRENT},
+    {"tfl.broadcast_to", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.concatenation", .traits = BOTH | QF_SAME_SCALE | QF_UINT8_RESCALES},
+    {"tfl.conv_2d", .traits = BOTH | CHANNELS | QF_LOW_BITS},
+    {"tfl.conv_3d", .traits = QF_QUANTIZES},
+    {"tfl.conv_3d_transpose", .traits = QF_QUANTIZES},
+    {"tfl.depth_to_space", .traits = QF_INT8 | QF_SAME_SCALE},
+    {"tfl.depthwise_conv_2d", .traits = BOTH | CHANNELS | QF_ALL_SCALES},
+    {"tfl.div", .traits = BOTH},
+    {"tfl.dynamic_update_slice", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.elu", .traits = QF_INT8},
+    {"tfl.embedding_lookup", .traits = BOTH | CHANNELS | QF_LOW_BITS | QF_BLOCKS | QF_BYTE_ROWS | QF_SAME_SCALE},
+    {"tfl.equal", .traits = BOTH | COMPARES},
+    {"tfl.exp", .traits = BOTH},
+    {"tfl.expand_dims", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.fill", .traits = BOTH | QF_SAME_SCALE},
+    {.name = "tfl.floor_div"},
+    {.name = "tfl.floor_mod"},
+    {"tfl.fully_connected",
+     .traits = BOTH | CHANNELS | QF_ASYMMETRIC | QF_LOW_BITS | QF_BLOCKS | QF_BIAS_OPTION | QF_ANY_WEIGHTS},
+    {"tfl.gather", .traits = BOTH | QF_QUANTIZES | QF_SAME_SCALE},
+    {"tfl.gather_nd", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.gelu", .traits = BOTH},
+    {"tfl.greater", .traits = BOTH | COMPARES},
+    {"tfl.greater_equal", .traits = BOTH | COMPARES},
+    {"tfl.hard_swish", .traits = QF_INT8},
+    {"tfl.l2_normalization", .traits = QF_INT8, .fixed = {-1, 1}},
+    {"tfl.leaky_relu", .traits = BOTH},
+    {"tfl.less", .traits = BOTH | COMPARES},
+    {"tfl.less_equal", .traits = BOTH | COMPARES},
+    {"tfl.log", .traits = BOTH},
+    {"tfl.log_softmax", .traits = QF_INT8, .fixed = {-15.9375, 0.0625}},
+    {"tfl.logistic", .traits = BOTH, .fixed = {0, 1}},
+    {"tfl.lstm", .traits = QF_INT8 | RECURRENT},
+    {"tfl.matrix_diag", .traits = BOTH | QF_SAME_SCALE | QF_NO_ZERO_POINT},
+    {"tfl.matrix_set_diag", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.max_pool_2d", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.maximum", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.mean", .traits = BOTH},
+    {"tfl.minimum", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.mirror_pad", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.mul", .traits = BOTH},
+    {.name = "tfl.multinomial"},
+    {.name = "tfl.neg"},
+    {"tfl.not_equal", .traits = BOTH | COMPARES},
+    {"tfl.one_hot", .traits = QF_INT8 | QF_SAME_SCALE},
+    {"tfl.pack", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.pad", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.padv2", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.prelu", .traits = BOTH},
+    {.name = "tfl.random_standard_normal"},
+    {.name = "tfl.random_uniform"},
+    {"tfl.rank", .traits = BOTH},
+    {"tfl.reduce_max", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.reduce_min", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.reduce_prod", .traits = BOTH},
+    {"tfl.relu", .traits = BOTH},
+    {"tfl.relu6", .traits = BOTH},
+    {"tfl.relu_0_to_1", .traits = QF_INT8},
+    {"tfl.relu_n1_to_1", .traits = QF_INT8},
+    {"tfl.reshape", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.resize_bilinear", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.resize_nearest_neighbor", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.reverse_sequence", .traits = QF_INT16 | QF_SAME_SCALE},
+    {"tfl.reverse_v2", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.rnn", .traits = RECURRENT},
+    {"tfl.rsqrt", .traits = BOTH},
+    {"tfl.scatter_nd", .traits = QF_INT8 | QF_SAME_SCALE | QF_NO_ZERO_POINT},
+    {"tfl.select", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.select_v2", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.shape", .traits = BOTH},
+    {"tfl.slice", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.softmax", .traits = BOTH, .fixed = {0, 1}},
+    {"tfl.space_to_batch_nd", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.space_to_depth", .traits = QF_INT8 | QF_SAME_SCALE},
+    {"tfl.sparse_to_dense", .traits = QF_INT8 | QF_SAME_SCALE},
+    {"tfl.split", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.split_v", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.sqrt", .traits = BOTH},
+    {"tfl.squared_difference", .traits = QF_INT8},
+    {"tfl.squeeze", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.strided_slice", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.sub", .traits = BOTH | QF_POT_OPTION},
+    {"tfl.sum", .traits = BOTH},
+    {"tfl.svdf", .traits = QF_INT8 | RECURRENT},
+    {"tfl.tanh", .traits = BOTH | QF_INT8_ANY_RESULT, .fixed = {-1, 1}},
+    {"tfl.tile", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.topk_v2", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.transpose", .traits = BOTH | QF_SAME_SCALE},
+    {"tfl.transpose_conv", .traits = BOTH | CHANNELS | QF_BIAS_OPTION},
+    {"tfl.unidirectional_sequence_lstm", .traits = QF_INT8 | RECURRENT},
+    {"tfl.unidirectional_sequence_rnn", .traits = RECURRENT},
+    {"tfl.unpack", .traits = BOTH | QF_SAME_SCALE},
+};
+// clang-format on
+
+static QfTensorType input_of(const QfKernelCall *call) { return qf_type_of(qf_operand(call->op, call->row->input)); }
+static QfTensorType weight_of(const QfKernelCall *call) { return qf_type_of(qf_operand(call->op, call->operand)); }
+static int64_t depth_of(QfTensorType type) { return type.rank > 0 ? type.shape[type.rank - 1] : 1; }
+
+static bool is_grouped_with_one_scale(const QfKernelCall *call) {
+  QfTensorType weight = weight_of(call);
+  return call->form.axis < 0 && weight.rank >= 2 && weight.shape[0] != 1 && depth_of(input_of(call)) > depth_of(weight);
+}
+
+static bool may_be_grouped_with_one_scale(const QfKernelCall *call) {
+  QfTensorType input = input_of(call);
+  return call->form.axis < 0 && (input.rank != 4 || depth_of(input) < 0);
+}
+
+static bool has_several_batch_axes(const QfKernelCall *call) {
+  QfTensorType input = input_of(call);
+  int count = 0;
+  for (int i = 0; i < input.rank - 2; i++) count += input.shape[i] != 1;
+  return count > 1;
+}
+
+// A batch of 1 can be resized.
+static bool may_have_several_batch_axes(const QfKernelCall *call) {
+  int rank = input_of(call).rank;
+  return rank != 2 && rank != 3;
+}
+
+static bool is_diagonal_weight(const QfKernelCall *call) {
+  return qf_operand_rule(call->row, call->operand).role == QF_ROLE_WEIGHTS && weight_of(call).rank == 1;
+}
+
+static bool has_float16_bias(const QfKernelCall *call) {
+  MlirOperation source = qf_producer(qf_operand(call->op, call->row->bias));
+  QfTensorType stored = qf_type_of(qf_operand(source, 0));
+  return call->row->bias && qf_op_is(source, "tfl.dequantize") && stored.kind == QF_ELEMENT_FLOAT && stored.bits == 16;
+}
+
+static bool has_no_tanh(const QfKernelCall *call) {
+  return strcmp(qf_as_string(qf_attr(call->op, "fused_activation_function"), ""), "TANH") != 0;
+}
+
+static bool is_diagonal(const QfKernelCall *call) {
+  return qf_as_bool(qf_attr(call->op, "diagonal_recurrent_tensors"), false);
+}
+
+static bool is_time_major(const QfKernelCall *call) { return qf_as_bool(qf_attr(call->op, "time_major"), false); }
+static bool has_no_rank(const QfKernelCall *call) { return input_of(call).rank < 1; }
+static bool is_no_matrix(const QfKernelCall *call) { return weight_of(call).rank != 2; }
+static bool reads_blocks(const QfKernelCall *call) { return qf_form_of(qf_operand(call->op, 0)).block_size; }
+
+// clang-format off
+#define LSTM_FAULTS(name) \
+    {name, QF_HYBRID, QF_WRONG, is_diagonal_weight, "the kernel reads diagonal recurrent weights as floats"}, \
+    {name, BOTH, QF_AVOIDED, has_no_tanh, "the integer kernel has no activation but tanh"}, \
+    {name, BOTH, QF_AVOIDED, is_diagonal, "the integer kernel has no diagonal form"}
+
+static const QfKernelFault faults[] = {
+    {"tfl.batch_matmul", QF_HYBRID, QF_WRONG, has_several_batch_axes,
+     "without XNNPACK, the hybrid kernel mixes up the rows of an input with several batch axes"},
+    {"tfl.batch_matmul", QF_HYBRID, QF_AVOIDED, may_have_several_batch_axes, "its input may get several batch axes"},
+    {"tfl.batch_matmul", QF_HYBRID, QF_AVOIDED, is_no_matrix, "the hybrid kernel is for weights of rank 2"},
+    {"tfl.bidirectional_sequence_rnn", QF_HYBRID, QF_WRONG, is_time_major,
+     "the hybrid kernel repeats a time-major sequence without resetting its state"},
+    {"tfl.conv_2d", QF_HYBRID, QF_WRONG, is_grouped_with_one_scale,
+     "the kernel needs a scale for each channel of a grouped convolution"},
+    {"tfl.conv_2d", QF_HYBRID, QF_AVOIDED, may_be_grouped_with_one_scale, "an input of unknown depth may be grouped"},
+    {"tfl.depthwise_conv_2d", QF_HYBRID, QF_AVOIDED, NULL,
+     "XNNPACK does not take the hybrid form, and the float form behind a dequantize is faster"},
+    {"tfl.dequantize", 0, QF_WRONG, reads_blocks, "the kernel misreads weights in blocks"},
+    {"tfl.fully_connected", QF_HYBRID, QF_AVOIDED, has_no_rank, "XNNPACK fails the load if the input has no rank"},
+    {"tfl.fully_connected", QF_HYBRID, QF_AVOIDED, is_no_matrix, "the hybrid kernel is for weights of rank 2"},
+    LSTM_FAULTS("tfl.lstm"),
+    LSTM_FAULTS("tfl.unidirectional_sequence_lstm"),
+    {"tfl.*", QF_HYBRID, QF_AVOIDED, has_float16_bias, "XNNPACK fails the load if a hybrid op has a float16 bias"},
+};
+// clang-format on
+
+static QfScaleLimit result_limit(QfArithmetic arithmetic, unsigned bits, double first, double second) {
+  static const char aborts[] = "the result's scale is so small that the kernel aborts the process";
+  double twice_larger = 2 * fmax(first, second);
+  switch (arithmetic) {
+    case QF_PLUS:
+    case QF_MINUS:
+      return (QfScaleLimit){twice_larger / (bits == 8 ? 0x1p20 : 0x1p15), aborts};
+    case QF_SQUARED_GAP:
+      return (QfScaleLimit){twice_larger * twice_larger / 0x1p14, aborts};
+    case QF_DOT:
+      if (bits == 8)
+        return (QfScaleLimit){first * second / 256, "the result's scale is so small that XNNPACK fails the load"};
+      return (QfScaleLimit){first * second / 128, "the result's scale is so small that the kernel overflows"};
+    case QF_TIMES:
+      return (QfScaleLimit){first * second / (bits == 8 ? 256 : 2), NULL};
+    case QF_RESCALE:
+    case QF_AVERAGE:
+    case QF_TOTAL:
+      return (QfScaleLimit){first / 128, NULL};
+    default:
+      return (QfScaleLimit){0};
+  }
+}
+
+// Below this scale, a division shifts its quotient right by more than 31 bits, which gives garbage.
+static double least_dividend(unsigned bits, double divisor, double quotient) {
+  return divisor * quotient * (bits == 8 ? 0x1p6 : 0x1p13);
+}
+
+static const QfScaleLimits limits = {
+    .result = result_limit,
+    .least_dividend = least_dividend,
+    .least_exponent = 0x1p-24,  // Below it, preparing an int8 softmax aborts the process.
+    .max_overshoot = 32,        // Some optimized kernels wrap around once a result is over a hundred times its range.
+};
+
+const QfTarget qf_target_litert = {"litert", QF_TARGET_LIST(rows, rows), QF_TARGET_LIST(faults, faults),
+                                   .limits = &limits};
