@@ -105,8 +105,8 @@ static QfStatus compare(QfCommandRun *run, Work *work) {
   qf_comparison_add_text(&run->text, &work->comparison);
   run->json = qf_comparison_json(&work->comparison);
   if (work->page) QF_TRY(write_page(work->page, run->json));
-  const QfOutputComparison *worst = qf_worst_output(&work->comparison);
-  double sqnr = qf_difference_sqnr(&worst->difference);
+  const QfOutputScore *worst = work->comparison.card.worst;
+  double sqnr = worst->score.sqnr;
   if (!(sqnr < given->min_sqnr)) return QF_OK;
   return qf_error("%s: the output '%s' has %.2f dB, below --min-sqnr %g", given->models[QF_QUANTIZED], worst->name,
                   sqnr, given->min_sqnr);

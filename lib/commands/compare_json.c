@@ -23,11 +23,11 @@ static json_t *model_json(const QfComparison *comparison, int side) {
                    (json_int_t)comparison->sizes[side], "latency_ms", qf_json_number(1000 * comparison->seconds[side]));
 }
 
-static json_t *output_json(const QfOutputComparison *output) {
+static json_t *output_json(const QfOutputScore *output) {
   json_t *json = json_object();
   json_object_set_new(json, "signature", qf_json_string(output->signature));
   json_object_set_new(json, "name", qf_json_string(output->name));
-  json_object_set_new(json, "sqnr_db", qf_json_decibels(qf_difference_sqnr(&output->difference)));
+  json_object_set_new(json, "sqnr_db", qf_json_decibels(output->score.sqnr));
   json_object_set_new(json, "cosine", qf_json_number(qf_difference_cosine(&output->difference)));
   json_object_set_new(json, "max_error", qf_json_number(output->difference.largest_error));
   json_object_set_new(json, "not_finite", json_integer((json_int_t)output->difference.lost));
@@ -64,15 +64,15 @@ static json_t *layer_json(QfArena *arena, const QfLayerComparison *layer) {
 json_t *qf_comparison_json(const QfComparison *comparison) {
   QfArena arena = {0};
   json_t *json = json_object(), *outputs = json_array(), *layers = json_array(), *worst = json_array();
-  QF_EACH (output, &comparison->outputs) json_array_append_new(outputs, output_json(output));
+  QF_EACH (output, &comparison->card.outputs) json_array_append_new(outputs, output_json(output));
   QF_EACH (layer, &comparison->layers) json_array_append_new(layers, layer_json(&arena, layer));
   QfLayerRanking ranking = qf_rank_layers(&arena, comparison);
   QF_EACH (layer, &ranking) json_array_append_new(worst, json_integer(*layer - comparison->layers.items));
   qf_arena_free(&arena);
   json_object_set_new(json, "version", json_integer(VERSION));
   json_object_set_new(json, "verdict", json_string(qf_verdict(comparison)));
-  json_object_set_new(json, "sqnr_db", qf_json_decibels(qf_difference_sqnr(&qf_worst_output(comparison)->difference)));
-  json_object_set_new(json, "samples", json_integer((json_int_t)comparison->samples));
+  json_object_set_new(json, "sqnr_db", qf_json_decibels(comparison->card.score.sqnr));
+  json_object_set_new(json, "samples", json_integer((json_int_t)comparison->card.samples));
   json_object_set_new(json, "layer_samples", json_integer((json_int_t)comparison->layer_samples));
   json_object_set_new(json, "float", model_json(comparison, QF_ORIGINAL));
   json_object_set_new(json, "quantized", model_json(comparison, QF_QUANTIZED));

@@ -19,7 +19,7 @@ const char *qf_short_name(QfArena *arena, const char *name) {
   return qf_arena_format(arena, "...%s", qf_printable(arena, tail));
 }
 
-static void add_output(QfText *text, QfArena *arena, const QfOutputComparison *output, bool with_signature) {
+static void add_output(QfText *text, QfArena *arena, const QfOutputScore *output, bool with_signature) {
   const QfDifference *difference = &output->difference;
   qf_text_add(text, "\nOutput '%s%s%s'\n", with_signature ? qf_printable(arena, output->signature) : "",
               with_signature ? "/" : "", qf_short_name(arena, output->name));
@@ -27,7 +27,7 @@ static void add_output(QfText *text, QfArena *arena, const QfOutputComparison *o
     qf_text_add(text, "  %.0f of %.0f values are no longer finite", difference->lost,
                 difference->lost + difference->count);
   } else {
-    qf_text_add(text, "  SQNR %s, cosine %.5f, largest error %.3g", qf_decibels(arena, qf_difference_sqnr(difference)),
+    qf_text_add(text, "  SQNR %s, cosine %.5f, largest error %.3g", qf_decibels(arena, output->score.sqnr),
                 qf_difference_cosine(difference), difference->largest_error);
   }
   if (!isnan(output->top1_agreement)) qf_text_add(text, ", top-1 agreement %.1f%%", 100 * output->top1_agreement);
@@ -42,11 +42,11 @@ static void add_output(QfText *text, QfArena *arena, const QfOutputComparison *o
 }
 
 static void add_outputs(QfText *text, QfArena *arena, const QfComparison *comparison) {
-  const QfOutputComparison *first = comparison->outputs.items, *worst = qf_worst_output(comparison);
+  const QfOutputScore *first = comparison->card.outputs.items, *worst = comparison->card.worst;
   bool with_signature = false;
-  QF_EACH (output, &comparison->outputs) with_signature |= strcmp(output->signature, first->signature) != 0;
+  QF_EACH (output, &comparison->card.outputs) with_signature |= strcmp(output->signature, first->signature) != 0;
   size_t hidden = 0;
-  QF_EACH (output, &comparison->outputs) {
+  QF_EACH (output, &comparison->card.outputs) {
     if (output < first + MAX_OUTPUTS || output == worst) {
       add_output(text, arena, output, with_signature);
     } else {
@@ -78,8 +78,8 @@ static void add_layers(QfText *text, QfArena *arena, const QfComparison *compari
 void qf_comparison_add_text(QfText *text, const QfComparison *comparison) {
   QfArena arena = {0};
   qf_text_add(text, "Verdict: %s (%s on %zu sample%s)\n", qf_verdict(comparison),
-              qf_decibels(&arena, qf_difference_sqnr(&qf_worst_output(comparison)->difference)), comparison->samples,
-              qf_plural((int64_t)comparison->samples));
+              qf_decibels(&arena, comparison->card.score.sqnr), comparison->card.samples,
+              qf_plural((int64_t)comparison->card.samples));
   qf_text_add(text, "Size:    ");
   qf_text_add_size(text, comparison->sizes[QF_ORIGINAL]);
   qf_text_add(text, " -> ");

@@ -142,19 +142,21 @@ QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output
   const QfModelFile *model = &quantizer->model;
   QfModelFile result;
   QfProgram *original = NULL, *quantized = NULL;
-  QfSpotCheck check = {0};
+  QfArena arena = {0};
+  QfScorecard card = {0};
   QfStatus status = qf_model_file_open_descriptor(qf_output_descriptor(output), "the quantized model", &result);
   if (!status) status = qf_model_file_import(&result);
   if (!status) status = program_of(model, &original);
   if (!status) status = program_of(&result, &quantized);
-  if (!status) status = qf_spot_check(quantizer->runner, original, quantized, &check);
-  summary->checked_samples = check.samples;
-  summary->sqnr = check.sqnr;
-  if (!status && check.samples && !(check.sqnr >= poor_sqnr))
+  if (!status) status = qf_spot_check(&arena, quantizer->runner, original, quantized, &card);
+  summary->checked_samples = card.samples;
+  summary->sqnr = card.score.sqnr;
+  if (!status && card.worst && card.score.sqnr < poor_sqnr)
     qf_warn(quantizer->pipeline.job.console,
             "output '%s' has an SQNR of only %.1f dB; `quantfold compare` shows where it is lost, and `quantfold tune` "
             "wins it back",
-            check.output, check.sqnr);
+            card.worst->name, card.score.sqnr);
+  qf_arena_free(&arena);
   qf_program_destroy(original);
   qf_program_destroy(quantized);
   qf_model_file_close(&result);

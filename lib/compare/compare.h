@@ -2,21 +2,7 @@
 #ifndef QF_COMPARE_COMPARE_H
 #define QF_COMPARE_COMPARE_H
 
-#include "execute/runner.h"
-#include "samples/labels.h"
-#include "score/difference.h"
-
-// Pairs of figures are for the float model and then the quantized one. A figure that does not apply is NaN.
-enum { QF_ORIGINAL, QF_QUANTIZED, QF_SIDES };
-
-typedef struct {
-  const char *signature, *name;
-  QfDifference difference;
-  double top1_agreement;
-  double accuracy[QF_SIDES];
-  double perplexity[QF_SIDES];
-  double kl_divergence;  // In nats, for each prediction.
-} QfOutputComparison;
+#include "score/scorer.h"
 
 enum { QF_HISTOGRAM_BINS = 64 };
 
@@ -59,9 +45,9 @@ typedef struct {
   const char *names[QF_SIDES];
   uint64_t sizes[QF_SIDES];
   double seconds[QF_SIDES];  // The median run.
-  size_t samples, layer_samples;
+  QfScorecard card;          // Of the outputs; it has a worst one.
+  size_t layer_samples;
   QF_VEC(uint64_t) sample_hashes;
-  QF_VEC(QfOutputComparison) outputs;
   QF_VEC(QfLayerComparison) layers;  // In the order in which they run.
 } QfComparison;
 
@@ -72,8 +58,6 @@ QfStatus qf_compare_outputs(QfRunner *runner, const QfComparedModel models[QF_SI
 QfStatus qf_compare_layers(QfRunner *runner, const QfComparedModel models[QF_SIDES], size_t max_samples,
                            QfComparison *comparison);
 
-// The output with the lowest SQNR, or NULL if none has values.
-const QfOutputComparison *qf_worst_output(const QfComparison *comparison);
 // "good", "degraded" or "broken".
 const char *qf_verdict(const QfComparison *comparison);
 

@@ -16,16 +16,8 @@ enum {
 };
 #define LITTLE_OF_RANGE 0.3
 
-const QfOutputComparison *qf_worst_output(const QfComparison *comparison) {
-  const QfOutputComparison *worst = NULL;
-  QF_EACH (output, &comparison->outputs) {
-    if (!worst || qf_difference_sqnr(&output->difference) < qf_difference_sqnr(&worst->difference)) worst = output;
-  }
-  return worst;
-}
-
 const char *qf_verdict(const QfComparison *comparison) {
-  double sqnr = qf_difference_sqnr(&qf_worst_output(comparison)->difference);
+  double sqnr = comparison->card.score.sqnr;
   return sqnr >= GOOD_FROM ? "good" : sqnr >= BROKEN_BELOW ? "degraded" : "broken";
 }
 

@@ -9,11 +9,10 @@
 #include "compare/rescaled.h"
 #include "constants/constant.h"
 #include "ir/tensors.h"
-#include "score/predictions.h"
 #include "targets/target.h"
 
 // A language model's prefill has shown most of its layers already, so few decode steps are needed.
-enum { DECODE_STRIDE = 64 };
+enum { LAYER_DECODE_STRIDE = 64 };
 
 typedef enum { ORIGINAL_VALUE, QUANTIZED_VALUE, SHADOW_VALUE, ROLES } Role;
 
@@ -202,7 +201,7 @@ static QfStatus visit_sample(void *context, const QfSampleVisit *visit) {
   const QfRun *runs[QF_SIDES];
   QfStatus status;
   do {
-    status = qf_next_runs(visit->sessions, observers, runs);
+    status = qf_sessions_next_pair(visit->sessions, observers, runs);
     for (LayerRun *layer = layers; layer < layers + count; layer++) {
       if (!status && runs[0]) read_layer(work, (size_t)(layer - layers), layer->traces);
       for (int role = 0; role < ROLES; role++) free(layer->traces[role].values);
@@ -242,7 +241,7 @@ static QfStatus measure(QfRunner *runner, const QfComparedModel models[QF_SIDES]
       .wanted = comparison->layer_samples,
       .visit = visit_sample,
       .context = work,
-      .decode_stride = DECODE_STRIDE,
+      .decode_stride = LAYER_DECODE_STRIDE,
   };
   if (!status) status = qf_runner_for_each(runner, &loop);
   size_t kept = 0;
@@ -264,16 +263,16 @@ static int compare_hashes(const void *a, const void *b) {
 static void choose_samples(Work *work, size_t max_samples) {
   QfComparison *comparison = work->comparison;
   uint64_t *hashes = comparison->sample_hashes.items;
-  qsort(hashes, comparison->samples, sizeof *hashes, compare_hashes);
-  size_t count = QF_MIN(max_samples, comparison->samples);
+  qsort(hashes, comparison->card.samples, sizeof *hashes, compare_hashes);
+  size_t count = QF_MIN(max_samples, comparison->card.samples);
   work->last_hash = hashes[count - 1];
-  while (count < comparison->samples && hashes[count] == work->last_hash) count++;
+  while (count < comparison->card.samples && hashes[count] == work->last_hash) count++;
   comparison->layer_samples = count;
 }
 
 QfStatus qf_compare_layers(QfRunner *runner, const QfComparedModel models[QF_SIDES], size_t max_samples,
                            QfComparison *comparison) {
-  if (!max_samples || !comparison->samples) return QF_OK;
+  if (!max_samples || !comparison->card.samples) return QF_OK;
   Work work = {.comparison = comparison, .lock = PTHREAD_MUTEX_INITIALIZER};
   QfInterface interface;
   QfStatus status = qf_interface_read(&work.arena, models[QF_ORIGINAL].module, &interface);

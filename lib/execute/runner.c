@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "execute/plan_executor.h"
 #include "execute/program_state.h"
@@ -69,12 +70,16 @@ static QfStatus open_samples(QfRunner *runner, const QfRunnerSetup *setup) {
   QfStatus status = qf_samples_open(setup->data, runner->inputs, &options->images, &runner->source);
   if (!status || !language_model) return status;
   // Data that does not fit all of a language model's inputs is tokens.
-  qf_status_free(status);
   runner->source = NULL;
   runner->inputs = &qf_token_inputs;
   size_t window_tokens = QF_MAX((size_t)options->window_tokens, qf_language_model_shortest_prefill(language_model));
   QfTokenData data = {setup->data, (size_t)options->windows, window_tokens, setup->tokenizer, runner->workers[0]};
-  return qf_token_source_open(&data, &runner->source);
+  QfStatus as_tokens = qf_token_source_open(&data, &runner->source);
+  // Arrays that fit neither reading may have been meant for either, so both faults are told.
+  if (as_tokens && !qf_is_text_path(setup->data) && strcmp(status->message, as_tokens->message) != 0)
+    as_tokens = qf_status_within(as_tokens, "%s; nor can it be read as token ids", status->message);
+  qf_status_free(status);
+  return as_tokens;
 }
 
 static QfStatus set_up(QfRunner *runner, const QfRunnerSetup *setup) {
@@ -158,7 +163,6 @@ static QfStatus take_sample(Sweep *sweep, QfArena *arena, QfSampleVisit *visit) 
     if (loop->wants && !loop->wants(loop->context, visit->position, visit->hash)) continue;
     if (loop->per_signature && sweep->taken_by_signature[sample->signature]++ >= loop->per_signature) continue;
     visit->sample = copy_sample(arena, sample, runner->inputs);
-    visit->number = sweep->taken;
     sweep->over = ++sweep->taken == loop->wanted;
   }
   return QF_OK;

@@ -46,7 +46,6 @@ const QfConsole *qf_runner_console(const QfRunner *runner);
 typedef struct {
   size_t lane;  // A thread with its worker. It picks a scratch buffer; no result may depend on it.
   size_t position;
-  size_t number;  // Among the samples that the loop takes.
   uint64_t hash;  // Of the sample's values: choose by this, not the position, to stay independent of their order.
   const QfSample *sample;
   QfSession *const *sessions;  // One for each program, already begun.

@@ -180,6 +180,14 @@ QfStatus qf_session_next(QfSession *session, const QfObserver *observer, const Q
   return at_sample(session, status);
 }
 
+QfStatus qf_sessions_next_pair(QfSession *const sessions[2], const QfObserver *observers, const QfRun *out_runs[2]) {
+  for (int side = 0; side < 2; side++) {
+    QF_TRY(qf_session_next(sessions[side], observers ? &observers[side] : NULL, &out_runs[side]));
+  }
+  if (!out_runs[0] != !out_runs[1]) return qf_error("one of the two models keeps state between runs, and one does not");
+  return QF_OK;
+}
+
 QfStatus qf_session_finish(QfSession *session, const QfObserver *observer) {
   const QfRun *run;
   do {

@@ -114,8 +114,7 @@ static QfStatus open_id_list(const QfTokenData *data, QfSampleSource *ids, QfSam
   return status;
 }
 
-// Whether the path is to be read as text, and not as arrays.
-static bool is_text_path(const char *path) {
+bool qf_is_text_path(const char *path) {
   struct stat file;
   const char *dot = strrchr(path, '.');
   if (dot && (!strcasecmp(dot, ".npz") || !strcasecmp(dot, ".npy"))) return false;
@@ -123,7 +122,7 @@ static bool is_text_path(const char *path) {
 }
 
 QfStatus qf_token_source_open(const QfTokenData *data, QfSampleSource **out_source) {
-  if (is_text_path(data->path)) return open_text(data, out_source);
+  if (qf_is_text_path(data->path)) return open_text(data, out_source);
   QfSampleSource *ids;
   QfStatus no_list = qf_samples_open(data->path, &single_ids, NULL, &ids);
   if (!no_list) return open_id_list(data, ids, out_source);

@@ -15,6 +15,9 @@ typedef struct {
   QfWorker *worker;  // Runs the tokenizer.
 } QfTokenData;
 
+// Whether a language model reads the path as text, and not as arrays.
+bool qf_is_text_path(const char *path);
+
 // An array with a row for each window is taken as it is. The caller closes the source.
 QfStatus qf_token_source_open(const QfTokenData *data, QfSampleSource **out_source);
 

@@ -23,6 +23,15 @@ void qf_difference_add(QfDifference *difference, const float *expected, const fl
   *difference = sum;
 }
 
+void qf_difference_merge(QfDifference *into, const QfDifference *from) {
+  into->signal += from->signal;
+  into->noise += from->noise;
+  into->product += from->product;
+  into->count += from->count;
+  into->lost += from->lost;
+  into->largest_error = fmax(into->largest_error, from->largest_error);
+}
+
 double qf_difference_sqnr(const QfDifference *difference) {
   if (difference->lost) return -INFINITY;
   if (!difference->count) return NAN;

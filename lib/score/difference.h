@@ -15,6 +15,7 @@ typedef struct {
 } QfDifference;
 
 void qf_difference_add(QfDifference *difference, const float *expected, const float *actual, size_t count);
+void qf_difference_merge(QfDifference *into, const QfDifference *from);
 
 // In dB. +inf if all are equal, -inf if one was lost, NaN if there were none.
 double qf_difference_sqnr(const QfDifference *difference);

@@ -14,8 +14,8 @@ QfStatus qf_trials_begin(QfArena *arena, const QfTuning *tuning, QfTrials *out_t
   *out_trials = (QfTrials){.arena = arena, .tuning = tuning, .model = model};
   out_trials->effects = qf_arena_alloc(arena, model.units.count, sizeof *out_trials->effects);
   double samples = fmin(fmax(PROBE_MULTIPLICATIONS / model.multiplications, MIN_PROBE_SAMPLES), MAX_PROBE_SAMPLES);
-  return qf_judge_create(tuning->runner, tuning->original, (size_t)samples, isnan(tuning->min_sqnr),
-                         &out_trials->judge);
+  QfMeasures measures = isnan(tuning->min_sqnr) ? QF_MEASURE_TOKEN_DIVERGENCE : QF_MEASURE_VALUES;
+  return qf_baseline_create(tuning->runner, tuning->original, (size_t)samples, measures, &out_trials->baseline);
 }
 
 QfMix *qf_mix_of(QfTrials *trials, const QfSchemeId *schemes) {
@@ -73,7 +73,7 @@ static QfStatus run_trial(QfTrials *trials, const QfRecipe *recipe, QfBuildKind 
       qf_arena_format(trials->arena, "Trial %zu (%zu layers)", ++trials->count, trials->model.units.count);
   QfProgram *program;
   QF_TRY(tuning->build(tuning->context, recipe, kind, &program, out_size));
-  QfStatus status = qf_judge_score(trials->judge, program, set, label, out_score);
+  QfStatus status = qf_baseline_score(trials->baseline, program, set, label, out_score);
   qf_program_destroy(program);
   return status;
 }

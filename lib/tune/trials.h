@@ -22,13 +22,13 @@ typedef struct {
   QfArena *arena;
   const QfTuning *tuning;
   QfLayerGroups model;
-  QfJudge *judge;
+  QfBaseline *baseline;
   QfEffect (*effects)[QF_SCHEME_COUNT];  // For each unit.
   QfMap mixes;
   size_t count;
 } QfTrials;
 
-// The caller destroys `judge`, after an error too.
+// The caller destroys `baseline`, after an error too.
 QfStatus qf_trials_begin(QfArena *arena, const QfTuning *tuning, QfTrials *out_trials);
 
 // Equal schemes give the same mix, so that no trial is made twice. It lives in the arena.

@@ -48,7 +48,7 @@ static QfStatus passes_search(Search *search, QfMix *mix, bool *out_passes) {
 static QfStatus meets_budget(Search *search, QfMix *mix, bool *out_meets) {
   *out_meets = true;
   for (QfSampleSet set = QF_SEARCH_SAMPLES; set <= QF_HELD_OUT_SAMPLES && *out_meets; set++) {
-    if (!qf_judge_sample_count(search->trials.judge, set)) continue;
+    if (!qf_baseline_sample_count(search->trials.baseline, set)) continue;
     QF_TRY(qf_mix_score(&search->trials, mix, set));
     *out_meets = !(mix->scores[set].sqnr < search->tuning->min_sqnr);
   }
@@ -57,9 +57,9 @@ static QfStatus meets_budget(Search *search, QfMix *mix, bool *out_meets) {
 
 // Where the probe samples are much the fewer, a mix that is likely to fail, or slow to run, tries them first.
 static QfStatus is_promising(Search *search, QfMix *mix, bool *out_promising) {
-  const QfJudge *judge = search->trials.judge;
+  const QfBaseline *baseline = search->trials.baseline;
   *out_promising = true;
-  if (3 * qf_judge_sample_count(judge, QF_PROBE_SAMPLES) > qf_judge_sample_count(judge, QF_SEARCH_SAMPLES))
+  if (3 * qf_baseline_sample_count(baseline, QF_PROBE_SAMPLES) > qf_baseline_sample_count(baseline, QF_SEARCH_SAMPLES))
     return QF_OK;
   QF_TRY(qf_mix_score(&search->trials, mix, QF_PROBE_SAMPLES));
   *out_promising = mix->scores[QF_PROBE_SAMPLES].sqnr >= search->tuning->min_sqnr - HOPELESS;
@@ -266,8 +266,8 @@ static bool is_within_budget(const QfTuning *tuning, double sqnr, uint64_t size)
 static QfStatus conclude(Search *search, QfTuned *tuned) {
   QfTrials *trials = &search->trials;
   QfMix *mix = search->mix;
-  tuned->search_samples = qf_judge_sample_count(trials->judge, QF_SEARCH_SAMPLES);
-  tuned->held_out_samples = qf_judge_sample_count(trials->judge, QF_HELD_OUT_SAMPLES);
+  tuned->search_samples = qf_baseline_sample_count(trials->baseline, QF_SEARCH_SAMPLES);
+  tuned->held_out_samples = qf_baseline_sample_count(trials->baseline, QF_HELD_OUT_SAMPLES);
   QfSampleSet check_set = tuned->held_out_samples ? QF_HELD_OUT_SAMPLES : QF_SEARCH_SAMPLES;
   QF_TRY(qf_mix_score(trials, mix, check_set));
   QF_TRY(qf_mix_recipe(trials, mix, &tuned->recipe));
@@ -291,7 +291,7 @@ QfStatus qf_tune(const QfTuning *tuning, QfTuned *out_tuned) {
   QfStatus status = qf_trials_begin(&out_tuned->arena, tuning, &search.trials);
   if (!status) status = run_search(&search);
   if (!status) status = conclude(&search, out_tuned);
-  qf_judge_destroy(search.trials.judge);
+  qf_baseline_destroy(search.trials.baseline);
   return status;
 }
 

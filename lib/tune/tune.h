@@ -2,7 +2,7 @@
 #ifndef QF_TUNE_TUNE_H
 #define QF_TUNE_TUNE_H
 
-#include "score/judge.h"
+#include "score/baseline.h"
 #include "tune/layer_groups.h"
 
 typedef enum {

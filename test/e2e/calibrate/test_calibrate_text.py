@@ -79,3 +79,16 @@ def test_text_is_split_by_sentencepiece_and_each_window_gets_its_start_token(mea
 )
 def test_tokens_that_cannot_be_fed_are_refused(measure, data, message):
     assert message in measure(data, status=1)
+
+
+def test_arrays_that_are_neither_the_inputs_nor_tokens_get_both_reasons(quantfold, tmp_path):
+    model, data = tmp_path / "chat.litertlm", tmp_path / "inputs.npz"
+    model.write_bytes(language_model.bundle(MODEL))
+    np.savez(data, tokens=np.ones((2, 1, 1), np.int32), position=np.zeros((2, 1), np.int32))
+    message = quantfold("calibrate", model, data, "-o", tmp_path / "stats.json", status=1).stderr
+    as_inputs, as_tokens = message.split("nor can it be read as token ids")
+    assert "input_pos" in as_inputs and "inputs.npz" in as_tokens
+
+
+def test_a_text_is_not_blamed_for_being_no_array(measure):
+    assert "NumPy" not in measure("some words", status=1)
