@@ -2,14 +2,15 @@
 #include "ir/bridge.h"
 #include "registry/registry.h"
 
-static MlirPass create(const void *descriptor, MlirStringRef options, MlirStringCallback on_error, void *user) {
+static bool add(const void *descriptor, MlirStringRef options, MlirOpPassManager manager, MlirStringCallback on_error,
+                void *user) {
   QfArena arena = {0};
-  MlirPass pass;
-  QfStatus status = qf_pass_create(descriptor, qf_arena_copy(&arena, options.data, options.length), NULL, &pass);
+  QfStatus status = qf_pass_add(descriptor, qf_arena_copy(&arena, options.data, options.length), manager);
+  bool is_added = !status;
   if (status) on_error(qf_ref(qf_arena_format(&arena, "%s\n", qf_printable(&arena, status->message))), user);
   qf_status_free(status);
   qf_arena_free(&arena);
-  return pass;
+  return is_added;
 }
 
 // MLIR prints the description after the pass's flag, so the options follow in it, a line each.
@@ -29,6 +30,6 @@ static const char *help_of(QfArena *arena, const QfPass *pass) {
 void qf_register_passes(void) {
   QfArena arena = {0};
   for (const QfPass *const *pass = qf_passes; *pass; pass++)
-    qf_bridge_register_pass((*pass)->name, help_of(&arena, *pass), create, *pass);
+    qf_bridge_register_pass((*pass)->name, help_of(&arena, *pass), add, *pass);
   qf_arena_free(&arena);
 }

@@ -3,13 +3,7 @@
 #define QF_CALIBRATE_INPUT_GRAMS_H
 
 #include "execute/runner.h"
-#include "ir/pass.h"
-#include "numerics/gram.h"
-
-typedef struct {
-  QfValues inputs;  // Float tensors, each read as rows of the sum's columns.
-  QfGram *gram;     // Borrowed.
-} QfGramRequest;
+#include "passes/rounding/compensate.h"
 
 // Runs all samples through `model`, whose probes are ignored, and adds every row that the inputs take.
 QfStatus qf_measure_grams(QfRunner *runner, const QfBlas *blas, QfProgramSource model, const QfGramRequest *requests,

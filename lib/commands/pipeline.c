@@ -1,86 +1,26 @@
-// The one road of every model.
+// A model's bytes through import, qf-quantize-model and export.
 #include "commands/pipeline.h"
 
-#include "calibrate/gptq.h"
+#include "calibrate/input_grams.h"
 #include "commands/model_file.h"
-#include "passes/verify/verify.h"
-#include "passes/weights/passes.h"
-#include "recipe/recipe.h"
 #include "tflite/tflite.h"
 
 enum { COPY_BYTES = 4 << 20 };
 
-static bool picks_any(const QfRule *rule, MlirModule module) {
-  QfArena arena = {0};
-  QfOps functions = qf_functions(&arena, mlirModuleGetOperation(module));
-  bool found = false;
-  for (size_t i = 0; i < functions.count && !found; i++) {
-    QfOps ops = qf_ops_within(&arena, functions.items[i]);
-    QF_EACH (op, &ops) found = found || qf_rule_picks(rule, *op, (int32_t)i);
-  }
-  qf_arena_free(&arena);
-  return found;
-}
-
-static void mark_used_flags(const QfRecipe *recipe, MlirModule module, bool *is_used) {
-  for (size_t i = 0; i < recipe->rules.count; i++) {
-    const QfRule *rule = &recipe->rules.items[i];
-    is_used[i] = is_used[i] || (rule->flag && picks_any(rule, module));
-  }
+static QfStatus measure_grams(const void *context, MlirModule module, const QfBlas *blas, const QfGramRequest *requests,
+                              size_t count) {
+  const QfPipeline *pipeline = context;
+  QfProgramSource model = {.name = pipeline->name, .module = module, .file = pipeline->job.source};
+  return qf_measure_grams(pipeline->runner, blas, model, requests, count);
 }
 
 QfStatus qf_pipeline_transform(const QfPipeline *pipeline, MlirModule module) {
-  const QfJob *job = &pipeline->job;
-  if (pipeline->is_flag_used) mark_used_flags(job->recipe, module, pipeline->is_flag_used);
-  if (qf_recipe_needs_stats(job->recipe)) QF_TRY(qf_run_static_pipeline(job, module, pipeline->statics));
-  QF_TRY(qf_pass_run(&qf_prepare_dynamic_range, job, module, "policy=runtime"));
-  QF_TRY(qf_pass_run(&qf_quantize, job, module, "policy=runtime enable-dynamic-range-quantization fold-weights=false"));
-  QF_TRY(qf_pass_run(&qf_post_quantize, job, module, "policy=runtime"));
-  if (!qf_recipe_has_int4(job->recipe)) return QF_OK;
-  if (pipeline->runner) return qf_compensate_int4(pipeline->runner, job, module, pipeline->name);
-  if (job->stats)
-    qf_report_note(job->report, false, "the int4 scales are weighted by the statistics",
-                   "compensating the rounding errors too needs the samples themselves, through --calibration");
-  return QF_OK;
-}
-
-static QfStatus find_breaches(MlirModule module, QfReport *out_breaches) {
-  QfJob job = {.report = out_breaches};
-  return qf_pass_run(&qf_verify, &job, module, "%s", "");
-}
-
-static uint64_t breach_key(const QfDecision *breach) {
-  uint64_t key = (uint64_t)(uint32_t)breach->subgraph << 32 | (uint32_t)breach->index;
-  for (const char *at = breach->reason; *at; at++) key = key * 1099511628211U + (uint8_t)*at;
-  return key;
-}
-
-// A breach that the input had already is a warning; a new one is an error.
-static QfStatus judge_breaches(const QfJob *job, QfReport *breaches, QfBytes model) {
-  QfReport old = {0};
-  MlirModule input = {0};
-  QfStatus status = qf_module_open(model, &input);
-  if (!status) status = find_breaches(input, &old);
-  qf_module_close(input);
-  QfMap known = {0};
-  QF_EACH (breach, &old.decisions) qf_map_add(&old.arena, &known, breach_key(breach));
-  QF_EACH (breach, &breaches->decisions) {
-    breach->warns = true;
-    qf_report_add(job->report, *breach);
-    if (!status && !qf_map_get(&known, breach_key(breach)))
-      status = qf_error("the result would break a rule of the runtime, so nothing is written: %s",
-                        qf_decision_text(&old.arena, breach));
-  }
-  qf_report_free(&old);
-  return status;
-}
-
-static QfStatus verify(const QfJob *job, MlirModule module, QfBytes model) {
-  QfReport breaches = {0};
-  QfStatus status = find_breaches(module, &breaches);
-  if (!status && breaches.decisions.count) status = judge_breaches(job, &breaches, model);
-  qf_report_free(&breaches);
-  return status;
+  const QfSampler sampler = {measure_grams, pipeline};
+  QfJob job = pipeline->job;
+  job.sampler = pipeline->runner ? &sampler : NULL;
+  QfPipelineOptions options = {.is_flag_used = pipeline->is_flag_used};
+  if (pipeline->statics) options.statics = *pipeline->statics;
+  return qf_pass_run_with(&qf_quantize_model, &job, module, &options);
 }
 
 static size_t count_changes(const QfReport *report) {
@@ -102,7 +42,6 @@ QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *ou
   MlirModule module = {0};
   QfStatus status = qf_module_open(model, &module);
   if (!status) status = qf_pipeline_transform(pipeline, module);
-  if (!status) status = verify(job, module, model);
   status = qf_status_within(status, "%s", pipeline->name);
   bool is_unchanged = count_changes(job->report) == changes && !qf_recipe_needs_stats(job->recipe);
   if (!status && is_unchanged)

@@ -1,10 +1,9 @@
-// The one road of every model: import, the passes, verification and export.
+// A model's bytes through import, qf-quantize-model and export.
 #ifndef QF_COMMANDS_PIPELINE_H
 #define QF_COMMANDS_PIPELINE_H
 
-#include "commands/pipeline_static.h"
 #include "execute/runner.h"
-#include "ir/pass.h"
+#include "passes/pipeline.h"
 #include "support/output.h"
 
 typedef struct {

@@ -29,10 +29,7 @@ static QfStatus check_flags(const QfQuantizerOptions *given, const QfRecipe *rec
   if (qf_recipe_needs_stats(recipe) && !given->calibration && !given->stats)
     return qf_usage_error(
         "integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
-  bool is_static = given->statics.strict || given->statics.io_type != QF_IO_FLOAT32 || given->statics.ranges.count;
-  if (is_static && !qf_recipe_needs_stats(recipe))
-    return qf_usage_error("--strict, --io-type and --range are for the schemes int8 and int16x8");
-  return qf_check_static_options(&given->statics);
+  return qf_check_static_options(&given->statics, recipe);
 }
 
 static QfStatus open_runner(QfQuantizer *quantizer) {
@@ -59,11 +56,7 @@ static QfStatus get_stats(QfQuantizer *quantizer) {
     return qf_calibrate(quantizer->runner, &calibration, &job->stats);
   }
   QF_TRY(qf_stats_load_for(path, fingerprint, &job->stats));
-  if (!qf_stats_coverage(job->stats)->samples)
-    return qf_error("%s: covers no samples; `merge-stats` joins it with the other shards", path);
-  if (qf_stats_coverage(job->stats)->shard_count)
-    qf_warn(job->console, "%s: covers only some shards of the samples; `merge-stats` joins them", path);
-  return QF_OK;
+  return qf_check_coverage(job->stats, path, job->console);
 }
 
 QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner,
@@ -75,19 +68,19 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
   QF_TRY(qf_recipe_from_flags(&given->recipe, &quantizer->recipe));
   QF_TRY(check_flags(given, &quantizer->recipe));
   QF_TRY(qf_model_file_open(given->model, &quantizer->model));
-  bool is_static = qf_recipe_needs_stats(&quantizer->recipe), has_int4 = qf_recipe_has_int4(&quantizer->recipe);
+  bool is_static = qf_recipe_needs_stats(&quantizer->recipe), has_low_bits = qf_recipe_has_low_bits(&quantizer->recipe);
   if (is_static && quantizer->model.is_bundle)
     return qf_error("%s: a bundle takes only the schemes with float activations, such as dynamic-int8 and dynamic-int4",
                     given->model);
   QF_TRY(qf_output_open(given->output, &quantizer->output));
 
-  if (!is_static && !has_int4 && !needs_runner) {
+  if (!is_static && !has_low_bits && !needs_runner) {
     if (given->calibration || given->stats)
       qf_warn(console, "this scheme needs no samples, so --%s is not used", given->stats ? "stats" : "calibration");
     return QF_OK;
   }
   if (given->calibration) QF_TRY(open_runner(quantizer));
-  if (has_int4) quantizer->pipeline.runner = quantizer->runner;
+  if (has_low_bits) quantizer->pipeline.runner = quantizer->runner;
   return is_static || given->stats ? get_stats(quantizer) : QF_OK;
 }
 

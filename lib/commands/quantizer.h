@@ -4,7 +4,6 @@
 
 #include "commands/model_file.h"
 #include "commands/pipeline.h"
-#include "commands/recipe_flags.h"
 #include "commands/summary.h"
 
 typedef struct {

@@ -7,7 +7,6 @@
 #include <strings.h>
 
 #include "commands/compare_report.h"
-#include "commands/pipeline_static.h"
 #include "commands/quantizer.h"
 #include "recipe/file.h"
 

@@ -35,15 +35,13 @@ void qf_bridge_set_properties(MlirOperation op, MlirAttribute dictionary) {
 #include <mlir/CAPI/Pass.h>
 #include <mlir/Pass/PassRegistry.h>
 
-void qf_bridge_register_pass(const char *name, const char *help, QfBridgeCreate *create, const void *descriptor) {
+void qf_bridge_register_pass(const char *name, const char *help, QfBridgeAdd *add, const void *descriptor) {
   using OnError = llvm::function_ref<mlir::LogicalResult(const llvm::Twine &)>;
-  auto add = [=](mlir::OpPassManager &manager, llvm::StringRef options, OnError on_error) {
+  auto build = [=](mlir::OpPassManager &manager, llvm::StringRef options, OnError on_error) {
     auto forward = [](MlirStringRef message, void *user) { (void)(*static_cast<OnError *>(user))(unwrap(message)); };
-    mlir::Pass *pass = unwrap(create(descriptor, wrap(options), forward, &on_error));
-    if (pass) manager.addPass(std::unique_ptr<mlir::Pass>(pass));
-    return mlir::success(pass != nullptr);
+    return mlir::success(add(descriptor, wrap(options), wrap(&manager), forward, &on_error));
   };
-  mlir::registerPassPipeline(name, help, add, [](auto) {});
+  mlir::registerPassPipeline(name, help, build, [](auto) {});
 }
 #endif
 

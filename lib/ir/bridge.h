@@ -21,9 +21,10 @@ void qf_bridge_set_properties(MlirOperation op, MlirAttribute dictionary);
 
 // Only in the driver and the plugin.
 
-// Makes a pass from its option string. Gives a null pass, after a call of `on_error`, if the options are wrong.
-typedef MlirPass QfBridgeCreate(const void *descriptor, MlirStringRef options, MlirStringCallback on_error, void *user);
-void qf_bridge_register_pass(const char *name, const char *help, QfBridgeCreate *create, const void *descriptor);
+// Adds a pass, made from its option string. Gives false, after a call of `on_error`, if the options are wrong.
+typedef bool QfBridgeAdd(const void *descriptor, MlirStringRef options, MlirOpPassManager manager,
+                         MlirStringCallback on_error, void *user);
+void qf_bridge_register_pass(const char *name, const char *help, QfBridgeAdd *add, const void *descriptor);
 // Does the work of `mlir-opt`, and writes to `output` in place of the file that was named. Returns the exit status.
 typedef int QfBridgeWork(void *work, const char *output);
 // Gets the files that the command line names, and returns the exit status.

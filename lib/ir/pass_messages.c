@@ -48,6 +48,15 @@ int32_t qf_pass_subgraph(QfPassRun *run, MlirOperation op) {
   return position ? *position : -1;
 }
 
+void qf_pass_note(QfPassRun *run, bool warns, const char *reason, const char *detail) {
+  if (run->job->report) {
+    qf_report_note(run->job->report, warns, reason, detail);
+  } else if (warns) {
+    const char *text = qf_decision_text(&run->arena, &(QfDecision){.reason = reason, .detail = detail});
+    qf_bridge_emit_warning(mlirOperationGetLocation(run->root), qf_printable(&run->arena, text));
+  }
+}
+
 void qf_pass_decide(QfPassRun *run, MlirOperation op, MlirValue value, QfDecision decision) {
   MlirOperation place = op.ptr ? op : qf_producer(value);
   decision.op = op.ptr ? qf_op_name(op) : NULL;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recipe/recipe.h"
+
 #include "support/text.h"
 
 enum { MAX_QUOTED = 60 };
@@ -84,6 +86,6 @@ QfStatus qf_fields_read(json_t *object, const QfField *fields, void *values) {
 }
 
 QfStatus qf_check_block_size(int64_t size) {
-  if (size == 0 || size == 32 || size == 64 || size == 128 || size == 256) return QF_OK;
+  if (qf_is_block_size(size)) return QF_OK;
   return qf_error("'block_size' is %ld, but quantfold takes 32, 64, 128, 256, or 0 for whole channels", (long)size);
 }

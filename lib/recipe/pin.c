@@ -3,15 +3,21 @@
 
 #include <string.h>
 
+#include "constants/constant.h"
 #include "ir/attributes.h"
 
 #define CHOICE "qf.choice"
 
 void qf_pin_choice(MlirOperation op, QfChoice choice) {
   MlirContext context = mlirOperationGetContext(op);
-  MlirNamedAttribute entries[] = {qf_named("scheme", qf_string_attr(context, qf_scheme_names[choice.scheme])),
-                                  qf_named("per_tensor", mlirUnitAttrGet(context))};
-  qf_set_attr(op, CHOICE, mlirDictionaryAttrGet(context, choice.per_tensor ? 2 : 1, entries));
+  MlirNamedAttribute entries[4] = {qf_named("scheme", qf_string_attr(context, qf_scheme_names[choice.scheme]))};
+  intptr_t count = 1;
+  if (choice.per_tensor) entries[count++] = qf_named("per_tensor", mlirUnitAttrGet(context));
+  if (choice.block_size != QF_DEFAULT_BLOCK_SIZE)
+    entries[count++] = qf_named("block_size", qf_int_attr(context, 64, choice.block_size));
+  if (choice.min_elements != QF_DEFAULT_MIN_ELEMENTS)
+    entries[count++] = qf_named("min_elements", qf_int_attr(context, 64, choice.min_elements));
+  qf_set_attr(op, CHOICE, mlirDictionaryAttrGet(context, count, entries));
 }
 
 bool qf_pinned_choice(MlirOperation op, QfChoice *out_choice) {
@@ -21,7 +27,35 @@ bool qf_pinned_choice(MlirOperation op, QfChoice *out_choice) {
     if (strcmp(name, qf_scheme_names[i]) != 0) continue;
     *out_choice = qf_default_choice((QfSchemeId)i);
     out_choice->per_tensor = qf_entry(pinned, "per_tensor").ptr;
-    return true;
+    out_choice->min_elements = qf_as_int(qf_entry(pinned, "min_elements"), QF_DEFAULT_MIN_ELEMENTS);
+    out_choice->block_size = qf_as_int(qf_entry(pinned, "block_size"), QF_DEFAULT_BLOCK_SIZE);
+    return qf_is_block_size(out_choice->block_size);
   }
   return false;
+}
+
+static bool are_equal(QfChoice a, QfChoice b) {
+  return a.scheme == b.scheme && a.per_tensor == b.per_tensor && a.block_size == b.block_size &&
+         a.min_elements == b.min_elements;
+}
+
+static void match_op(const QfRecipe *recipe, MlirOperation op, int32_t subgraph, bool *is_flag_used) {
+  QF_EACH (position, &recipe->general) {
+    const QfRule *rule = &recipe->rules.items[*position];
+    if (rule->flag && !is_flag_used[*position]) is_flag_used[*position] = qf_rule_picks(rule, op, subgraph);
+  }
+  if (qf_is_constant_op(op)) return;
+  QfChoice choice = qf_recipe_choose(recipe, op, subgraph);
+  if (!are_equal(choice, recipe->fallback)) qf_pin_choice(op, choice);
+}
+
+void qf_match_recipe(const QfRecipe *recipe, MlirOperation module, bool *is_flag_used) {
+  if (!recipe->rules.count) return;
+  QfArena arena = {0};
+  QfOps functions = qf_functions(&arena, module);
+  for (size_t i = 0; i < functions.count; i++) {
+    QfOps ops = qf_ops_within(&arena, functions.items[i]);
+    QF_EACH (op, &ops) match_op(recipe, *op, (int32_t)i, is_flag_used);
+  }
+  qf_arena_free(&arena);
 }

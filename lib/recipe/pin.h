@@ -4,9 +4,12 @@
 
 #include "recipe/recipe.h"
 
-// Sets `qf.choice = {scheme = "int8", per_tensor}`. The sizes, which only weight schemes read, are not kept.
+// Writes on each op of the module the choice that the rules make for it, unless that is the fallback or the op has one.
+// `is_flag_used` has an item for each rule, which is made true if the rule comes from a flag and picks an op.
+void qf_match_recipe(const QfRecipe *recipe, MlirOperation module, bool *is_flag_used);
+// Sets `qf.choice = {scheme = "dynamic-int4", block_size = 64, min_elements = 16, per_tensor}`, less the defaults.
 void qf_pin_choice(MlirOperation op, QfChoice choice);
-// False if the op has none, or one that names no scheme.
+// False if the op has none, or one that names no scheme or a wrong block size.
 bool qf_pinned_choice(MlirOperation op, QfChoice *out_choice);
 
 #endif

@@ -5,8 +5,8 @@
 #include <pcre2.h>
 #include <string.h>
 
-#include "constants/constant.h"
 #include "ir/tensors.h"
+#include "ops/layer.h"
 #include "recipe/pin.h"
 #include "support/text.h"
 
@@ -16,6 +16,8 @@
 QfChoice qf_default_choice(QfSchemeId scheme) {
   return (QfChoice){.scheme = scheme, .block_size = QF_DEFAULT_BLOCK_SIZE, .min_elements = QF_DEFAULT_MIN_ELEMENTS};
 }
+
+bool qf_is_block_size(int64_t size) { return !size || (size >= 32 && size <= 256 && !(size & (size - 1))); }
 
 static QfStatus compile(QfArena *arena, QfRule *rule) {
   int code = 0;
@@ -79,21 +81,14 @@ static bool joined_names_match(const QfRule *rule, MlirOperation op) {
   return found;
 }
 
-// A weight keeps its name on the way to its op.
-static bool is_weight(MlirValue value) {
-  MlirOperation source = qf_producer(value);
-  if (qf_op_is(source, "tfl.quantize") || qf_op_is(source, "tfl.cast")) source = qf_producer(qf_operand(source, 0));
-  return qf_is_constant_op(source);
-}
-
 static bool names_match(const QfRule *rule, MlirOperation op) {
   if (rule->pattern_joined) return joined_names_match(rule, op);
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
     if (matches(rule, qf_tensor_name(qf_result(op, i)))) return true;
   for (intptr_t i = 0; rule->pattern_weights && i < mlirOperationGetNumOperands(op); i++) {
-    MlirValue value = qf_operand(op, i);
-    if (qf_op_is(qf_producer(value), "tfl.dequantize")) value = qf_operand(qf_producer(value), 0);
-    if (is_weight(value) && matches(rule, qf_tensor_name(value))) return true;
+    // A weight keeps its name on the way to its op.
+    QfLayerOperand operand = qf_layer_operand(op, i);
+    if (qf_is_from_constant(operand) && matches(rule, qf_tensor_name(operand.stored))) return true;
   }
   return false;
 }
@@ -117,18 +112,17 @@ QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subg
   return exact ? recipe->rules.items[*exact].choice : recipe->fallback;
 }
 
-// Whether the fallback or any rule has this scheme.
-static bool uses_scheme(const QfRecipe *recipe, QfSchemeId scheme) {
+// Whether the scheme of the fallback or of any rule passes the test.
+static bool any_scheme(const QfRecipe *recipe, bool (*test)(QfSchemeId scheme)) {
   QF_EACH (rule, &recipe->rules) {
-    if (rule->choice.scheme == scheme) return true;
+    if (test(rule->choice.scheme)) return true;
   }
-  return recipe->fallback.scheme == scheme;
+  return test(recipe->fallback.scheme);
 }
 
-bool qf_recipe_needs_stats(const QfRecipe *recipe) {
-  return uses_scheme(recipe, QF_SCHEME_INT8) || uses_scheme(recipe, QF_SCHEME_INT16X8);
-}
+static bool is_static(QfSchemeId scheme) { return qf_schemes[scheme].activation_bits; }
+static bool is_low_bit(QfSchemeId scheme) { return qf_is_low_bit(qf_scheme_format(scheme)); }
 
-bool qf_recipe_has_int4(const QfRecipe *recipe) {
-  return uses_scheme(recipe, QF_SCHEME_DYNAMIC_INT4) || uses_scheme(recipe, QF_SCHEME_WEIGHT_INT4);
-}
+bool qf_recipe_needs_stats(const QfRecipe *recipe) { return any_scheme(recipe, is_static); }
+
+bool qf_recipe_has_low_bits(const QfRecipe *recipe) { return any_scheme(recipe, is_low_bit); }

@@ -38,6 +38,8 @@ typedef struct QfRecipe {
 } QfRecipe;
 
 QfChoice qf_default_choice(QfSchemeId scheme);
+// 32, 64, 128, 256, or 0.
+bool qf_is_block_size(int64_t size);
 // Copies the strings. A wrong pattern is a usage error.
 QfStatus qf_recipe_add(QfRecipe *recipe, QfRule rule);
 void qf_recipe_free(QfRecipe *recipe);
@@ -47,6 +49,6 @@ bool qf_rule_picks(const QfRule *rule, MlirOperation op, int32_t subgraph);
 QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subgraph);
 // Whether any op may get integer activations.
 bool qf_recipe_needs_stats(const QfRecipe *recipe);
-bool qf_recipe_has_int4(const QfRecipe *recipe);
+bool qf_recipe_has_low_bits(const QfRecipe *recipe);
 
 #endif

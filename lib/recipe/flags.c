@@ -1,5 +1,5 @@
 // From flags to a recipe.
-#include "commands/recipe_flags.h"
+#include "recipe/flags.h"
 
 #include "recipe/file.h"
 
@@ -24,12 +24,11 @@ static QfStatus choose_fallback(const QfRecipeFlags *flags, QfChoice *out_choice
   if (flags->min_elements >= 0) choice.min_elements = flags->min_elements;
   if (flags->block_size >= 0) choice.block_size = flags->block_size;
   *out_choice = choice;
-  int64_t block = choice.block_size;
-  if (block && (block < 32 || block > 256 || block & (block - 1)))
+  if (!qf_is_block_size(choice.block_size))
     return qf_usage_error("--block-size: takes 32, 64, 128, 256, or 0 for one scale per channel");
   if (flags->file && (flags->scheme >= 0 || flags->min_elements >= 0 || flags->block_size >= 0 || flags->per_tensor))
     return qf_usage_error("a recipe takes the place of --scheme, --min-elements, --block-size and --per-tensor");
-  if (flags->block_size > 0 && choice.scheme != QF_SCHEME_DYNAMIC_INT4)
+  if (flags->block_size > 0 && !(qf_schemes[choice.scheme].hybrid && qf_scheme_format(choice.scheme)->block_size))
     return qf_usage_error("--block-size is for --scheme dynamic-int4");
   return QF_OK;
 }

@@ -1,6 +1,6 @@
 // The flags that say which scheme each op gets, and the recipe that they make.
-#ifndef QF_COMMANDS_RECIPE_FLAGS_H
-#define QF_COMMANDS_RECIPE_FLAGS_H
+#ifndef QF_RECIPE_FLAGS_H
+#define QF_RECIPE_FLAGS_H
 
 #include "recipe/recipe.h"
 #include "support/options.h"
@@ -11,7 +11,7 @@ typedef struct {
   int64_t min_elements, block_size;
   bool per_tensor;
   QfStrings skip, skip_ops;
-  const char *file;  // Not in the table below: only `quantize` takes a recipe.
+  const char *file;  // Not in the table below: `tune` takes no recipe.
 } QfRecipeFlags;
 
 extern const QfOption qf_recipe_options[];

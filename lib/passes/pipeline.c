@@ -1,0 +1,183 @@
+// qf-quantize-model: the one list of steps, which the commands, the driver and the plugin all run.
+#include "passes/pipeline.h"
+
+#include <mlir-c/Dialect/Arith.h>
+#include <string.h>
+
+#include "passes/pipeline_ends.h"
+#include "passes/rounding/compensate.h"
+#include "passes/weights/passes.h"
+#include "stats/file.h"
+#include "targets/target.h"
+
+static void range_options(QfText *text, const QfStaticOptions *given) {
+  QF_EACH (range, &given->ranges) {
+    char quote = strchr(*range, '"') ? '\'' : '"';
+    qf_text_add(text, "range=%c%s%c ", quote, *range, quote);
+  }
+}
+
+static void smooth_options(QfText *text, const QfStaticOptions *given) {
+  qf_text_add(text, "strict=%d", given->strict);
+}
+
+static void method_options(QfText *text, const QfStaticOptions *given) {
+  qf_text_add(text, "method=%s", qf_range_method_names[given->range_method]);
+}
+
+static void params_options(QfText *text, const QfStaticOptions *given) {
+  qf_text_add(text, "strict=%d keep-islands=%d io-type=%s", given->strict, given->keep_islands,
+              qf_io_type_names[given->io_type]);
+}
+
+typedef struct {
+  const QfPass *pass;
+  bool (*when)(const QfRecipe *recipe);  // NULL for always.
+  const char *method;                    // The name by which `without` leaves it out; NULL if it cannot.
+  const char *options;                   // Those that are fixed.
+  void (*add_options)(QfText *text, const QfStaticOptions *given);
+} Row;
+
+static const Row rows[] = {
+    {.pass = &qf_check_input},
+    {.pass = &qf_match_rules},
+    // Integer activations.
+    {&qf_attach_stats, qf_recipe_needs_stats, .add_options = range_options},
+    {&qf_bound_masks, .when = qf_recipe_needs_stats},
+    // Smoothing comes first, since it keeps the outliers that a choice of range would cut off.
+    {&qf_smooth, qf_recipe_needs_stats, .method = "smooth", .add_options = smooth_options},
+    {&qf_choose_ranges, qf_recipe_needs_stats, .add_options = method_options},
+    {&qf_equalize, qf_recipe_needs_stats, .method = "equalize"},
+    {&qf_pool_to_mean, qf_recipe_needs_stats, .method = "pool-to-mean"},
+    {&qf_narrow_ranges, .when = qf_recipe_needs_stats},
+    {&qf_choose_params, qf_recipe_needs_stats, .add_options = params_options},
+    {&qf_correct_bias, qf_recipe_needs_stats, .method = "correct-bias"},
+    {&qf_fold_to_integer, qf_recipe_needs_stats, .options = "fold-weights=false"},
+    // The weights of the ops that are still float.
+    {&qf_prepare_dynamic_range, .options = "policy=runtime"},
+    {&qf_quantize, .options = "policy=runtime enable-dynamic-range-quantization fold-weights=false"},
+    {&qf_post_quantize, .options = "policy=runtime"},
+    {&qf_compensate, .when = qf_recipe_has_low_bits},
+    {.pass = &qf_check_result},
+};
+
+#define METHODS "smooth, equalize, pool-to-mean, correct-bias, or all"
+
+const QfOption qf_static_options[] = {
+    QF_BOOL_OPTION(QfStaticOptions, strict, "strict", false, "Under int8 and int16x8, fail if an op would stay float"),
+    QF_CHOICE_OPTION(QfStaticOptions, io_type, "io-type", "float32", qf_io_type_names,
+                     "The type of inputs and outputs under int8 and int16x8"),
+    QF_LIST_OPTION(QfStaticOptions, ranges, "range", "Set the range of an input, an output or an activation by hand",
+                   .metavar = "NAME=MIN:MAX"),
+    QF_CHOICE_OPTION(QfStaticOptions, range_method, "range-method", "least-squares", qf_range_method_names,
+                     "How the ranges of integer activations are chosen"),
+    QF_LIST_OPTION(QfStaticOptions, without, "without", "Under int8 and int16x8, leave out a method: " METHODS,
+                   .metavar = "METHOD"),
+    {0},
+};
+
+static bool names(const char *name, const Row *row) {
+  return row->method && (!strcmp(name, "all") || !strcmp(name, row->method));
+}
+
+static QfStatus check_range(const char *text) {
+  QfArena arena = {0};
+  QfHandRange range;
+  QfStatus status = qf_parse_hand_range(&arena, text, &range);
+  qf_arena_free(&arena);
+  if (status || !strchr(text, '"') || !strchr(text, '\'')) return status;
+  return qf_usage_error("the name in the range '%s' cannot have both kinds of quotes", text);
+}
+
+QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe *recipe) {
+  bool is_static = options->strict || options->io_type != QF_IO_FLOAT32 || options->ranges.count;
+  if (is_static && !qf_recipe_needs_stats(recipe))
+    return qf_usage_error("--strict, --io-type and --range are for the schemes int8 and int16x8");
+  QF_EACH (name, &options->without) {
+    bool is_known = false;
+    for (size_t i = 0; i < QF_COUNT(rows); i++) is_known |= names(*name, &rows[i]);
+    if (!is_known) return qf_usage_error("--without: '%s' is not a method; give " METHODS, *name);
+  }
+  QF_EACH (range, &options->ranges) QF_TRY(check_range(*range));
+  return QF_OK;
+}
+
+static bool is_wanted(const Row *row, const QfStaticOptions *given, const QfRecipe *recipe) {
+  QF_EACH (name, &given->without) {
+    if (names(*name, row)) return false;
+  }
+  return !row->when || row->when(recipe);
+}
+
+static const char *const target_names[] = {"litert", NULL};
+static const QfTarget *const targets[] = {&qf_target_litert};
+
+// Does what a command has done before it calls the pipeline.
+static QfStatus open_files(QfPipelineState *state) {
+  const QfPipelineOptions *given = state->options;
+  const QfRecipe *recipe = state->recipe = &state->own_recipe;
+  QF_TRY(qf_recipe_from_flags(&given->recipe, &state->own_recipe));
+  if (qf_recipe_needs_stats(recipe) && !given->stats)
+    return qf_usage_error("integer activations need statistics: give stats=FILE, from `quantfold calibrate`");
+  QF_TRY(qf_check_static_options(&given->statics, recipe));
+  bool reads_stats = given->stats && (qf_recipe_needs_stats(recipe) || qf_recipe_has_low_bits(recipe));
+  return reads_stats ? qf_stats_load(given->stats, &state->own_stats) : QF_OK;
+}
+
+static void release(void *shared) {
+  QfPipelineState *state = shared;
+  qf_recipe_free(&state->own_recipe);
+  qf_stats_destroy(state->own_stats);
+}
+
+static QfStatus expand(const void *options, QfSequence *sequence) {
+  QfPipelineState *state = QF_NEW(&sequence->arena, QfPipelineState, 1);
+  *state = (QfPipelineState){.options = options, .recipe = sequence->job.recipe};
+  sequence->shared = state;
+  sequence->release = release;
+  if (!state->recipe) {
+    QF_TRY(open_files(state));
+    sequence->job.stats = state->own_stats;
+    sequence->job.target = targets[state->options->target];
+  }
+  state->fallback.fallback = state->recipe->fallback;
+  sequence->job.recipe = &state->fallback;
+
+  const QfStaticOptions *given = &state->options->statics;
+  for (const Row *row = rows; row < rows + QF_COUNT(rows); row++) {
+    if (!is_wanted(row, given, state->recipe)) continue;
+    QfText text = {0};
+    qf_text_add(&text, "%s ", row->options ? row->options : "");
+    if (row->add_options) row->add_options(&text, given);
+    QF_PUSH(&sequence->arena, &sequence->steps, (QfStep){row->pass, qf_text_move_to(&text, &sequence->arena)});
+  }
+  return QF_OK;
+}
+
+static const QfOption options[] = {
+    QF_OPTION_GROUP_OF(QfPipelineOptions, recipe, qf_recipe_options),
+    QF_STRING_OPTION(QfPipelineOptions, recipe.file, "recipe", NULL,
+                     "A recipe, ours or AI Edge Quantizer's, in place of the scheme", .metavar = "FILE"),
+    QF_STRING_OPTION(QfPipelineOptions, stats, "stats", NULL, "Statistics from `quantfold calibrate`",
+                     .metavar = "FILE"),
+    QF_CHOICE_OPTION(QfPipelineOptions, target, "target", "litert", target_names,
+                     "The runtime that will run the model"),
+    QF_OPTION_GROUP_OF(QfPipelineOptions, statics, qf_static_options),
+    {0},
+};
+
+const QfPass qf_quantize_model = {
+    .name = "qf-quantize-model",
+    .summary = "Run every pass of `quantfold quantize`",
+    .description =
+        "Between `quantfold import` and `quantfold export`, it gives the bytes that `quantfold quantize` gives with "
+        "the same options. `--mlir-print-ir-after-all` shows each step. Weights stay as `tfl.quantize` ops marked "
+        "`qf.fold`, which export computes.\n\n"
+        "It has no samples, so it does not compensate rounding errors. It has no file either. So a model with nothing "
+        "to quantize is exported anew, where the command copies it. And it cannot check the statistics' fingerprint: "
+        "it warns only if they do not fit the tensors' types.",
+    .options = options,
+    .options_size = sizeof(QfPipelineOptions),
+    .dialects = {mlirGetDialectHandle__arith__},
+    .expand = expand,
+};

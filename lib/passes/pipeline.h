@@ -1,0 +1,37 @@
+// qf-quantize-model: the passes that every program runs, and the options that steer them.
+#ifndef QF_PASSES_PIPELINE_H
+#define QF_PASSES_PIPELINE_H
+
+#include "passes/accuracy/passes.h"
+#include "passes/static/passes.h"
+#include "recipe/flags.h"
+
+typedef struct {
+  bool strict;
+  QfIoType io_type;
+  QfStrings ranges;
+  QfRangeMethod range_method;
+  QfStrings without;
+  bool keep_islands;  // Not a flag: it lets `tune` measure a stretch of integer ops alone.
+} QfStaticOptions;
+
+extern const QfOption qf_static_options[];
+
+typedef struct {
+  // For a job that has no recipe. One that has, brings its statistics and target too, and has checked the options.
+  QfRecipeFlags recipe;
+  const char *stats;
+  int target;
+  QfStaticOptions statics;
+  bool *is_flag_used;  // Not a flag. If set, it is filled as by `qf_match_recipe`, and the caller does the warning.
+} QfPipelineOptions;
+
+// Weights stay deferred.
+extern const QfPass qf_quantize_model;
+
+// Finds wrong usage, so that it can be refused before any sample runs.
+QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe *recipe);
+// Refuses statistics of no samples, and warns of those of only some shards.
+QfStatus qf_check_coverage(const struct QfStats *stats, const char *path, const QfConsole *console);
+
+#endif
