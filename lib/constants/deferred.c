@@ -175,3 +175,9 @@ QfStatus qf_fold_weight(const QfJob *job, MlirOperation op, MlirValue *out_const
   qf_arena_free(&arena);
   return status;
 }
+
+bool qf_is_wide_bias(MlirValue value) {
+  QfConstant constant;
+  return qf_type_of(value).quantized &&
+         (qf_has_attr(qf_producer(value), QF_INT64) || (qf_constant_of(value, &constant) && constant.type.bits == 64));
+}

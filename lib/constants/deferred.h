@@ -13,6 +13,8 @@
 #define QF_FOLD "qf.fold"
 // On a deferred bias whose type says 32 bits, the most that MLIR allows, but which is stored in 64.
 #define QF_INT64 "qf.int64"
+// Whether a quantized constant is stored in 64 bits, which its type cannot say.
+bool qf_is_wide_bias(MlirValue value);
 // On a blockwise weight: the elements in a block, which runs along the last axis; and a float16 scale for each.
 #define QF_BLOCK_SIZE "qf.block_size"
 #define QF_BLOCK_SCALES "qf.block_scales"

@@ -7,7 +7,7 @@ static const char leaves_float[] = "the converter leaves its weights float";
 static const char mixes[] = "the converter quantizes its weights one by one, although the kernel cannot mix them";
 
 static const QfKernelException exceptions[] = {
-    {"tfl.*", .lacks = QF_LOW_BITS | QF_BLOCKS, .why = "the converter's passes write no weights of under 8 bits"},
+    {"tfl.*", .lacks = QF_ANY_LOW_BITS | QF_BLOCKS, .why = "the converter's passes write no weights of under 8 bits"},
     {"tfl.batch_matmul", .lacks = QF_PER_CHANNEL, .why = "the converter gives its weights one scale"},
     {"tfl.bidirectional_sequence_lstm", .lacks = QF_WHOLE, .why = mixes},
     {"tfl.bidirectional_sequence_rnn", .lacks = ALL_WEIGHT_TRAITS, .why = leaves_float},

@@ -5,6 +5,7 @@
 #include <mlir-c/Dialect/Quant.h>
 
 #include "constants/deferred.h"
+#include "numerics/format.h"
 
 QfWeightForm qf_form_of(MlirValue value) {
   QfTensorType type = qf_type_of(value);
@@ -16,18 +17,22 @@ QfWeightForm qf_form_of(MlirValue value) {
 }
 
 const char *qf_form_name(QfArena *arena, QfWeightForm form) {
-  if (form.bits == 16) return "float16";
+  const QfNumberFormat *format = qf_weight_format(form.bits);
+  if (format && format->is_float) return format->name;
   if (form.block_size) return qf_arena_format(arena, "int%d in blocks of %" PRId64, form.bits, form.block_size);
   return qf_arena_format(arena, "int%d per %s", form.bits, form.axis < 0 ? "tensor" : "channel");
 }
 
 static const char *packing_fault(const QfKernel *kernel, const QfTensorType *weight, QfWeightForm form) {
-  if (form.block_size && (!(kernel->traits & QF_BLOCKS) || form.bits != 4))
+  const QfNumberFormat *format = qf_weight_format(form.bits);
+  if (form.block_size && !(kernel->traits & QF_BLOCKS && format && format->block_size))
     return "the kernel misreads these weights in blocks";
   if (form.block_size && (weight->rank != 2 || form.block_size < 0 || weight->shape[1] % form.block_size))
     return "the rows are not a whole number of blocks";
   if (form.bits >= 8) return NULL;
-  const char *fault = qf_kernel_lacks(kernel, QF_LOW_BITS, "the kernel takes no weights of under 8 bits");
+  const char *usual = kernel->traits & QF_ANY_LOW_BITS ? "the kernel takes no weights of this width"
+                                                       : "the kernel takes no weights of under 8 bits";
+  const char *fault = qf_kernel_lacks(kernel, QF_WEIGHT_BITS(form.bits), usual);
   bool has_rows = weight->rank > 0 && weight->count > 0;
   if (!fault && kernel->traits & QF_BYTE_ROWS && has_rows && weight->count / weight->shape[0] * form.bits % 8)
     return "the kernel misreads rows that end in the middle of a byte";

@@ -2,10 +2,12 @@
 #include <string.h>
 
 #include "ir/attributes.h"
+#include "ops/layer.h"
 #include "targets/hybrid.h"
 
 #define CHANNELS (QF_QUANTIZES | QF_HYBRID | QF_PER_CHANNEL)
 #define RECURRENT (QF_QUANTIZES | QF_HYBRID | QF_ASYMMETRIC | QF_WHOLE)
+#define PACKED (QF_WEIGHT_BITS(4) | QF_WEIGHT_BITS(2))
 #define BOTH (QF_INT8 | QF_INT16)
 #define COMPARES (QF_SAME_SCALE | QF_COARSE)
 
@@ -23,7 +25,7 @@ static const QfKernel rows[] = {
     {"tfl.bidirectional_sequence_rnn", .traits = RECURRENT},
     {"tfl.broadcast_to", .traits = BOTH | QF_SAME_SCALE},
     {"tfl.concatenation", .traits = BOTH | QF_SAME_SCALE | QF_UINT8_RESCALES},
-    {"tfl.conv_2d", .traits = BOTH | CHANNELS | QF_LOW_BITS},
+    {"tfl.conv_2d", .traits = BOTH | CHANNELS | QF_WEIGHT_BITS(4)},
     {"tfl.conv_3d", .traits = QF_QUANTIZES},
     {"tfl.conv_3d_transpose", .traits = QF_QUANTIZES},
     {"tfl.depth_to_space", .traits = QF_INT8 | QF_SAME_SCALE},
@@ -31,7 +33,7 @@ static const QfKernel rows[] = {
     {"tfl.div", .traits = BOTH},
     {"tfl.dynamic_update_slice", .traits = BOTH | QF_SAME_SCALE},
     {"tfl.elu", .traits = QF_INT8},
-    {"tfl.embedding_lookup", .traits = BOTH | CHANNELS | QF_LOW_BITS | QF_BLOCKS | QF_BYTE_ROWS | QF_SAME_SCALE},
+    {"tfl.embedding_lookup", .traits = BOTH | CHANNELS | PACKED | QF_BLOCKS | QF_BYTE_ROWS | QF_SAME_SCALE},
     {"tfl.equal", .traits = BOTH | COMPARES},
     {"tfl.exp", .traits = BOTH},
     {"tfl.expand_dims", .traits = BOTH | QF_SAME_SCALE},
@@ -39,7 +41,7 @@ static const QfKernel rows[] = {
     {.name = "tfl.floor_div"},
     {.name = "tfl.floor_mod"},
     {"tfl.fully_connected",
-     .traits = BOTH | CHANNELS | QF_ASYMMETRIC | QF_LOW_BITS | QF_BLOCKS | QF_BIAS_OPTION | QF_ANY_WEIGHTS},
+     .traits = BOTH | CHANNELS | QF_ASYMMETRIC | PACKED | QF_BLOCKS | QF_BIAS_OPTION | QF_ANY_WEIGHTS},
     {"tfl.gather", .traits = BOTH | QF_QUANTIZES | QF_SAME_SCALE},
     {"tfl.gather_nd", .traits = BOTH | QF_SAME_SCALE},
     {"tfl.gelu", .traits = BOTH},
@@ -148,9 +150,8 @@ static bool is_diagonal_weight(const QfKernelCall *call) {
 }
 
 static bool has_float16_bias(const QfKernelCall *call) {
-  MlirOperation source = qf_producer(qf_operand(call->op, call->row->bias));
-  QfTensorType stored = qf_type_of(qf_operand(source, 0));
-  return call->row->bias && qf_op_is(source, "tfl.dequantize") && stored.kind == QF_ELEMENT_FLOAT && stored.bits == 16;
+  QfTensorType stored = qf_type_of(qf_dequantized_from(qf_layer_operand(call->op, call->row->bias)));
+  return call->row->bias && stored.kind == QF_ELEMENT_FLOAT && stored.bits == 16;
 }
 
 static bool has_no_tanh(const QfKernelCall *call) {

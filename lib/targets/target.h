@@ -5,6 +5,10 @@
 #include "ir/pass.h"
 #include "ops/table.h"
 
+// Traits: the hybrid kernel also reads weights of this many bits, from 1 to 7.
+#define QF_WEIGHT_BITS(bits) (1U << 24 << (bits))
+#define QF_ANY_LOW_BITS (0xFEU << 24)
+
 typedef enum {
   // With float activations.
   QF_QUANTIZES = 1 << 0,    // Its weights are quantized at all.
@@ -13,25 +17,24 @@ typedef enum {
   QF_ALL_SCALES = 1 << 3,   // It reads a scale for each channel even if there is only one.
   QF_WHOLE = 1 << 4,        // All of its weights are quantized, or none: the kernel cannot mix them.
   QF_ASYMMETRIC = 1 << 5,   // It has the option `asymmetric_quantize_inputs`.
-  QF_LOW_BITS = 1 << 6,     // It reads weights of under 8 bits too.
-  QF_BLOCKS = 1 << 7,       // And those in blocks.
-  QF_BYTE_ROWS = 1 << 8,    // It starts each row of those on a whole byte, although the file does not.
+  QF_BLOCKS = 1 << 6,       // It reads weights in blocks.
+  QF_BYTE_ROWS = 1 << 7,    // It starts each row of packed weights on a whole byte, although the file does not.
   // Choices of the converter.
-  QF_NEVER_DEQUANTIZED = 1 << 9,  // It takes its weights directly even when the rest is weight-only.
-  QF_DENSE = 1 << 10,             // It has a switch of its own for per-channel scales.
+  QF_NEVER_DEQUANTIZED = 1 << 8,  // It takes its weights directly even when the rest is weight-only.
+  QF_DENSE = 1 << 9,              // It has a switch of its own for per-channel scales.
 
   // With integer activations.
-  QF_INT8 = 1 << 11,           // It has a kernel for int8.
-  QF_INT16 = 1 << 12,          // And for int16.
-  QF_SAME_SCALE = 1 << 13,     // All real operands and results share their scale and zero point.
-  QF_NO_ZERO_POINT = 1 << 14,  // It writes the integer 0 for the real 0.
-  QF_COARSE = 1 << 15,         // It cannot tell values apart that are closer than 1/256, whatever their scale.
-  QF_POT_OPTION = 1 << 16,     // It has `pot_scale_int16`, which must be off.
-  QF_BIAS_OPTION = 1 << 17,    // Without a bias, `quantized_bias_type` selects its accumulator.
+  QF_INT8 = 1 << 10,           // It has a kernel for int8.
+  QF_INT16 = 1 << 11,          // And for int16.
+  QF_SAME_SCALE = 1 << 12,     // All real operands and results share their scale and zero point.
+  QF_NO_ZERO_POINT = 1 << 13,  // It writes the integer 0 for the real 0.
+  QF_COARSE = 1 << 14,         // It cannot tell values apart that are closer than 1/256, whatever their scale.
+  QF_POT_OPTION = 1 << 15,     // It has `pot_scale_int16`, which must be off.
+  QF_BIAS_OPTION = 1 << 16,    // Without a bias, `quantized_bias_type` selects its accumulator.
   // Freedoms that we do not use, and that are no breach in another tool's model.
-  QF_UINT8_RESCALES = 1 << 18,   // With uint8, its values may differ in scale after all.
-  QF_INT8_ANY_RESULT = 1 << 19,  // With 8 bits, its result may have any scale after all.
-  QF_ANY_WEIGHTS = 1 << 20,      // Its weights may be int16, and with one scale may have a zero point.
+  QF_UINT8_RESCALES = 1 << 17,   // With uint8, its values may differ in scale after all.
+  QF_INT8_ANY_RESULT = 1 << 18,  // With 8 bits, its result may have any scale after all.
+  QF_ANY_WEIGHTS = 1 << 19,      // Its weights may be int16, and with one scale may have a zero point.
 
   QF_ANY_INTEGER = QF_INT8 | QF_INT16,
 } QfKernelTraits;

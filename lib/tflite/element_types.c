@@ -83,12 +83,6 @@ int qf_tflite_type_of(const QfElementTypes *types, MlirType type) {
   return -1;
 }
 
-bool qf_is_wide_bias(MlirValue value) {
-  QfConstant constant;
-  return qf_type_of(value).quantized &&
-         (qf_has_attr(qf_producer(value), QF_INT64) || (qf_constant_of(value, &constant) && constant.type.bits == 64));
-}
-
 int qf_tflite_type_of_value(const QfElementTypes *types, MlirValue value) {
   int type = value.ptr ? qf_tflite_type_of(types, mlirValueGetType(value)) : -1;
   return type == QF_TFLITE_INT32 && qf_is_wide_bias(value) ? QF_TFLITE_INT64 : type;

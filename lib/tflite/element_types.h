@@ -13,8 +13,6 @@ typedef struct {
 QfElementTypes qf_element_types(MlirContext context);
 // Takes a tensor or element type; a quantized one gives its storage. -1 if the file has no such type.
 int qf_tflite_type_of(const QfElementTypes *types, MlirType type);
-// Whether a quantized constant is stored in 64 bits, which its type cannot say.
-bool qf_is_wide_bias(MlirValue value);
 // The type in which a value is stored. -1 for a null value.
 int qf_tflite_type_of_value(const QfElementTypes *types, MlirValue value);
 

@@ -17,13 +17,6 @@ static int second_output_type(const QfElementTypes *types, MlirOperation op) {
   return qf_tflite_type_of_value(types, qf_result(op, 1));
 }
 
-bool qf_has_narrow_bias(MlirOperation op) {
-  MlirValue bias = qf_operand(op, qf_op_is(op, "tfl.transpose_conv") ? 3 : 2);
-  QfTensorType type = qf_type_of(bias), result = qf_type_of(qf_result(op, 0));
-  return result.kind == QF_ELEMENT_INT && result.bits == 16 && type.kind == QF_ELEMENT_INT && type.bits == 32 &&
-         !qf_is_wide_bias(bias);
-}
-
 // Unless they are told, int16 kernels read their bias as int64.
 static int bias_type(const QfElementTypes *types, MlirOperation op) {
   (void)types;

@@ -3,6 +3,7 @@
 #define QF_TFLITE_FORMS_H
 
 #include "support/map.h"
+#include "targets/versions.h"
 #include "tflite/element_types.h"
 
 enum { QF_SCHEMA_VERSION = 3, QF_IR_VERSION = 1 };
@@ -19,7 +20,6 @@ enum { QF_SCHEMA_VERSION = 3, QF_IR_VERSION = 1 };
 #define QF_UNUSED_TENSORS_ATTR "qf.unused_tensors"
 #define QF_OPERATOR_ATTR "qf.operator"
 #define QF_OPTIONS_ATTR "qf.options"
-#define QF_OPERAND_COUNT_ATTR "qf.operand_count"
 #define QF_INTERMEDIATES_ATTR "qf.intermediates"
 #define QF_OPAQUE_OP "qf.opaque"
 #define QF_INDEX_PATH_ATTR "tf_saved_model.index_path"
@@ -72,9 +72,6 @@ typedef struct {
 
 QfFieldForm qf_field_form(const QfFbField *field);
 static inline bool qf_names_subgraph(QfFieldForm form) { return form.style >= QF_FIELD_FUNCTION; }
-
-// Whether an int16 op has an int32 bias.
-bool qf_has_narrow_bias(MlirOperation op);
 
 enum { QF_LSTM_INTERMEDIATE_COUNT = 5 };
 extern const char *const qf_lstm_intermediates[QF_LSTM_INTERMEDIATE_COUNT];

@@ -3,7 +3,7 @@
 #include "ir/tensors.h"
 #include "passes/accuracy/passes.h"
 #include "passes/accuracy/rescaling.h"
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 #include "recipe/pin.h"
 
 // Smoothing must at least halve the estimated noise: the estimate is rough, and may cost an op.

@@ -1,6 +1,6 @@
 // Leaves the ops that border on a float stretch in float too, where that takes fewer conversions.
 // A layer norm's mean and offset would otherwise be rounded, each between a quantize and a dequantize.
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 // Integer ops without weights that are connected by their tensors. Only the root of a tree is current.
 typedef struct Border {

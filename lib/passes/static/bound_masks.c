@@ -3,13 +3,8 @@
 
 #include "ir/tensors.h"
 #include "passes/static/graph.h"
+#include "passes/static/mask_limits.h"
 #include "passes/static/passes.h"
-
-// From here on a constant's value is a mask wherever it stands, as BERT's -10000 is.
-#define SURE_MASK 9000.0
-// Milder ones, such as Swin's -100, could as well be factors, offsets or limits, and count only where they are not.
-#define MILD_MASK 100.0
-#define MILD_GATED_MASK 512.0
 
 // What is known of a tensor that may hold mask values. A positive mask, which is there to be subtracted, is described
 // by its negation, so that masks are always low.
@@ -41,14 +36,14 @@ static bool is_binary(const QfNode *node) {
 
 // The magnitude from which a constant operand of the op may be a mask.
 static double mildest_mask(const QfNode *node, QfTensor *constant) {
-  if (node->row->traits & QF_CLAMPS) return SURE_MASK;
-  if (node->row->traits & QF_COPIES || !is_scalar(constant)) return MILD_MASK;
-  return node->row->arithmetic == QF_TIMES ? MILD_GATED_MASK : SURE_MASK;
+  if (node->row->traits & QF_CLAMPS) return QF_SURE_MASK;
+  if (node->row->traits & QF_COPIES || !is_scalar(constant)) return QF_MILD_MASK;
+  return node->row->arithmetic == QF_TIMES ? QF_LIKELY_MASK : QF_SURE_MASK;
 }
 
 static Mask constant_mask(const QfNode *node, QfTensor *tensor) {
   QfInterval range = qf_tensor_range(tensor);
-  double magnitude = qf_interval_magnitude(range), limit = fmin(magnitude / 2, SURE_MASK);
+  double magnitude = qf_interval_magnitude(range), limit = fmin(magnitude / 2, QF_SURE_MASK);
   bool low = range.min <= -limit, high = range.max >= limit;
   if (low == high || magnitude < mildest_mask(node, tensor)) return (Mask){0};
   Mask mask = {.sign = low ? 1 : -1, .live = QF_NO_INTERVAL, .ceiling = -INFINITY};

@@ -1,5 +1,5 @@
 // qf-choose-params: turns measured ranges into the scales of integer ops.
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 const char *const qf_io_type_names[] = {"float32", "int8", "uint8", "int16", NULL};
 
@@ -47,7 +47,7 @@ static QfStatus run(QfPassRun *run) {
   QF_EACH (node, &plan.graph.nodes) report_node(&plan, *node);
   if (run->failed) return QF_OK;
   QF_TRY(qf_plan_scales(&plan));
-  return qf_plan_apply(&plan);
+  return qf_apply_scale_plan(&plan);
 }
 
 static const QfOption options[] = {

@@ -1,6 +1,7 @@
 // qf-fold-to-integer: makes each marked op read and write the integers that surround it.
 #include "constants/deferred.h"
 #include "ir/tensors.h"
+#include "ops/views.h"
 #include "passes/static/passes.h"
 #include "targets/target.h"
 
@@ -8,22 +9,20 @@ typedef struct {
   bool fold_weights;
 } Options;
 
-static bool is_link(MlirOperation op, QfValueLink link) {
-  const QfOpRow *row = qf_op_row(op);
-  return row && row->link == link && qf_operand(op, 0).ptr && mlirOperationGetNumResults(op) == 1;
-}
-
 // The integers that `value` was dequantized from, or null.
 static MlirValue integers_behind(MlirValue value) {
-  MlirOperation op = qf_producer(value);
-  bool found = is_link(op, QF_LINK_DEQUANTIZE) && qf_type_of(qf_operand(op, 0)).quantized;
-  return found ? qf_operand(op, 0) : (MlirValue){0};
+  MlirValue from = qf_viewed(value, QF_VIEW_DEQUANTIZE);
+  return qf_type_of(from).quantized ? from : (MlirValue){0};
+}
+
+static bool is_quantize(MlirOperation op) {
+  return qf_is_view(op, QF_VIEW_QUANTIZE) && mlirOperationGetNumResults(op) == 1;
 }
 
 // The quantize that is the only use of `value`, or null.
 static MlirOperation quantize_after(MlirValue value) {
   MlirOperation op = qf_has_one_use(value) ? mlirOpOperandGetOwner(mlirValueGetFirstUse(value)) : (MlirOperation){0};
-  return is_link(op, QF_LINK_QUANTIZE) ? op : (MlirOperation){0};
+  return is_quantize(op) ? op : (MlirOperation){0};
 }
 
 static QfStatus check_surrounded(QfPassRun *run, MlirOperation op) {
@@ -90,7 +89,7 @@ static QfStatus fold_function(QfPassRun *run, MlirOperation function) {
   QfOps ops = {0};
   for (MlirOperation op = qf_first_op(body); op.ptr; op = qf_next_op(op)) {
     if (qf_has_attr(op, QF_INTEGER)) QF_TRY(fold_op(run, op));
-    if (is_link(op, QF_LINK_QUANTIZE)) skip_dequantize(op);
+    if (is_quantize(op)) skip_dequantize(op);
   }
   QF_EACH_OP (op, body) {
     if (options->fold_weights && qf_has_attr(op, QF_FOLD))
@@ -99,8 +98,7 @@ static QfStatus fold_function(QfPassRun *run, MlirOperation function) {
   QF_EACH_OP (op, body) QF_PUSH(&run->arena, &ops, op);
   for (size_t i = ops.count; i-- > 0;) {
     MlirOperation op = ops.items[i];
-    if (is_link(op, QF_LINK_QUANTIZE) || is_link(op, QF_LINK_DEQUANTIZE) || qf_is_constant_op(op))
-      qf_erase_if_unused(op);
+    if (qf_is_view(op, QF_VIEW_CONVERSION) || qf_is_constant_op(op)) qf_erase_if_unused(op);
   }
   return QF_OK;
 }

@@ -1,5 +1,5 @@
 // Sets of tensors that share a scale and a zero point.
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 QfGroup *qf_group_new(QfScalePlan *plan, QfInterval range) {
   QfGroup *group = QF_NEW(plan->arena, QfGroup, 1);

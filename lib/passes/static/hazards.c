@@ -1,19 +1,16 @@
 // Keeps ops in float where no scale serves their values: masks that nothing bounded, and operands near a pole.
-#include "passes/static/plan.h"
+#include "passes/static/mask_limits.h"
+#include "passes/static/scale_plan.h"
 
 // Beside a value this large, a tensor's ordinary values round to zero at any width.
 #define EXTREME 1e8
 // Past this, products of scales overflow float32.
 #define UNSCALABLE 1e30
-// Values that lie apart below this are a mask, even if no constant explains them. BERT's is -10000.
-#define MASK_LIMIT (-9000.0)
-// A constant that reaches this far may be a milder mask, or padding.
-#define MILD_MASK 512.0
 
 // Whether the op sets a constant among values that it would leave less than one step of int8.
 static bool is_padding(const QfNode *node, QfTensor *constant) {
   double magnitude = qf_interval_magnitude(qf_tensor_range(constant)), others = 0;
-  if (!(node->row->traits & QF_COPIES) || magnitude < MILD_MASK) return false;
+  if (!(node->row->traits & QF_COPIES) || magnitude < QF_LIKELY_MASK) return false;
   QF_EACH_OPERAND (operand, node) {
     if (operand->stats.ptr && operand->origin != QF_CONSTANT)
       others = fmax(others, qf_interval_magnitude(operand->measured.range));
@@ -29,7 +26,7 @@ static bool is_extreme_operand(QfScalePlan *plan, const QfNode *node, size_t at)
   if (planned->uses[at].scan || is_float_weights || node->row->traits & QF_CLAMPS) return false;
   if (qf_operand_rule(node->row, (intptr_t)at).role != QF_ROLE_ACTIVATION) return false;
   const QfTensor *result = qf_first_result(node);
-  bool is_mask = qf_interval_magnitude(qf_tensor_range(tensor)) >= MILD_MASK && result && result->measured.masked;
+  bool is_mask = qf_interval_magnitude(qf_tensor_range(tensor)) >= QF_LIKELY_MASK && result && result->measured.masked;
   qf_tensor_plan(plan, tensor)->extreme =
       is_mask || is_padding(node, tensor) || qf_interval_magnitude(qf_tensor_range(tensor)) >= EXTREME;
   return qf_tensor_plan(plan, tensor)->extreme;
@@ -42,7 +39,7 @@ static bool is_extreme(const QfTensor *tensor, bool has_cause, double copied) {
   if (!tensor->stats.ptr || measured->by_hand) return false;
   double magnitude = qf_interval_magnitude(measured->range);
   if (magnitude >= fmin(copied, has_cause ? EXTREME : UNSCALABLE)) return true;
-  return measured->masked && (has_cause || measured->range.min <= MASK_LIMIT);
+  return measured->masked && (has_cause || measured->range.min <= -QF_SURE_MASK);
 }
 
 static void avoid_extremes(QfScalePlan *plan) {
@@ -57,7 +54,7 @@ static void avoid_extremes(QfScalePlan *plan) {
       if (!is_extreme_operand(plan, node, operand_at)) continue;
       extreme = true;
       if (node->row->traits & QF_COPIES)
-        copied = fmin(copied, fmax(qf_interval_magnitude(qf_tensor_range(operand)), MILD_MASK));
+        copied = fmin(copied, fmax(qf_interval_magnitude(qf_tensor_range(operand)), QF_LIKELY_MASK));
     }
     bool has_cause = extreme || node->row->poles;
     QF_EACH_RESULT (result, node)

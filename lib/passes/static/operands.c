@@ -1,5 +1,5 @@
 // The scales of weights, biases and an LSTM's intermediates, which follow from those of the activations.
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 // Half of an int32 accumulator; the other half is for the products.
 #define MAX_BIAS_STEPS 0x1p30

@@ -3,7 +3,7 @@
 
 #include "ir/tensors.h"
 #include "ir/variable_name.h"
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 typedef struct {
   MlirOperation op;
@@ -31,7 +31,7 @@ static const Function *function_named(const Ports *p, MlirAttribute reference) {
 static const Function *region_callee(const Ports *p, MlirOperation loop, intptr_t region) {
   MlirBlock block = qf_op_block(loop, region);
   MlirOperation call = qf_first_op(block), yield = qf_next_op(call);
-  if (!qf_op_is(call, "func.call") || !yield.ptr || qf_next_op(yield).ptr) return NULL;
+  if (!qf_is_call(call) || !yield.ptr || qf_next_op(yield).ptr) return NULL;
   intptr_t count = mlirBlockGetNumArguments(block);
   if (count != mlirOperationGetNumOperands(call) || count != mlirOperationGetNumOperands(loop)) return NULL;
   for (intptr_t i = 0; i < count; i++)

@@ -1,6 +1,6 @@
 // Gives 16 bits to the state that an int8 loop accumulates, as the fused LSTM does to its gates and its cell.
 // Such a value is rounded again at every step, and no weights damp the errors.
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 // The position of the first op of the function that `end` returns from.
 static size_t first_of_function(const QfScalePlan *plan, const QfNode *end) {

@@ -1,6 +1,6 @@
 // Writes a plan into the IR: quantize and dequantize ops around each integer op, and the types of ports.
 #include "ir/tensors.h"
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 // A tensor in one quantized type.
 typedef struct {
@@ -190,7 +190,7 @@ static void retype_regions(const QfNode *node, const QfOps *callees) {
   }
 }
 
-QfStatus qf_plan_apply(QfScalePlan *plan) {
+QfStatus qf_apply_scale_plan(QfScalePlan *plan) {
   const Rewriting r = {plan, QF_NEW(plan->arena, Forms, plan->graph.tensors.count)};
   QF_EACH (node, &plan->graph.nodes) {
     if (qf_node_plan(plan, *node)->bits && qf_has_role((*node)->row, QF_ROLE_CELL_STATE))

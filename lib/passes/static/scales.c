@@ -1,6 +1,6 @@
 // Decides which tensors share a scale, and keeps each scale within the limits of the kernels.
 #include "ir/tensors.h"
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 // To spare a requantize, a tensor that ops compute with gives up at most one bit.
 #define MAX_WIDENING 2.0

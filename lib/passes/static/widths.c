@@ -1,5 +1,5 @@
 // Settles the width of ops and ports that gain nothing from their own, so that few conversions are needed.
-#include "passes/static/plan.h"
+#include "passes/static/scale_plan.h"
 
 // What lies before or after a tensor: a width, or one of these.
 enum { EITHER = 0, FLOAT = 1 };

@@ -8,7 +8,7 @@
 #include "ir/attributes.h"
 
 const char *qf_custom_code(MlirOperation op) {
-  return qf_op_is(op, "tfl.custom") ? qf_as_string(qf_attr(op, "custom_code"), "") : NULL;
+  return qf_is_custom(op) ? qf_as_string(qf_attr(op, "custom_code"), "") : NULL;
 }
 
 static const char *value_for(const QfStrings *entries, MlirOperation op) {

@@ -18,28 +18,46 @@ static QfWeightForm channel_form(const QfWeightPlan *plan, const QfWeightUse *us
   return (QfWeightForm){.bits = bits, .axis = per_channel ? use->axis : -1};
 }
 
-static void fall_back_to_int8(const QfWeightPlan *plan, QfWeightUse *use, const char *reason) {
-  use->form = channel_form(plan, use, 8);
+static QfWeightForm fallback_form(const QfWeightPlan *plan, const QfWeightUse *use) {
+  return channel_form(plan, use, qf_format_of_use(use)->fallback_bits);
+}
+
+static void fall_back(const QfWeightPlan *plan, QfWeightUse *use, const char *reason) {
+  use->form = fallback_form(plan, use);
   use->fallback = reason;
 }
 
-static void choose_form(const QfWeightPlan *plan, QfWeightUse *use) {
+// Why a hybrid op should not read the weight in its low-bit form, or NULL.
+static const char *low_bit_fault(QfArena *arena, const QfWeightUse *use) {
+  const QfNumberFormat *format = qf_format_of_use(use);
+  if (!(use->kernel.traits & QF_BLOCKS))
+    return qf_arena_format(arena, "only fully connected and embedding kernels run %s fast", format->name);
+  const char *fault = qf_hybrid_fault(&use->kernel, use->operand, use->form);
+  if (fault) return fault;
+  QfTensorType type = qf_type_of(use->value);
+  int per_byte = qf_elements_per_byte(format);
+  if (type.rank != 2 || type.shape[1] % per_byte)
+    return qf_arena_format(arena, "XNNPACK takes %s only in rows of %s", format->name,
+                           per_byte == 2 ? "even length" : "whole bytes");
+  return qf_hybrid_is_best(&use->kernel, use->operand, use->form) ? NULL
+                                                                  : "its op cannot be hybrid, and needs a dequantize";
+}
+
+static void choose_form(QfArena *arena, const QfWeightPlan *plan, QfWeightUse *use) {
   const QfScheme *scheme = &qf_schemes[use->choice.scheme];
-  use->form = scheme->weight_bits == 16 ? (QfWeightForm){16, -1, 0} : channel_form(plan, use, scheme->weight_bits);
-  if (scheme->weight_bits != 4) return;
+  const QfNumberFormat *format = qf_weight_format(scheme->weight_bits);
+  use->form = format->is_float ? (QfWeightForm){format->bits, -1, 0} : channel_form(plan, use, format->bits);
+  if (!qf_is_low_bit(format)) return;
   if (!scheme->hybrid) {
     if (use->form.axis > 0)
-      fall_back_to_int8(plan, use, "int4 is only for weights whose channels are on the first axis");
+      fall_back(plan, use,
+                qf_arena_format(arena, "%s is only for weights whose channels are on the first axis", format->name));
     return;
   }
-  if (use->choice.block_size && !use->choice.per_tensor) use->form = (QfWeightForm){4, -1, use->choice.block_size};
-  const char *fault = "only fully connected and embedding kernels run int4 fast";
-  if (use->kernel.traits & QF_BLOCKS) fault = qf_hybrid_fault(&use->kernel, use->operand, use->form);
-  QfTensorType type = qf_type_of(use->value);
-  if (!fault && (type.rank != 2 || type.shape[1] % 2)) fault = "XNNPACK takes int4 only in rows of even length";
-  if (!fault && !qf_hybrid_is_best(&use->kernel, use->operand, use->form))
-    fault = "its op cannot be hybrid, and needs a dequantize";
-  if (fault) fall_back_to_int8(plan, use, fault);
+  if (use->choice.block_size && !use->choice.per_tensor)
+    use->form = (QfWeightForm){format->bits, -1, use->choice.block_size};
+  const char *fault = low_bit_fault(arena, use);
+  if (fault) fall_back(plan, use, fault);
 }
 
 static QfStatus scan_ranges(QfPassRun *run, QfWeightPlan *plan) {
@@ -50,8 +68,8 @@ static QfStatus scan_ranges(QfPassRun *run, QfWeightPlan *plan) {
   QF_EACH (use, &plan->uses) {
     if (use->verdict != QF_USE_QUANTIZED) continue;
     qf_constant_of(use->value, &next->constant);
-    // Blocks may yet give way to int8, which needs each channel's range.
-    next->axis = use->form.block_size ? channel_form(plan, use, 8).axis : use->form.axis;
+    // Blocks may yet give way to the fallback, which needs each channel's range.
+    next->axis = use->form.block_size ? fallback_form(plan, use).axis : use->form.axis;
     use->range = next++;
   }
   return qf_scan_ranges(run->job, &run->arena, scans, count);
@@ -59,26 +77,31 @@ static QfStatus scan_ranges(QfPassRun *run, QfWeightPlan *plan) {
 
 static void judge_values(const QfWeightPlan *plan, QfWeightUse *use) {
   float largest = use->range->largest;
-  if (use->form.bits == 16 && plan->policy->float16_everywhere) return;
+  if (qf_format_of_use(use)->is_float && plan->policy->float16_everywhere) return;
   if (!isfinite(largest)) {
     use->verdict = QF_USE_NOT_FINITE;
-  } else if (use->form.bits == 16 && qf_float16_fit(largest) != QF_FLOAT16_FITS) {
+  } else if (qf_format_of_use(use)->is_float && qf_float16_fit(largest) != QF_FLOAT16_FITS) {
     use->verdict = qf_float16_fit(largest) == QF_FLOAT16_OVERFLOWS ? QF_USE_OVERFLOWS : QF_USE_FLUSHES;
   } else if (use->form.block_size && !qf_fits_block_scales(qf_weight_format(use->form.bits), largest)) {
-    fall_back_to_int8(plan, use, "its values are out of the range of float16 block scales");
+    fall_back(plan, use, "its values are out of the range of float16 block scales");
   }
 }
 
-// A tied weight is smaller as one int8 tensor than as an int8 and an int4 one.
+// A tied weight is smaller as one tensor in the wider format than as one in each.
 static void unify_tied_weights(QfPassRun *run, QfWeightPlan *plan) {
-  QfMap in_int8 = {0};
+  QfMap wide = {0};
   QF_EACH (use, &plan->uses) {
-    if (use->verdict == QF_USE_QUANTIZED && use->form.bits == 8)
-      qf_map_add(&run->arena, &in_int8, (uintptr_t)use->data);
+    const QfNumberFormat *format = qf_format_of_use(use);
+    if (use->verdict == QF_USE_QUANTIZED && !format->is_float && !qf_is_low_bit(format))
+      qf_map_add(&run->arena, &wide, (uintptr_t)use->data);
   }
   QF_EACH (use, &plan->uses) {
-    if (use->verdict == QF_USE_QUANTIZED && use->form.bits == 4 && qf_map_get(&in_int8, (uintptr_t)use->data))
-      fall_back_to_int8(plan, use, "it is tied to a weight in int8");
+    const QfNumberFormat *format = qf_format_of_use(use);
+    if (use->verdict != QF_USE_QUANTIZED || !qf_is_low_bit(format) || !qf_map_get(&wide, (uintptr_t)use->data))
+      continue;
+    fall_back(
+        plan, use,
+        qf_arena_format(&run->arena, "it is tied to a weight in %s", qf_weight_format(format->fallback_bits)->name));
   }
 }
 
@@ -108,7 +131,7 @@ static void keep_groups_whole(QfPassRun *run, QfWeightPlan *plan) {
 QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan) {
   qf_find_weight_uses(run, plan);
   QF_EACH (use, &plan->uses) {
-    if (use->verdict == QF_USE_QUANTIZED) choose_form(plan, use);
+    if (use->verdict == QF_USE_QUANTIZED) choose_form(&run->arena, plan, use);
   }
   QF_TRY(scan_ranges(run, plan));
   QF_EACH (use, &plan->uses) {
@@ -120,14 +143,16 @@ QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan) {
   return QF_OK;
 }
 
-static double scale_for(const QfPolicy *policy, float magnitude) {
-  if (!policy->follows_runtime) return qf_symmetric_scale(magnitude, INT8_MAX);
-  return (float)(magnitude < least_magnitude ? qf_symmetric_scale(0, INT8_MAX) : (double)magnitude / INT8_MAX);
+static double scale_for(const QfPolicy *policy, const QfNumberFormat *format, float magnitude) {
+  if (qf_is_low_bit(format)) return 1;
+  if (!policy->follows_runtime) return qf_symmetric_scale(magnitude, format->max);
+  return (float)(magnitude < least_magnitude ? qf_symmetric_scale(0, format->max) : (double)magnitude / format->max);
 }
 
 QfStatus qf_planned_type(QfPassRun *run, const QfWeightPlan *plan, const QfWeightUse *use, MlirType *out_element) {
   QfWeightForm form = use->form;
-  if (form.bits == 16) {
+  const QfNumberFormat *format = qf_format_of_use(use);
+  if (format->is_float) {
     *out_element = mlirF16TypeGet(run->context);
     return QF_OK;
   }
@@ -135,9 +160,9 @@ QfStatus qf_planned_type(QfPassRun *run, const QfWeightPlan *plan, const QfWeigh
   QfArena scratch = {0};
   double *scales = QF_NEW(&scratch, double, count);
   for (size_t i = 0; i < count; i++)
-    scales[i] =
-        form.bits == 4 ? 1 : scale_for(plan->policy, form.axis < 0 ? use->range->largest : use->range->magnitudes[i]);
-  QfQuant quant = {.bits = form.bits, .narrow = form.bits == 8, .axis = form.axis, .count = count, .scales = scales};
+    scales[i] = scale_for(plan->policy, format, form.axis < 0 ? use->range->largest : use->range->magnitudes[i]);
+  QfQuant quant = {
+      .bits = form.bits, .narrow = qf_is_narrow_range(format), .axis = form.axis, .count = count, .scales = scales};
   QfStatus status = qf_quant_type(run->context, &quant, out_element);
   qf_arena_free(&scratch);
   return qf_pass_at(run, use->op, status);

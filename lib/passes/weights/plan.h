@@ -3,6 +3,7 @@
 #define QF_PASSES_WEIGHTS_PLAN_H
 
 #include "constants/deferred.h"
+#include "numerics/format.h"
 #include "passes/weights/policy.h"
 #include "targets/hybrid.h"
 
@@ -44,9 +45,14 @@ typedef struct {
   QF_VEC(QfWeightUse) uses;
 } QfWeightPlan;
 
+// Of a use whose verdict is QF_USE_QUANTIZED.
+static inline const QfNumberFormat *qf_format_of_use(const QfWeightUse *use) {
+  return qf_weight_format(use->form.bits);
+}
+
 // Fills in the uses, and records each decision.
 QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan);
-// The element type of a use's quantized weight. The scales of int4 are placeholders.
+// The element type of a use's quantized weight. The scales of a low-bit format are placeholders.
 QfStatus qf_planned_type(QfPassRun *run, const QfWeightPlan *plan, const QfWeightUse *use, MlirType *out_element);
 
 // Between the planner's own files.

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ir/tensors.h"
+#include "ops/layer.h"
 #include "passes/weights/plan.h"
 
 // The most ops that are followed from a weight operand back to the stored tensor.
@@ -98,7 +99,7 @@ static void report_other_constants(QfPassRun *run, const QfMap *reported) {
     if (!qf_is_f32(value) || !qf_is_used(value) || qf_map_get(reported, QF_KEY(value))) continue;
     if (!qf_constant_of(value, &constant) || constant.type.count < QF_DEFAULT_MIN_ELEMENTS) continue;
     MlirOperation reader = mlirOpOperandGetOwner(mlirValueGetFirstUse(value));
-    if (qf_op_is(reader, "tfl.quantize") || qf_op_is(reader, "tfl.cast")) continue;
+    if (qf_is_view(reader, QF_VIEW_NARROWING)) continue;
     qf_pass_decide(run, reader, value, (QfDecision){.kind = QF_WEIGHT_FLOAT, .reason = reason_for_other(reader)});
   }
 }
@@ -107,7 +108,7 @@ void qf_report_weight_plan(QfPassRun *run, const QfWeightPlan *plan) {
   QfMap values = {0}, outcomes = {0};
   QF_EACH (use, &plan->uses) {
     // What the static passes deferred, they have reported.
-    MlirValue stored = qf_is_f32(use->value) ? qf_operand(qf_producer(use->value), 0) : use->value;
+    MlirValue stored = qf_layer_operand(use->op, use->operand).stored;
     if (use->verdict == QF_USE_NOT_CONSTANT || (stored.ptr && qf_is_deferred(stored))) continue;
     qf_map_add(&run->arena, &values, QF_KEY(use->value));
     // One decision for each tensor and outcome, however many ops share it. A value's address is a multiple of 8.

@@ -1,4 +1,5 @@
 // Finds the operands that hold weights, and judges what can be judged without reading their values.
+#include "ops/layer.h"
 #include "ops/views.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/plan.h"
@@ -14,17 +15,17 @@ static QfMap find_state(QfArena *arena, const QfOps *ops) {
   return state;
 }
 
-static bool is_stored_narrow(MlirValue value) {
-  if (qf_op_is(qf_producer(value), "tfl.dequantize")) value = qf_operand(qf_producer(value), 0);
-  QfTensorType type = qf_type_of(value);
-  MlirOperation source = qf_producer(value);
-  if (qf_op_is(source, "tfl.quantize")) source = qf_producer(qf_operand(source, 0));
-  return (type.quantized || (type.kind == QF_ELEMENT_FLOAT && type.bits == 16)) && qf_is_constant_op(source);
+static bool is_stored_narrow(const QfWeightUse *use) {
+  QfLayerOperand weight = qf_layer_operand(use->op, use->operand);
+  QfTensorType type = qf_type_of(weight.stored);
+  bool is_cast = qf_is_view(qf_producer(weight.stored), QF_VIEW_CAST);
+  return (type.quantized || (type.kind == QF_ELEMENT_FLOAT && type.bits == 16)) && !is_cast &&
+         qf_is_from_constant(weight);
 }
 
 static QfUseVerdict first_verdict(const QfPolicy *policy, QfWeightUse *use) {
   QfConstant constant;
-  if (is_stored_narrow(use->value)) return QF_USE_ALREADY_QUANTIZED;
+  if (is_stored_narrow(use)) return QF_USE_ALREADY_QUANTIZED;
   if (!qf_is_f32(use->value) || !qf_constant_of(use->value, &constant)) return QF_USE_NOT_CONSTANT;
   use->data = constant.data;
   if (use->choice.scheme == QF_SCHEME_FLOAT) return QF_USE_SKIPPED;
@@ -51,8 +52,7 @@ void qf_find_weight_uses(QfPassRun *run, QfWeightPlan *plan) {
     uint64_t weights = weight_operands(plan, &base);
     if (!weights && !policy->float16_everywhere) continue;
     base.choice = qf_recipe_choose(plan->recipe, *op, qf_pass_subgraph(run, *op));
-    bool everywhere =
-        policy->float16_everywhere && base.choice.scheme == QF_SCHEME_FLOAT16 && !qf_op_is(*op, "func.return");
+    bool everywhere = policy->float16_everywhere && base.choice.scheme == QF_SCHEME_FLOAT16 && !qf_is_return(*op);
     for (intptr_t i = 0; i < mlirOperationGetNumOperands(*op); i++) {
       QfWeightUse use = base;
       use.operand = i;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "constants/constant.h"
+#include "ops/views.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/passes.h"
 #include "passes/weights/policy.h"
@@ -31,15 +32,14 @@ static void remove_adaptors(MlirOperation function) {
     MlirValue argument = mlirBlockGetArgument(body, i);
     if (!qf_is_f32(argument) || !qf_has_one_use(argument)) continue;
     MlirOperation user = mlirOpOperandGetOwner(mlirValueGetFirstUse(argument));
-    if (!qf_op_is(user, "tfl.quantize")) continue;
+    if (!qf_is_view(user, QF_VIEW_QUANTIZE)) continue;
     mlirValueSetType(argument, mlirValueGetType(qf_result(user, 0)));
     mlirValueReplaceAllUsesOfWith(qf_result(user, 0), argument);
     mlirOperationDestroy(user);
   }
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(end); i++) {
-    MlirOperation producer = qf_producer(qf_operand(end, i));
-    MlirValue source = qf_operand(producer, 0);
-    if (qf_op_is(producer, "tfl.dequantize") && qf_has_one_use(qf_operand(end, i)) && qf_type_of(source).quantized)
+    MlirValue source = qf_viewed(qf_operand(end, i), QF_VIEW_DEQUANTIZE);
+    if (source.ptr && qf_has_one_use(qf_operand(end, i)) && qf_type_of(source).quantized)
       mlirOperationSetOperand(end, i, source);
   }
   qf_function_update_type(function);
@@ -50,7 +50,7 @@ static bool is_removable(const Options *given, MlirOperation op) {
   if (qf_custom_code(op)) return qf_custom_flag(&given->pure_custom_ops, op, false);
   if (qf_is_constant_op(op)) return true;
   if (!qf_policies[given->policy].follows_runtime) return !strncmp(qf_op_name(op), "tfl.", 4);
-  return qf_op_is(op, "tfl.quantize") || qf_op_is(op, "tfl.dequantize") || qf_op_is(op, "tfl.no_value");
+  return qf_is_view(op, QF_VIEW_CONVERSION) || qf_is_no_value(op);
 }
 
 static QfStatus run(QfPassRun *run) {

@@ -45,13 +45,13 @@ typedef struct {
   const QfWeightPlan *plan;
   QfMap pairs;    // By constant.
   QfMap anchors;  // By function: the op that its pairs go before.
-  QfOps sources, int4;
+  QfOps sources, low_bit;
 } Rewrite;
 
 static QfBuilder builder_for(Rewrite *rewrite, MlirOperation constant) {
   QfBuilder builder = qf_builder_after(constant);
   MlirOperation function = mlirOperationGetParentOperation(constant);
-  if (!rewrite->plan->policy->tidies_constants || !qf_op_is(function, "func.func")) return builder;
+  if (!rewrite->plan->policy->tidies_constants || !qf_is_function(function)) return builder;
   if (!mlirBlockEqual(builder.block, qf_op_block(function, 0))) return builder;
   if (!qf_map_get(&rewrite->anchors, QF_KEY(function)))
     qf_map_put(&rewrite->run->arena, &rewrite->anchors, QF_KEY(function), qf_after_constants(function).ptr);
@@ -76,22 +76,23 @@ static QfStatus fold_to_arith(QfPassRun *run, MlirValue *value) {
 static QfStatus build_pair(Rewrite *rewrite, const QfWeightUse *use, MlirValue *out_dequantized) {
   QfPassRun *run = rewrite->run;
   const QfPolicy *policy = rewrite->plan->policy;
+  const QfNumberFormat *format = qf_format_of_use(use);
   MlirType element;
   QF_TRY(qf_planned_type(run, rewrite->plan, use, &element));
   QfBuilder builder = builder_for(rewrite, qf_producer(use->value));
   MlirType type = qf_with_element(mlirValueGetType(use->value), element);
   QfBuilder beside = qf_builder_after(qf_producer(use->value));  // A float16 weight stays among the constants.
   MlirValue narrow =
-      use->form.bits == 16
+      format->is_float
           ? qf_build_value(policy->tidies_constants ? &beside : &builder,
                            (QfOpSpec){.name = "tfl.cast", .operands = QF_VALUES(use->value), .results = QF_TYPES(type)})
           : qf_build_quantize(&builder, use->value, element);
   qf_tensor_set_info(narrow, qf_tensor_info(use->value));
-  if (policy->follows_runtime || use->form.bits == 4) qf_mark(qf_producer(narrow), QF_FOLD);
+  if (policy->follows_runtime || qf_is_low_bit(format)) qf_mark(qf_producer(narrow), QF_FOLD);
   if (use->form.block_size)
     qf_set_attr(qf_producer(narrow), QF_BLOCK_SIZE, qf_int_attr(run->context, 32, use->form.block_size));
-  if (use->form.bits == 4) QF_PUSH(&run->arena, &rewrite->int4, qf_producer(narrow));
-  if (use->form.bits == 16 && !policy->follows_runtime) QF_TRY(fold_to_arith(run, &narrow));
+  if (qf_is_low_bit(format)) QF_PUSH(&run->arena, &rewrite->low_bit, qf_producer(narrow));
+  if (format->is_float && !policy->follows_runtime) QF_TRY(fold_to_arith(run, &narrow));
   *out_dequantized = qf_build_dequantize(&builder, narrow);
   return QF_OK;
 }
@@ -127,7 +128,7 @@ static QfStatus rewrite_use(Rewrite *rewrite, const QfWeightUse *use) {
   }
   mlirOperationSetOperand(use->op, use->operand, pair->dequantized);
   // Under the runtime's policy, tfl-quantize sets it on the ops that do become hybrid.
-  if (!rewrite->plan->policy->follows_runtime && use->form.bits != 16 && use->kernel.traits & QF_ASYMMETRIC)
+  if (!rewrite->plan->policy->follows_runtime && !qf_format_of_use(use)->is_float && use->kernel.traits & QF_ASYMMETRIC)
     qf_set_attr(use->op, "asymmetric_quantize_inputs", mlirBoolAttrGet(run->context, true));
   return QF_OK;
 }
@@ -138,7 +139,7 @@ static QfStatus apply_plan(QfPassRun *run, const QfWeightPlan *plan) {
     if (use->verdict == QF_USE_QUANTIZED) QF_TRY(rewrite_use(&rewrite, use));
   }
   QF_EACH (source, &rewrite.sources) qf_erase_if_unused(*source);
-  return rewrite.int4.count ? qf_choose_low_bit_scales(run, rewrite.int4.items, rewrite.int4.count) : QF_OK;
+  return rewrite.low_bit.count ? qf_choose_low_bit_scales(run, rewrite.low_bit.items, rewrite.low_bit.count) : QF_OK;
 }
 
 static QfStatus run(QfPassRun *run) {

@@ -1,6 +1,7 @@
 // tfl-quantize: lets hybrid kernels read their weights directly, and folds the marked weights into constants.
 #include "constants/deferred.h"
 #include "ir/tensors.h"
+#include "ops/layer.h"
 #include "passes/weights/custom_ops.h"
 #include "passes/weights/passes.h"
 #include "passes/weights/policy.h"
@@ -55,14 +56,13 @@ static bool is_blocked(const Options *given, MlirOperation op) {
 static bool is_weight_conversion(const QfPolicy *policy, MlirOperation op) {
   if (qf_result(op, 0).ptr && qf_is_deferred(qf_result(op, 0))) return true;
   QfConstant source;
-  return !policy->follows_runtime && qf_op_is(op, "tfl.quantize") && qf_is_f32(qf_operand(op, 0)) &&
+  return !policy->follows_runtime && qf_is_view(op, QF_VIEW_QUANTIZE) && qf_is_f32(qf_operand(op, 0)) &&
          qf_constant_of(qf_operand(op, 0), &source);
 }
 
 // The quantized weight behind the operand's dequantize, or null.
 static MlirValue quantized_weight(const QfPolicy *policy, MlirOperation op, intptr_t operand) {
-  MlirOperation dequantize = qf_producer(qf_operand(op, operand));
-  MlirValue weight = qf_op_is(dequantize, "tfl.dequantize") ? qf_operand(dequantize, 0) : (MlirValue){0};
+  MlirValue weight = qf_dequantized_from(qf_layer_operand(op, operand));
   if (!qf_type_of(weight).quantized) return (MlirValue){0};
   bool is_stored = !policy->follows_runtime && qf_is_constant_op(qf_producer(weight));
   return is_stored || is_weight_conversion(policy, qf_producer(weight)) ? weight : (MlirValue){0};

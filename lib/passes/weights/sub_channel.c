@@ -35,7 +35,7 @@ static QfStatus convert(QfPassRun *run, MlirValue value) {
   if (!blocks.count) return qf_error("an empty tensor has no blocks");
   QF_EACH_USE (use, value) {
     MlirOperation user = mlirOpOperandGetOwner(use);
-    if (qf_op_is(user, "func.call") || qf_op_is(user, "func.return"))
+    if (qf_is_call(user) || qf_is_return(user))
       return qf_error("a blockwise weight that leaves its function cannot change its type");
   }
   MlirType element = {0};

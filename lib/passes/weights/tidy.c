@@ -5,6 +5,7 @@
 
 #include "constants/constant.h"
 #include "ir/bridge.h"
+#include "passes/static/stats_op.h"
 
 void qf_normalize_attributes(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
@@ -16,19 +17,18 @@ void qf_normalize_attributes(QfPassRun *run) {
 void qf_remove_stats(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
   QF_EACH (op, &ops) {
-    if (!qf_op_is(*op, "quantfork.stats")) continue;
+    if (!qf_is_stats_op(*op)) continue;
     MlirValue input = qf_operand(*op, 0), result = qf_result(*op, 0);
     if (!input.ptr || mlirValueEqual(input, result) ||
         !mlirTypeEqual(mlirValueGetType(input), mlirValueGetType(result))) {
       qf_pass_fail(run, *op, "needs a result of its operand's type");
       continue;
     }
-    mlirValueReplaceAllUsesOfWith(result, input);
-    mlirOperationDestroy(*op);
+    qf_stats_op_erase(*op);
   }
 }
 
-static bool is_hoistable(MlirOperation op) { return qf_is_constant_op(op) || qf_op_is(op, "tfl.no_value"); }
+static bool is_hoistable(MlirOperation op) { return qf_is_constant_op(op) || qf_is_no_value(op); }
 
 // A constant with attributes of ours is a tensor of its own: a variable, or one with a name.
 static bool is_anonymous(MlirOperation op) { return !mlirOperationGetNumDiscardableAttributes(op); }

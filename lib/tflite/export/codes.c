@@ -1,6 +1,6 @@
 // Keeps the list of operator codes, and raises their versions.
+#include "targets/versions.h"
 #include "tflite/export/exporter.h"
-#include "tflite/versions.h"
 
 static uint64_t key_of(const QfExportedCode *code) {
   return qf_code_key(code->builtin, qf_attr_bytes(code->custom_code));
@@ -42,7 +42,7 @@ QfStatus qf_plan_code(QfExporter *exporter, QfExportedOp *op) {
   op->code = is_kept ? (size_t)imported : first ? *first : add_code(exporter, wanted);
   if (!exporter->is_changed) return QF_OK;
 
-  QfOpVersion needs = qf_op_version(&exporter->types, op->op, op->builtin);
+  QfOpVersion needs = qf_op_version(qf_builtins[op->builtin].name, op->op);
   QfExportedCode *code = &exporter->codes.items[op->code];
   code->version = QF_MAX(code->version, needs.version);
   exporter->runtime = QF_MAX(exporter->runtime, needs.runtime);

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "ir/context.h"
+#include "tflite/digest.h"
 #include "tflite/export/exporter.h"
 #include "tflite/tflite.h"
-#include "tflite/versions.h"
 
 QfStatus qf_find_graph(const QfExporter *exporter, MlirAttribute name, const QfExportedGraph **out_graph) {
   if (name.ptr && mlirAttributeIsAFlatSymbolRef(name))

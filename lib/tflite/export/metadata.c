@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "support/text.h"
+#include "targets/versions.h"
 #include "tflite/export/exporter.h"
-#include "tflite/versions.h"
 
 enum { RUNTIME_VERSION_BYTES = 16 };
 

@@ -1,9 +1,9 @@
 // Imports a model: a function for each subgraph, and the rest as attributes of the module.
 #include "ir/tensors.h"
 #include "support/text.h"
+#include "tflite/digest.h"
 #include "tflite/import/importer.h"
 #include "tflite/tflite.h"
-#include "tflite/versions.h"
 
 static void name_functions(QfImporter *importer) {
   QfMap taken = {0};

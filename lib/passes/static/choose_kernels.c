@@ -1,5 +1,6 @@
 // Finds the ops for whose operands the target has an integer kernel, and the magnitudes of their weights.
-#include "passes/static/plan.h"
+#include "ops/layer.h"
+#include "passes/static/scale_plan.h"
 
 // A table of this many elements is a model's weights, and so is int8 under int16x8 too.
 enum { LARGE_TABLE = 1 << 16 };
@@ -22,10 +23,7 @@ QfTensor *qf_table_of(const QfNode *node) {
 
 // The quantized constant that is the operand, or is dequantized to it; or null.
 static MlirValue stored_weights(const QfNode *node, size_t at) {
-  const QfTensor *tensor = node->operands[at];
-  MlirValue value = qf_operand(node->op, (intptr_t)at);
-  if (tensor && tensor->producer && tensor->producer->row->link == QF_LINK_DEQUANTIZE)
-    value = qf_operand(tensor->producer->op, 0);
+  MlirValue value = qf_layer_operand(node->op, (intptr_t)at).stored;
   return qf_type_of(value).quantized && qf_is_constant_op(qf_producer(value)) ? value : (MlirValue){0};
 }
 

@@ -1,6 +1,6 @@
 // What qf-choose-params decides before it changes the IR: each op's width, and each tensor's scale.
-#ifndef QF_PASSES_STATIC_PLAN_H
-#define QF_PASSES_STATIC_PLAN_H
+#ifndef QF_PASSES_STATIC_SCALE_PLAN_H
+#define QF_PASSES_STATIC_SCALE_PLAN_H
 
 #include "constants/deferred.h"
 #include "passes/static/graph.h"
@@ -82,8 +82,8 @@ QfAffine qf_group_affine(QfGroup *group, unsigned bits);
 
 // The steps of planning, in order.
 
-// kernels.c: gives each op the width that the recipe asks for, if it has a kernel for its operands. Takes a plan that
-// has only its run, arena, options and graph.
+// choose_kernels.c: gives each op the width that the recipe asks for, if it has a kernel for its operands. Takes a plan
+// that has only its run, arena, options and graph.
 QfStatus qf_plan_kernels(QfScalePlan *plan);
 // hazards.c: takes it back where integers cannot hold the values.
 void qf_plan_hazards(QfScalePlan *plan);
@@ -98,9 +98,9 @@ void qf_plan_widths(QfScalePlan *plan);
 // scales.c: groups the tensors, and keeps each group's scale within the kernels' limits.
 QfStatus qf_plan_scales(QfScalePlan *plan);
 // rewrite.c: writes the plan into the IR.
-QfStatus qf_plan_apply(QfScalePlan *plan);
+QfStatus qf_apply_scale_plan(QfScalePlan *plan);
 
-// kernels.c
+// choose_kernels.c
 void qf_keep_float(QfScalePlan *plan, const QfNode *node, const char *reason);
 // The constant that the op looks rows up in, or NULL.
 QfTensor *qf_table_of(const QfNode *node);
