@@ -65,7 +65,7 @@ static QfStatus compare_layers(QfCommandRun *run, Work *work) {
     qf_warn(run->console, "the layers are not compared: %s", status->message);
     work->comparison.layers.count = work->comparison.layer_samples = 0;
   } else if (max_samples && !work->comparison.layers.count) {
-    qf_warn(run->console, "the layers are not compared: no float tensor of %s has a twin in %s", given->models[0],
+    qf_warn(run->console, "the layers are not compared: no float tensor of %s has a match in %s", given->models[0],
             given->models[1]);
   }
   qf_status_free(status);

@@ -65,8 +65,8 @@ static QfStatus check_flags(const Options *given, uint64_t *out_max_size) {
   if (given->save_recipe && strcmp(given->save_recipe, "-") == 0) {
     return qf_usage_error("--save-recipe: needs a file, since the summary goes to standard output");
   }
-  bool is_int4 = recipe->scheme >= 0 && qf_schemes[recipe->scheme].weight_bits == 4;
-  if (isnan(given->min_sqnr) && !(given->max_size && is_int4)) {
+  bool is_low_bit = recipe->scheme >= 0 && qf_is_low_bit(qf_scheme_format((QfSchemeId)recipe->scheme));
+  if (isnan(given->min_sqnr) && !(given->max_size && is_low_bit)) {
     return qf_usage_error("tune needs a budget: --min-sqnr DB, or with an int4 scheme --max-size SIZE");
   }
   return given->max_size ? parse_size(given->max_size, out_max_size) : QF_OK;
@@ -85,7 +85,7 @@ static QfStatus write_trial(Work *work, const QfRecipe *recipe, QfBuildKind kind
   relaxed.strict = false;
   relaxed.io_type = QF_IO_FLOAT32;
   relaxed.keep_islands = true;
-  if (kind == QF_BUILD_PROBE) pipeline.statics = &relaxed;
+  if (kind == QF_BUILD_ONE_GROUP) pipeline.statics = &relaxed;
   QfStatus status = qf_pipeline_run(&pipeline, model->bytes, work->trial, 0);
   qf_report_free(&report);
   *out_size = qf_output_size(work->trial);
@@ -125,16 +125,16 @@ static void add_text(const QfTuned *tuned, QfArena *arena, QfText *text) {
   if (tuned->held_out_samples) {
     qf_text_add(text, ", %s on %zu held out", qf_decibels(arena, tuned->held_out_sqnr), tuned->held_out_samples);
   }
-  qf_text_add(text, "\nRaised %zu of %zu layer%s above %s, in %zu trials\n", tuned->raised.count, tuned->unit_count,
-              qf_plural((int64_t)tuned->unit_count), qf_scheme_names[tuned->recipe.fallback.scheme], tuned->trials);
+  qf_text_add(text, "\nRaised %zu of %zu layer%s above %s, in %zu trials\n", tuned->raised.count, tuned->group_count,
+              qf_plural((int64_t)tuned->group_count), qf_scheme_names[tuned->recipe.fallback.scheme], tuned->trials);
   if (!tuned->is_met) return;
   for (size_t i = 0; i < QF_MIN(tuned->raised.count, MAX_LISTED); i++) {
-    const QfRaisedUnit *raised = &tuned->raised.items[i];
-    size_t others = raised->unit->rules.count - 1;
+    const QfRaisedGroup *raised = &tuned->raised.items[i];
+    size_t others = raised->group->rules.count - 1;
     qf_text_add(text, "  %-12s  %s alone  %s", qf_scheme_names[raised->scheme], qf_decibels(arena, raised->sqnr),
-                qf_printable(arena, raised->unit->op));
+                qf_printable(arena, raised->group->op));
     if (others) qf_text_add(text, " and %zu more op%s", others, qf_plural((int64_t)others));
-    qf_text_add(text, " '%s'\n", qf_short_name(arena, raised->unit->name));
+    qf_text_add(text, " '%s'\n", qf_short_name(arena, raised->group->name));
   }
   if (tuned->raised.count > MAX_LISTED) qf_text_add(text, "  and %zu more\n", tuned->raised.count - MAX_LISTED);
 }
@@ -143,8 +143,8 @@ static json_t *tuned_json(const QfTuned *tuned) {
   json_t *json = json_object(), *list = json_array();
   QF_EACH (raised, &tuned->raised) {
     json_array_append_new(
-        list, json_pack("{so so sI ss so}", "name", qf_json_string(raised->unit->name), "op",
-                        qf_json_string(raised->unit->op), "ops", (json_int_t)raised->unit->rules.count, "scheme",
+        list, json_pack("{so so sI ss so}", "name", qf_json_string(raised->group->name), "op",
+                        qf_json_string(raised->group->op), "ops", (json_int_t)raised->group->rules.count, "scheme",
                         qf_scheme_names[raised->scheme], "alone_sqnr_db", qf_json_decibels(raised->sqnr)));
   }
   json_object_set_new(json, "version", json_integer(1));
@@ -154,7 +154,7 @@ static json_t *tuned_json(const QfTuned *tuned) {
   json_object_set_new(json, "search_samples", json_integer((json_int_t)tuned->search_samples));
   json_object_set_new(json, "held_out_sqnr_db", qf_json_decibels(tuned->held_out_sqnr));
   json_object_set_new(json, "held_out_samples", json_integer((json_int_t)tuned->held_out_samples));
-  json_object_set_new(json, "layers", json_integer((json_int_t)tuned->unit_count));
+  json_object_set_new(json, "layers", json_integer((json_int_t)tuned->group_count));
   json_object_set_new(json, "trials", json_integer((json_int_t)tuned->trials));
   json_object_set_new(json, "raised", list);
   json_object_set_new(json, "recipe", qf_recipe_to_json(&tuned->recipe));

@@ -6,7 +6,7 @@
 
 enum { QF_HISTOGRAM_BINS = 64 };
 
-// A tensor of the quantized model that has a twin in the float one, with the ops since the previous such tensors.
+// A tensor of the quantized model that has a match in the float one, with the ops since the previous such tensors.
 typedef struct {
   const char *name, *op;
   int32_t subgraph, index;  // Of the tensor in the float model.

@@ -66,9 +66,13 @@ static const char *activation_advice(QfArena *arena, const QfLayerComparison *la
          "`quantfold tune` raise it";
 }
 
-static const char *weight_advice(const QfLayerComparison *layer) {
-  if (layer->weight_bits < 8) {
-    return "four bits are too few for its weights: quantize with --calibration, or let `quantfold tune` raise it";
+static const char *weight_advice(QfArena *arena, const QfLayerComparison *layer) {
+  // By width, since another tool may have used a format that we do not write.
+  static const char *const widths[] = {"no", "one", "two", "three", "four", "five", "six", "seven"};
+  if ((size_t)layer->weight_bits < QF_COUNT(widths)) {
+    return qf_arena_format(
+        arena, "%s bits are too few for its weights: quantize with --calibration, or let `quantfold tune` raise it",
+        widths[layer->weight_bits]);
   }
   if (layer->has_one_weight_scale) return "its weights share one scale: use per-channel scales, or --skip it";
   if (layer->is_hybrid) return "it rounds its input as it runs: try --scheme weight-int8, or --skip it";
@@ -89,7 +93,7 @@ static const char *cause_and_remedy(QfArena *arena, const QfLayerComparison *lay
     return "it gives values that are not finite, or noise where there are zeros: --skip it";
   if (layer->is_conversion)
     return "earlier errors push its values out of its range: widen it with --range, or mend the layers before it";
-  if (layer->weights) return weight_advice(layer);
+  if (layer->weights) return weight_advice(arena, layer);
   return "its integer kernel or a constant operand is imprecise here: --skip it, or let `quantfold tune` raise it";
 }
 

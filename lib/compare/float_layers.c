@@ -6,14 +6,14 @@
 
 typedef struct {
   QfArena *arena;
-  const QfMatchedFunctions *twins;
+  const QfMatchedFunctions *functions;
   QfBuilder builder;
-  QfMap copies;       // From a float value without a twin to its copy.
-  QfMap dequantized;  // From a quantized value to its float form.
-  QfMap shadows;
-  QfMap wanted;  // The shadows themselves.
+  QfMap copies;         // From a float value without a match to its copy.
+  QfMap dequantized;    // From a quantized value to its float form.
+  QfMap float_results;  // From a quantized value to the float layer's result.
+  QfMap wanted;         // The copies that those lead to.
   QfOps added;
-} Shadowing;
+} Copier;
 
 // Whether running the op twice is harmless, and needs no other function.
 static bool can_copy(MlirOperation op) {
@@ -26,84 +26,85 @@ static bool can_copy(MlirOperation op) {
   return true;
 }
 
-static MlirOperation twin_op(const Shadowing *shadowing, MlirOperation op) {
-  MlirValue twin = qf_counterpart(&shadowing->twins->to_quantized, qf_result(op, 0));
-  return twin.ptr ? qf_producer(twin) : (MlirOperation){0};
+static MlirOperation matched_op(const Copier *copier, MlirOperation op) {
+  MlirValue match = qf_counterpart(&copier->functions->to_quantized, qf_result(op, 0));
+  return match.ptr ? qf_producer(match) : (MlirOperation){0};
 }
 
 // Of the forms that a value has in the quantized function, the one that `reader` takes.
 static MlirValue form_read_by(MlirOperation reader, MlirValue value) {
   for (intptr_t i = 0; reader.ptr && i < mlirOperationGetNumOperands(reader); i++) {
     MlirValue operand = qf_operand(reader, i);
-    if (operand.ptr && mlirValueEqual(qf_unconverted(operand), value)) return operand;
+    if (operand.ptr && mlirValueEqual(qf_look_through(operand, QF_VIEW_CONVERSION), value)) return operand;
   }
   return value;
 }
 
 // What stands for an operand of a float op in the quantized function, or null.
-static MlirValue stand_in(Shadowing *shadowing, MlirOperation op, MlirValue operand) {
-  MlirValue twin = qf_counterpart(&shadowing->twins->to_quantized, operand);
-  if (!twin.ptr) return qf_counterpart(&shadowing->copies, operand);
-  MlirValue form = form_read_by(twin_op(shadowing, op), twin);
-  if (!qf_is_f32(operand)) return twin;
+static MlirValue stand_in(Copier *copier, MlirOperation op, MlirValue operand) {
+  MlirValue match = qf_counterpart(&copier->functions->to_quantized, operand);
+  if (!match.ptr) return qf_counterpart(&copier->copies, operand);
+  MlirValue form = form_read_by(matched_op(copier, op), match);
+  if (!qf_is_f32(operand)) return match;
   if (qf_is_f32(form)) return form;
-  if (!qf_counterpart(&shadowing->dequantized, form).ptr) {
-    MlirValue real = qf_build_dequantize(&shadowing->builder, form);
-    QF_PUSH(shadowing->arena, &shadowing->added, qf_producer(real));
-    qf_map_put(shadowing->arena, &shadowing->dequantized, QF_KEY(form), real.ptr);
+  if (!qf_counterpart(&copier->dequantized, form).ptr) {
+    MlirValue real = qf_build_dequantize(&copier->builder, form);
+    QF_PUSH(copier->arena, &copier->added, qf_producer(real));
+    qf_map_put(copier->arena, &copier->dequantized, QF_KEY(form), real.ptr);
   }
-  return qf_counterpart(&shadowing->dequantized, form);
+  return qf_counterpart(&copier->dequantized, form);
 }
 
 // The same float op on the same computed values.
-static bool is_unchanged(const Shadowing *shadowing, MlirOperation op, MlirOperation twin) {
-  if (!qf_op_is(twin, qf_op_name(op)) || !qf_is_f32(qf_result(twin, 0))) return false;
+static bool is_unchanged(const Copier *copier, MlirOperation op, MlirOperation match) {
+  if (!qf_op_is(match, qf_op_name(op)) || !qf_is_f32(qf_result(match, 0))) return false;
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     MlirValue operand = qf_operand(op, i);
     if (!qf_is_f32(operand)) continue;
-    if (!qf_counterpart(&shadowing->twins->to_quantized, operand).ptr || !qf_is_f32(qf_operand(twin, i))) return false;
+    if (!qf_counterpart(&copier->functions->to_quantized, operand).ptr || !qf_is_f32(qf_operand(match, i)))
+      return false;
   }
   return true;
 }
 
-static MlirOperation copy_op(Shadowing *shadowing, MlirOperation op) {
+static MlirOperation copy_op(Copier *copier, MlirOperation op) {
   intptr_t count = mlirOperationGetNumOperands(op);
-  MlirValue *operands = QF_NEW(shadowing->arena, MlirValue, (size_t)count);
+  MlirValue *operands = QF_NEW(copier->arena, MlirValue, (size_t)count);
   for (intptr_t i = 0; i < count; i++) {
-    operands[i] = stand_in(shadowing, op, mlirOperationGetOperand(op, i));
+    operands[i] = stand_in(copier, op, mlirOperationGetOperand(op, i));
     if (!operands[i].ptr) return (MlirOperation){0};
   }
   MlirOperation copy = mlirOperationClone(op);
   mlirOperationSetOperands(copy, count, operands);
-  mlirBlockInsertOwnedOperationBefore(shadowing->builder.block, shadowing->builder.before, copy);
-  for (intptr_t i = 0; qf_result(copy, i).ptr; i++) qf_tensor_set_name(qf_result(copy, i), "shadow", -1);
-  QF_PUSH(shadowing->arena, &shadowing->added, copy);
+  mlirBlockInsertOwnedOperationBefore(copier->builder.block, copier->builder.before, copy);
+  for (intptr_t i = 0; qf_result(copy, i).ptr; i++) qf_tensor_set_name(qf_result(copy, i), "float_layer", -1);
+  QF_PUSH(copier->arena, &copier->added, copy);
   return copy;
 }
 
-static void shadow_op(Shadowing *shadowing, MlirOperation op) {
-  MlirOperation twin = twin_op(shadowing, op);
-  MlirOperation copy = is_unchanged(shadowing, op, twin) ? twin : copy_op(shadowing, op);
+static void add_float_op(Copier *copier, MlirOperation op) {
+  MlirOperation match = matched_op(copier, op);
+  MlirOperation copy = is_unchanged(copier, op, match) ? match : copy_op(copier, op);
   for (intptr_t i = 0; qf_result(copy, i).ptr && qf_result(op, i).ptr; i++) {
-    MlirValue result = qf_result(op, i), twin_result = qf_counterpart(&shadowing->twins->to_quantized, result);
-    if (!twin_result.ptr) {
-      qf_map_put(shadowing->arena, &shadowing->copies, QF_KEY(result), qf_result(copy, i).ptr);
+    MlirValue result = qf_result(op, i), matched_result = qf_counterpart(&copier->functions->to_quantized, result);
+    if (!matched_result.ptr) {
+      qf_map_put(copier->arena, &copier->copies, QF_KEY(result), qf_result(copy, i).ptr);
     } else if (qf_is_f32(result)) {
-      qf_map_put(shadowing->arena, &shadowing->shadows, QF_KEY(twin_result), qf_result(copy, i).ptr);
-      qf_map_add(shadowing->arena, &shadowing->wanted, QF_KEY(copy));
+      qf_map_put(copier->arena, &copier->float_results, QF_KEY(matched_result), qf_result(copy, i).ptr);
+      qf_map_add(copier->arena, &copier->wanted, QF_KEY(copy));
     }
   }
 }
 
-QfMap qf_add_float_layers(QfArena *arena, const QfMatchedFunctions *twins) {
-  Shadowing shadowing = {
-      .arena = arena, .twins = twins, .builder = qf_builder_before(qf_function_return(twins->quantized))};
-  QF_EACH_OP (op, qf_op_block(twins->original, 0)) {
-    if (can_copy(op)) shadow_op(&shadowing, op);
+QfMap qf_add_float_layers(QfArena *arena, const QfMatchedFunctions *functions) {
+  Copier copier = {
+      .arena = arena, .functions = functions, .builder = qf_builder_before(qf_function_return(functions->quantized))};
+  QF_EACH_OP (op, qf_op_block(functions->original, 0)) {
+    if (can_copy(op)) add_float_op(&copier, op);
   }
-  for (size_t i = shadowing.added.count; i-- > 0;) {
-    MlirOperation op = shadowing.added.items[i];
-    if (qf_map_add(arena, &shadowing.wanted, QF_KEY(op))) qf_erase_if_unused(op);
+  for (size_t i = copier.added.count; i-- > 0;) {
+    MlirOperation op = copier.added.items[i];
+    if (qf_map_add(arena, &copier.wanted, QF_KEY(op))) qf_erase_if_unused(op);
   }
-  return shadowing.shadows;
+  return copier.float_results;
 }

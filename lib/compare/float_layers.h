@@ -7,6 +7,6 @@
 // Appends copies of the float function's ops to the quantized function, where they read the quantized values. The map
 // leads from a quantized value to what float arithmetic makes of its inputs. It leads to the value itself where that is
 // float arithmetic already, and lacks the values that cannot be computed twice: those of control flow and resources.
-QfMap qf_add_float_layers(QfArena *arena, const QfMatchedFunctions *twins);
+QfMap qf_add_float_layers(QfArena *arena, const QfMatchedFunctions *functions);
 
 #endif

@@ -14,7 +14,7 @@
 // A language model's prefill has shown most of its layers already, so few decode steps are needed.
 enum { LAYER_DECODE_STRIDE = 64 };
 
-typedef enum { ORIGINAL_VALUE, QUANTIZED_VALUE, SHADOW_VALUE, ROLES } Role;
+typedef enum { ORIGINAL_VALUE, QUANTIZED_VALUE, FLOAT_LAYER_VALUE, ROLES } Role;
 
 typedef struct {
   size_t layer;
@@ -68,7 +68,7 @@ static void describe_weights(QfArena *arena, MlirOperation op, QfLayerComparison
   bool is_read_directly = false;
   for (intptr_t i = 0; op.ptr && i < mlirOperationGetNumOperands(op); i++) {
     MlirValue operand = qf_operand(op, i);
-    if (!operand.ptr || !qf_constant_of(qf_unconverted(operand), &constant)) continue;
+    if (!operand.ptr || !qf_constant_of(qf_look_through(operand, QF_VIEW_CONVERSION), &constant)) continue;
     bool is_real = constant.type.quantized || constant.type.kind == QF_ELEMENT_FLOAT;
     if (!is_real || constant.type.rank < 2 || constant.type.count <= weights.type.count) continue;
     weights = constant;
@@ -88,17 +88,17 @@ static void describe_weights(QfArena *arena, MlirOperation op, QfLayerComparison
   layer->is_hybrid = is_read_directly && isnan(layer->scale) && qf_is_f32(qf_operand(op, 0));
 }
 
-static void add_layer(Work *work, const QfMatchedFunctions *twins, MlirValue value, MlirValue shadow) {
-  MlirValue original = qf_counterpart(&twins->to_original, qf_unconverted(value));
+static void add_layer(Work *work, const QfMatchedFunctions *functions, MlirValue value, MlirValue float_result) {
+  MlirValue original = qf_counterpart(&functions->to_original, qf_look_through(value, QF_VIEW_CONVERSION));
   if (!qf_is_f32(original)) return;
   QfArena *arena = &work->comparison->arena;
   MlirOperation op = qf_producer(value);
   QfTensorType type = qf_type_of(value);
-  bool is_exact = shadow.ptr && mlirValueEqual(shadow, value);
+  bool is_exact = float_result.ptr && mlirValueEqual(float_result, value);
   QfLayerComparison layer = {
       .name = qf_arena_format(arena, "%s", qf_tensor_name(original)),
       .op = op.ptr ? qf_arena_format(arena, "%s", qf_op_name(op)) : "input",
-      .subgraph = twins->subgraph,
+      .subgraph = functions->subgraph,
       .index = qf_tensor_index(original),
       .type = type_name(arena, &type),
       .own_sqnr = is_exact ? INFINITY : NAN,
@@ -114,16 +114,16 @@ static void add_layer(Work *work, const QfMatchedFunctions *twins, MlirValue val
     return;
   }
   const QfOpRow *row = op.ptr ? qf_op_row(op) : NULL;
-  layer.is_conversion = qf_is_conversion(op);
+  layer.is_conversion = qf_is_view(op, QF_VIEW_CONVERSION);
   layer.is_rescaled = qf_is_rescaled(original);
   MlirValue input = row ? qf_operand(op, row->input) : (MlirValue){0};
-  layer.rounds_input = qf_type_of(input).quantized && qf_is_conversion(qf_producer(input)) &&
-                       !qf_counterpart(&twins->to_original, qf_unconverted(input)).ptr;
+  layer.rounds_input = qf_type_of(input).quantized && qf_is_view(qf_producer(input), QF_VIEW_CONVERSION) &&
+                       !qf_counterpart(&functions->to_original, qf_look_through(input, QF_VIEW_CONVERSION)).ptr;
   layer.shares_scale = qf_kernel(&qf_target_litert, op).traits & QF_SAME_SCALE;
   describe_weights(arena, op, &layer);
   add_tap(work, ORIGINAL_VALUE, original);
   add_tap(work, QUANTIZED_VALUE, value);
-  if (shadow.ptr && !is_exact) add_tap(work, SHADOW_VALUE, shadow);
+  if (float_result.ptr && !is_exact) add_tap(work, FLOAT_LAYER_VALUE, float_result);
   QF_PUSH(&work->arena, &work->is_model_input, !op.ptr);
   QF_PUSH(arena, &work->comparison->layers, layer);
 }
@@ -135,21 +135,21 @@ static bool is_entry(const QfInterface *interface, int32_t subgraph) {
   return false;
 }
 
-static void add_layers(Work *work, const QfMatchedFunctions *twins, const QfInterface *interface) {
-  MlirBlock block = qf_op_block(twins->quantized, 0);
+static void add_layers(Work *work, const QfMatchedFunctions *functions, const QfInterface *interface) {
+  MlirBlock block = qf_op_block(functions->quantized, 0);
   QfOps ops = {0};
   QF_EACH_OP (op, block) QF_PUSH(&work->arena, &ops, op);
-  QfMap shadows = qf_add_float_layers(&work->arena, twins);
-  for (intptr_t i = 0; is_entry(interface, twins->subgraph) && i < mlirBlockGetNumArguments(block); i++) {
-    add_layer(work, twins, mlirBlockGetArgument(block, i), (MlirValue){0});
+  QfMap float_results = qf_add_float_layers(&work->arena, functions);
+  for (intptr_t i = 0; is_entry(interface, functions->subgraph) && i < mlirBlockGetNumArguments(block); i++) {
+    add_layer(work, functions, mlirBlockGetArgument(block, i), (MlirValue){0});
   }
   QF_EACH (op, &ops) {
     for (intptr_t i = 0; qf_result(*op, i).ptr; i++) {
       MlirValue value = qf_result(*op, i);
-      if (!qf_is_conversion(*op)) {
-        add_layer(work, twins, value, qf_counterpart(&shadows, value));
+      if (!qf_is_view(*op, QF_VIEW_CONVERSION)) {
+        add_layer(work, functions, value, qf_counterpart(&float_results, value));
       } else if (!qf_is_f32(value)) {
-        add_layer(work, twins, value, qf_operand(*op, 0));
+        add_layer(work, functions, value, qf_operand(*op, 0));
       }
     }
   }
@@ -175,16 +175,17 @@ static QfStatus observe(void *context, size_t probe, const QfArray *array) {
 // Loops that turned a different number of times in the two models are not compared.
 static void read_layer(Work *work, size_t index, const Trace traces[ROLES]) {
   const Trace *original = &traces[ORIGINAL_VALUE], *quantized = &traces[QUANTIZED_VALUE];
-  const Trace *shadow = work->is_model_input.items[index] ? original : &traces[SHADOW_VALUE];
+  const Trace *float_result = work->is_model_input.items[index] ? original : &traces[FLOAT_LAYER_VALUE];
   QfLayerReading reading = {0};
   if (original->count == quantized->count) {
     qf_layer_read_error(&reading, QF_TOTAL_ERROR, original->values, original->values, quantized->values,
                         original->count);
     qf_layer_read_clipping(&reading, &work->comparison->layers.items[index], original->values, original->count);
   }
-  if (shadow->count == quantized->count) {
-    const Trace *guide = original->count == shadow->count ? original : shadow;
-    qf_layer_read_error(&reading, QF_OWN_ERROR, guide->values, shadow->values, quantized->values, shadow->count);
+  if (float_result->count == quantized->count) {
+    const Trace *guide = original->count == float_result->count ? original : float_result;
+    qf_layer_read_error(&reading, QF_OWN_ERROR, guide->values, float_result->values, quantized->values,
+                        float_result->count);
   }
   pthread_mutex_lock(&work->lock);
   qf_layer_meter_add(&work->meters[index], &reading);
@@ -277,11 +278,11 @@ QfStatus qf_compare_layers(QfRunner *runner, const QfComparedModel models[QF_SID
   QfInterface interface;
   QfStatus status = qf_interface_read(&work.arena, models[QF_ORIGINAL].module, &interface);
   if (!status) {
-    QfTensorMatches twins = qf_match_tensors(&work.arena, models[QF_ORIGINAL].module, models[QF_QUANTIZED].module);
+    QfTensorMatches matches = qf_match_tensors(&work.arena, models[QF_ORIGINAL].module, models[QF_QUANTIZED].module);
     bool changed = false;
-    QF_EACH (functions, &twins) changed |= qf_mirror_rescaling(&work.arena, functions);
-    if (changed) twins = qf_match_tensors(&work.arena, models[QF_ORIGINAL].module, models[QF_QUANTIZED].module);
-    QF_EACH (functions, &twins) add_layers(&work, functions, &interface);
+    QF_EACH (functions, &matches) changed |= qf_mirror_rescaling(&work.arena, functions);
+    if (changed) matches = qf_match_tensors(&work.arena, models[QF_ORIGINAL].module, models[QF_QUANTIZED].module);
+    QF_EACH (functions, &matches) add_layers(&work, functions, &interface);
     choose_samples(&work, max_samples);
     if (comparison->layers.count) status = measure(runner, models, &work);
   }

@@ -1,4 +1,4 @@
-// Gives twins to the tensors whose channels quantization has rescaled.
+// Finds matches for the tensors whose channels quantization has rescaled.
 #include "compare/rescaled.h"
 
 #include <math.h>
@@ -36,7 +36,7 @@ bool qf_is_rescaled(MlirValue value) { return stem_length(value) != SIZE_MAX; }
 // No factors if the value is not rescaled. False if it is, by unknown ones.
 static bool factors_of(const Mirror *mirror, MlirValue value, Factors *out_factors) {
   *out_factors = (Factors){0};
-  while (value.ptr && stem_length(value = qf_unconverted(value)) != SIZE_MAX) {
+  while (value.ptr && stem_length(value = qf_look_through(value, QF_VIEW_CONVERSION)) != SIZE_MAX) {
     const Factors *known = qf_map_get(&mirror->factors, QF_KEY(value));
     if (known) *out_factors = *known;
     const QfOpRow *row = qf_producer(value).ptr ? qf_op_row(qf_producer(value)) : NULL;
@@ -51,7 +51,7 @@ static float *read_weights(QfArena *arena, MlirValue value, int64_t count) {
   QfWeight weight;
   if (!value.ptr || count <= 0 || qf_type_of(value).count != count) return NULL;
   float *values = NULL;
-  QfStatus status = qf_weight_of(arena, qf_unconverted(value), &weight);
+  QfStatus status = qf_weight_of(arena, qf_look_through(value, QF_VIEW_CONVERSION), &weight);
   if (!status && weight.count == (size_t)count) {
     values = qf_alloc(weight.count, sizeof *values);
     status = qf_weight_read_floats(&(QfJob){0}, &weight, values);
@@ -120,15 +120,15 @@ static void scale_and_restore(MlirValue value, Factors factors, const char *name
   qf_tensor_set_name(scaled, name, qf_tensor_index(value));
 }
 
-bool qf_mirror_rescaling(QfArena *arena, const QfMatchedFunctions *twins) {
+bool qf_mirror_rescaling(QfArena *arena, const QfMatchedFunctions *functions) {
   Mirror mirror = {.arena = arena};
-  QF_EACH_OP (op, qf_op_block(twins->original, 0)) {
+  QF_EACH_OP (op, qf_op_block(functions->original, 0)) {
     MlirValue result = qf_result(op, 0);
-    if (!qf_is_f32(result) || qf_is_constant_op(op) || qf_counterpart(&twins->to_quantized, result).ptr) continue;
+    if (!qf_is_f32(result) || qf_is_constant_op(op) || qf_counterpart(&functions->to_quantized, result).ptr) continue;
     const char *name = qf_tensor_name(result);
     if (*name) qf_map_put(arena, &mirror.results_by_name, XXH3_64bits(name, strlen(name)), result.ptr);
   }
-  QF_EACH_OP (op, qf_op_block(twins->quantized, 0)) {
+  QF_EACH_OP (op, qf_op_block(functions->quantized, 0)) {
     MlirValue result = qf_result(op, 0);
     if (!result.ptr || stem_length(result) == SIZE_MAX) continue;
     MlirValue original = {

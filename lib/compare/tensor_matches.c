@@ -8,17 +8,8 @@
 #include "constants/constant.h"
 #include "ir/tensors.h"
 
-bool qf_is_conversion(MlirOperation op) {
-  return (qf_op_is(op, "tfl.quantize") || qf_op_is(op, "tfl.dequantize")) && qf_operand(op, 0).ptr;
-}
-
-MlirValue qf_unconverted(MlirValue value) {
-  while (qf_is_conversion(qf_producer(value))) value = qf_operand(qf_producer(value), 0);
-  return value;
-}
-
 // Reals match reals however they are stored; anything else must keep its type.
-static bool could_be_twins(MlirValue original, MlirValue quantized) {
+static bool could_match(MlirValue original, MlirValue quantized) {
   QfTensorType a = qf_type_of(original), b = qf_type_of(quantized);
   if (!a.element.ptr || a.kind == QF_ELEMENT_OTHER || a.rank != b.rank) return false;
   for (int axis = 0; axis < a.rank; axis++) {
@@ -29,14 +20,17 @@ static bool could_be_twins(MlirValue original, MlirValue quantized) {
   return mlirTypeEqual(a.element, b.element) || (qf_is_f32(original) && qf_scale_of(quantized, &scale, &zero_point));
 }
 
-static void pair(QfArena *arena, QfMatchedFunctions *twins, MlirValue original, MlirValue quantized) {
+static void pair(QfArena *arena, QfMatchedFunctions *functions, MlirValue original, MlirValue quantized) {
   if (!original.ptr || !quantized.ptr) return;
-  quantized = qf_unconverted(quantized);
-  if (qf_counterpart(&twins->to_quantized, original).ptr || qf_counterpart(&twins->to_original, quantized).ptr) return;
-  if (qf_is_constant_op(qf_producer(qf_unconverted(original))) || qf_is_constant_op(qf_producer(quantized))) return;
-  if (!could_be_twins(original, quantized)) return;
-  qf_map_put(arena, &twins->to_quantized, QF_KEY(original), quantized.ptr);
-  qf_map_put(arena, &twins->to_original, QF_KEY(quantized), original.ptr);
+  quantized = qf_look_through(quantized, QF_VIEW_CONVERSION);
+  if (qf_counterpart(&functions->to_quantized, original).ptr || qf_counterpart(&functions->to_original, quantized).ptr)
+    return;
+  if (qf_is_constant_op(qf_producer(qf_look_through(original, QF_VIEW_CONVERSION))) ||
+      qf_is_constant_op(qf_producer(quantized)))
+    return;
+  if (!could_match(original, quantized)) return;
+  qf_map_put(arena, &functions->to_quantized, QF_KEY(original), quantized.ptr);
+  qf_map_put(arena, &functions->to_original, QF_KEY(quantized), original.ptr);
 }
 
 static QfValues values_of(QfArena *arena, MlirBlock block) {
@@ -65,8 +59,8 @@ static Namesakes *namesakes_of(QfArena *arena, QfMap *map, MlirValue value, bool
 }
 
 // Names may repeat or be empty. Such tensors pair up in order, if both models have as many of that name and op.
-static void pair_by_name(QfArena *arena, QfMatchedFunctions *twins, const QfValues *original, const QfValues *quantized,
-                         bool by_op) {
+static void pair_by_name(QfArena *arena, QfMatchedFunctions *functions, const QfValues *original,
+                         const QfValues *quantized, bool by_op) {
   QfMap map = {0};
   QF_EACH (value, original) {
     Namesakes *namesakes = namesakes_of(arena, &map, *value, by_op);
@@ -80,23 +74,24 @@ static void pair_by_name(QfArena *arena, QfMatchedFunctions *twins, const QfValu
     Namesakes *namesakes = namesakes_of(arena, &map, *value, by_op);
     size_t count = namesakes->original.count;
     if (count != namesakes->quantized.count || (count > 1 && !by_op)) continue;
-    for (size_t i = 0; i < count; i++) pair(arena, twins, namesakes->original.items[i], namesakes->quantized.items[i]);
+    for (size_t i = 0; i < count; i++)
+      pair(arena, functions, namesakes->original.items[i], namesakes->quantized.items[i]);
     namesakes->original.count = 0;
   }
 }
 
-static void pair_values(QfArena *arena, QfMatchedFunctions *twins) {
-  MlirBlock original = qf_op_block(twins->original, 0), quantized = qf_op_block(twins->quantized, 0);
+static void pair_values(QfArena *arena, QfMatchedFunctions *functions) {
+  MlirBlock original = qf_op_block(functions->original, 0), quantized = qf_op_block(functions->quantized, 0);
   QfValues original_values = values_of(arena, original), quantized_values = values_of(arena, quantized);
-  pair_by_name(arena, twins, &original_values, &quantized_values, false);
+  pair_by_name(arena, functions, &original_values, &quantized_values, false);
   for (intptr_t i = 0; i < QF_MIN(mlirBlockGetNumArguments(original), mlirBlockGetNumArguments(quantized)); i++) {
-    pair(arena, twins, mlirBlockGetArgument(original, i), mlirBlockGetArgument(quantized, i));
+    pair(arena, functions, mlirBlockGetArgument(original, i), mlirBlockGetArgument(quantized, i));
   }
-  MlirOperation returns[] = {qf_function_return(twins->original), qf_function_return(twins->quantized)};
+  MlirOperation returns[] = {qf_function_return(functions->original), qf_function_return(functions->quantized)};
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(returns[0]); i++) {
-    pair(arena, twins, qf_operand(returns[0], i), qf_operand(returns[1], i));
+    pair(arena, functions, qf_operand(returns[0], i), qf_operand(returns[1], i));
   }
-  pair_by_name(arena, twins, &original_values, &quantized_values, true);
+  pair_by_name(arena, functions, &original_values, &quantized_values, true);
 }
 
 static uint64_t function_key(MlirOperation function) {
@@ -110,15 +105,16 @@ QfTensorMatches qf_match_tensors(QfArena *arena, MlirModule original, MlirModule
   QF_EACH (function, &candidates) qf_map_put(arena, &by_name, function_key(*function), function->ptr);
   QfTensorMatches all = {0};
   for (size_t i = 0; i < originals.count; i++) {
-    QfMatchedFunctions twins = {.original = originals.items[i], .subgraph = (int32_t)i};
-    twins.quantized = candidates.count == originals.count
-                          ? candidates.items[i]
-                          : (MlirOperation){qf_map_get(&by_name, function_key(twins.original))};
-    if (!twins.quantized.ptr || !qf_function_return(twins.original).ptr || !qf_function_return(twins.quantized).ptr) {
+    QfMatchedFunctions functions = {.original = originals.items[i], .subgraph = (int32_t)i};
+    functions.quantized = candidates.count == originals.count
+                              ? candidates.items[i]
+                              : (MlirOperation){qf_map_get(&by_name, function_key(functions.original))};
+    if (!functions.quantized.ptr || !qf_function_return(functions.original).ptr ||
+        !qf_function_return(functions.quantized).ptr) {
       continue;
     }
-    pair_values(arena, &twins);
-    QF_PUSH(arena, &all, twins);
+    pair_values(arena, &functions);
+    QF_PUSH(arena, &all, functions);
   }
   return all;
 }

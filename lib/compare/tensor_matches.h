@@ -2,14 +2,14 @@
 #ifndef QF_COMPARE_TENSOR_MATCHES_H
 #define QF_COMPARE_TENSOR_MATCHES_H
 
-#include "ir/ops.h"
+#include "ops/views.h"
 #include "support/map.h"
 
 // A function of the float model and the same function of the quantized one.
 typedef struct {
   MlirOperation original, quantized;
   int32_t subgraph;    // Of the original.
-  QfMap to_quantized;  // From a float value to its twin, ahead of any conversion.
+  QfMap to_quantized;  // From a float value to its match, ahead of any conversion.
   QfMap to_original;   // The reverse.
 } QfMatchedFunctions;
 
@@ -17,11 +17,6 @@ typedef QF_VEC(QfMatchedFunctions) QfTensorMatches;
 
 // Tensors are matched by name, and by their place among a function's arguments and results. Constants are not.
 QfTensorMatches qf_match_tensors(QfArena *arena, MlirModule original, MlirModule quantized);
-
-// Whether the op only changes how a value is stored: a quantize or a dequantize.
-bool qf_is_conversion(MlirOperation op);
-// The value before all conversions.
-MlirValue qf_unconverted(MlirValue value);
 
 // Null if the map lacks the value.
 static inline MlirValue qf_counterpart(const QfMap *map, MlirValue value) {

@@ -3,32 +3,39 @@
 
 #include "constants/constant.h"
 #include "execute/function_piece.h"
+#include "ops/table.h"
 
-// A NULL attribute stands for the call in the op's region of that number.
-static const struct {
-  const char *op;
+// By the link in the op's row. A NULL attribute stands for the call in the op's region of that number.
+typedef struct {
   QfStepKind kind;
   size_t callee_count;
   const char *callees[2];
-} control_ops[] = {
-    {"tfl.while", QF_STEP_WHILE, 2, {NULL, NULL}},
-    {"tf.If", QF_STEP_IF, 2, {"then_branch", "else_branch"}},
-    {"stablehlo.composite", QF_STEP_CALL, 1, {"decomposition"}},
-    {"func.call", QF_STEP_CALL, 1, {"callee"}},
-};
+} ControlForm;
+
+static ControlForm form_of(MlirOperation op) {
+  if (qf_is_call(op)) return (ControlForm){QF_STEP_CALL, 1, {"callee"}};
+  const QfOpRow *row = qf_op_row(op);
+  switch (row ? row->link : QF_LINK_NONE) {
+    case QF_LINK_LOOP:
+      return (ControlForm){QF_STEP_WHILE, 2, {NULL, NULL}};
+    case QF_LINK_BRANCH:
+      return (ControlForm){QF_STEP_IF, 2, {"then_branch", "else_branch"}};
+    case QF_LINK_CALL:
+      return (ControlForm){QF_STEP_CALL, 1, {"decomposition"}};
+    default:
+      return (ControlForm){0};
+  }
+}
 
 bool qf_control_of(const QfCallGraph *graph, MlirOperation op, QfControl *out_control) {
-  for (size_t row = 0; row < QF_COUNT(control_ops); row++) {
-    if (!qf_op_is(op, control_ops[row].op)) continue;
-    *out_control = (QfControl){.kind = control_ops[row].kind, .callee_count = control_ops[row].callee_count};
-    for (size_t i = 0; i < out_control->callee_count; i++) {
-      const char *attribute = control_ops[row].callees[i];
-      MlirOperation caller = attribute ? op : qf_first_op(qf_op_block(op, (intptr_t)i));
-      if (!qf_callee(graph, caller, attribute ? attribute : "callee", &out_control->callees[i])) return false;
-    }
-    return true;
+  ControlForm form = form_of(op);
+  *out_control = (QfControl){.kind = form.kind, .callee_count = form.callee_count};
+  for (size_t i = 0; i < form.callee_count; i++) {
+    const char *attribute = form.callees[i];
+    MlirOperation caller = attribute ? op : qf_first_op(qf_op_block(op, (intptr_t)i));
+    if (!qf_callee(graph, caller, attribute ? attribute : "callee", &out_control->callees[i])) return false;
   }
-  return false;
+  return form.callee_count > 0;
 }
 
 static bool is_array(MlirValue value) { return qf_port_of_type(mlirValueGetType(value)).is_supported; }

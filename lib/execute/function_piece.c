@@ -5,16 +5,16 @@
 #include "ir/tensors.h"
 #include "ir/types.h"
 #include "ops/table.h"
+#include "ops/views.h"
 
 enum { MAX_UNPACKINGS = 3 };
 
 bool qf_is_repeatable(MlirOperation op) {
   for (int i = 0; i < MAX_UNPACKINGS; i++) {
-    if (qf_has_attr(op, QF_FOLD) || qf_op_is(op, "tfl.dequantize") || qf_op_is(op, "tfl.densify"))
+    if (qf_has_attr(op, QF_FOLD) || qf_is_view(op, QF_VIEW_DEQUANTIZE | QF_VIEW_DENSIFY))
       op = qf_producer(qf_operand(op, 0));
   }
-  return op.ptr && !mlirOperationGetNumOperands(op) && mlirOperationGetNumResults(op) == 1 &&
-         !qf_op_is(op, "tfl.custom");
+  return op.ptr && !mlirOperationGetNumOperands(op) && mlirOperationGetNumResults(op) == 1 && !qf_is_custom(op);
 }
 
 bool qf_is_random(MlirOperation op) {

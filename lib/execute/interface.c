@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "constants/constant.h"
-#include "execute/calls.h"
+#include "execute/variables.h"
 #include "ir/tensors.h"
 
 QfPort qf_port_of_type(MlirType type) {
@@ -61,7 +61,7 @@ static QfEntry read_entry(QfArena *arena, MlirOperation function, size_t number,
 static bool writes_state(QfArena *arena, MlirOperation function) {
   QfOps ops = qf_ops_within(arena, function);
   QF_EACH (op, &ops) {
-    if (qf_has_attr(*op, QF_VARIABLE) || qf_op_is(*op, "tfl.assign_variable")) return true;
+    if (qf_has_attr(*op, QF_VARIABLE) || qf_assigns_variable(*op)) return true;
   }
   return false;
 }

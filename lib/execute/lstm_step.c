@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "constants/constant.h"
+#include "ops/table.h"
 
 enum { INPUT_GATE, FORGET_GATE, CELL_GATE, OUTPUT_GATE };
 // Operands. Those of a gate are the first of four, in the order above.
@@ -51,8 +52,8 @@ static bool has_gate(MlirOperation op, int gate) {
 }
 
 bool qf_lstm_describe(MlirOperation op, QfScan *out_scan) {
-  bool is_sequence = qf_op_is(op, "tfl.unidirectional_sequence_lstm");
-  if (!is_sequence && !qf_op_is(op, "tfl.lstm")) return false;
+  const QfOpRow *row = qf_op_row(op);
+  if (!row || !qf_has_role(row, QF_ROLE_CELL_STATE)) return false;
   for (int i = 0; i < QF_LSTM_OPERANDS; i++) {
     if (qf_operand(op, i).ptr && !qf_is_f32(qf_operand(op, i))) return false;
   }
@@ -61,7 +62,7 @@ bool qf_lstm_describe(MlirOperation op, QfScan *out_scan) {
   QfTensorType input = qf_type_of(qf_operand(op, 0)), weights = qf_type_of(qf_operand(op, INPUT_WEIGHTS + OUTPUT_GATE));
   QfTensorType projection = qf_type_of(qf_operand(op, PROJECTION));
   if (input.rank < 2 || input.rank > 3 || weights.rank != 2 || weights.count <= 0) return false;
-  out_scan->time_major = !is_sequence || qf_as_bool(qf_attr(op, "time_major"), false);
+  out_scan->time_major = !(row->traits & QF_SEQUENCE) || qf_as_bool(qf_attr(op, "time_major"), false);
   int64_t time = input.rank == 3 ? input.shape[!out_scan->time_major] : 1;
   out_scan->span = time > 0 ? QF_MIN(time, MAX_SPAN) : 1;
   while (time % out_scan->span) out_scan->span--;

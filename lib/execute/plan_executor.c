@@ -1,4 +1,4 @@
-// Carries out a plan's routines on a model that a worker has loaded.
+// Carries out a probe plan's routines on a model that a worker has loaded.
 #include "execute/plan_executor.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-// Carries out a plan's routines on a model that a worker has loaded.
+// Carries out a probe plan's routines on a model that a worker has loaded.
 #ifndef QF_EXECUTE_PLAN_EXECUTOR_H
 #define QF_EXECUTE_PLAN_EXECUTOR_H
 

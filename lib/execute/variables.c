@@ -2,6 +2,12 @@
 #include "execute/variables.h"
 
 #include "ir/variable_name.h"
+#include "ops/table.h"
+
+bool qf_assigns_variable(MlirOperation op) {
+  const QfOpRow *row = qf_op_row(op);
+  return row && row->link == QF_LINK_VARIABLE && !mlirOperationGetNumResults(op);
+}
 
 // The ops of a function and of all that it leads to, but for initializers.
 static QfOps ops_from(QfArena *arena, const QfCallGraph *graph, size_t function) {
@@ -18,7 +24,7 @@ static QfOps ops_from(QfArena *arena, const QfCallGraph *graph, size_t function)
 static void add_assigned(QfArena *arena, const QfCallGraph *graph, size_t initializer, QfMap *variables) {
   QfOps ops = ops_from(arena, graph, initializer);
   QF_EACH (op, &ops) {
-    if (!qf_op_is(*op, "tfl.assign_variable")) continue;
+    if (!qf_assigns_variable(*op)) continue;
     MlirAttribute variable = qf_variable_name(qf_producer(qf_operand(*op, 0)));
     if (variable.ptr) qf_map_add(arena, variables, QF_KEY(variable));
   }

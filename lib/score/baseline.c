@@ -58,7 +58,7 @@ static int compare_samples(const void *a, const void *b) {
   return (first->hash > second->hash) - (first->hash < second->hash);
 }
 
-static void divide_samples(QfBaseline *baseline, size_t probe_samples) {
+static void divide_samples(QfBaseline *baseline, size_t screening_samples) {
   Sample *all = baseline->samples.items;
   qsort(all, baseline->samples.count, sizeof *all, compare_samples);
   size_t count = 0, rank = 0;
@@ -69,8 +69,8 @@ static void divide_samples(QfBaseline *baseline, size_t probe_samples) {
     if (rank >= MAX_SAMPLES) continue;
     bool is_held_out = rank % HOLD_OUT_EVERY == 1;
     sample.in_set[is_held_out ? QF_HELD_OUT_SAMPLES : QF_SEARCH_SAMPLES] = true;
-    sample.in_set[QF_PROBE_SAMPLES] =
-        !is_held_out && rank - (rank + HOLD_OUT_EVERY - 2) / HOLD_OUT_EVERY < probe_samples;
+    sample.in_set[QF_SCREENING_SAMPLES] =
+        !is_held_out && rank - (rank + HOLD_OUT_EVERY - 2) / HOLD_OUT_EVERY < screening_samples;
     for (int set = 0; set < QF_SAMPLE_SETS; set++) baseline->counts[set] += sample.in_set[set];
     all[count] = sample;
     qf_map_put(&baseline->arena, &baseline->by_hash, sample.hash, &all[count++]);
@@ -160,7 +160,7 @@ static QfStatus run_samples(QfBaseline *baseline, const QfProgram *program, cons
   return qf_runner_for_each(baseline->runner, &loop);
 }
 
-QfStatus qf_baseline_create(QfRunner *runner, const QfProgram *original, size_t probe_samples, QfMeasures measures,
+QfStatus qf_baseline_create(QfRunner *runner, const QfProgram *original, size_t screening_samples, QfMeasures measures,
                             QfBaseline **out_baseline) {
   QfBaseline *baseline = *out_baseline = qf_alloc(1, sizeof *baseline);
   *baseline = (QfBaseline){.runner = runner, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -171,7 +171,7 @@ QfStatus qf_baseline_create(QfRunner *runner, const QfProgram *original, size_t 
   baseline->lanes = QF_NEW(&baseline->arena, Lane, baseline->scoring.lanes);
   QF_TRY(qf_runner_for_each(runner,
                             &(QfSampleLoop){.label = "Reading samples", .visit = list_sample, .context = baseline}));
-  divide_samples(baseline, probe_samples);
+  divide_samples(baseline, screening_samples);
   return run_samples(baseline, original, "Running the float model");
 }
 

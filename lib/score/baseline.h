@@ -6,17 +6,17 @@
 
 // The samples are divided by their hashes, so their order does not matter.
 typedef enum {
-  QF_PROBE_SAMPLES,     // A few of the next.
-  QF_SEARCH_SAMPLES,    // Three in four.
-  QF_HELD_OUT_SAMPLES,  // The others.
+  QF_SCREENING_SAMPLES,  // A few of the next.
+  QF_SEARCH_SAMPLES,     // Three in four.
+  QF_HELD_OUT_SAMPLES,   // The others.
   QF_SAMPLE_SETS,
 } QfSampleSet;
 
 typedef struct QfBaseline QfBaseline;
 
-// Runs the float program. It and the runner must outlive the baseline, which the caller destroys. `probe_samples` is
-// for each signature. The measures are not QF_MEASURE_PREDICTIONS, since only some rows of a large output are kept.
-QfStatus qf_baseline_create(QfRunner *runner, const QfProgram *original, size_t probe_samples, QfMeasures measures,
+// Runs the float program. It and the runner must outlive the baseline, which the caller destroys. `screening_samples`
+// is for each signature. The measures are not QF_MEASURE_PREDICTIONS, since only some rows of a large output are kept.
+QfStatus qf_baseline_create(QfRunner *runner, const QfProgram *original, size_t screening_samples, QfMeasures measures,
                             QfBaseline **out_baseline);
 // Takes NULL.
 void qf_baseline_destroy(QfBaseline *baseline);

@@ -1,4 +1,4 @@
-// Divides a model into the units whose precision `tune` chooses.
+// Divides a model into the groups of layers whose precision `tune` chooses.
 #include "tune/layer_groups.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@
 
 enum { MAX_PATTERN_NAME = 1024 };
 
-// An op, in a forest whose trees are the units.
+// An op, in a forest whose trees are the groups.
 typedef struct Node {
   MlirOperation op;
   int32_t subgraph;
@@ -21,7 +21,7 @@ typedef struct Node {
   // Of a root.
   MlirOperation main_op;  // Null if the tree's ops only move data.
   int64_t weight_elements;
-  size_t unit;
+  size_t group;
 } Node;
 
 typedef struct {
@@ -126,7 +126,7 @@ static void join_stretches(Grouping *grouping) {
 }
 
 // Ops that only move data have no precision of their own, and go with a neighbour.
-static void join_movers(Grouping *grouping) {
+static void join_copying_ops(Grouping *grouping) {
   for (size_t i = grouping->nodes.count; i-- > 0;) {
     Node *node = grouping->nodes.items[i],
          *reader = node->parent || node->main_op.ptr ? NULL : only_reader(grouping, node);
@@ -154,28 +154,28 @@ static QfRule rule_for(Grouping *grouping, const Node *node) {
   return (QfRule){.pattern = qf_text_move_to(&pattern, grouping->arena)};
 }
 
-static void make_units(Grouping *grouping) {
+static void make_groups(Grouping *grouping) {
   QfArena *arena = grouping->arena;
   QfLayerGroups *result = &grouping->result;
   QF_EACH (item, &grouping->nodes) {
     Node *node = *item;
     if (node->parent) continue;
-    node->unit = result->units.count;
+    node->group = result->groups.count;
     MlirOperation op = node->main_op.ptr ? node->main_op : node->op;
-    QF_PUSH(arena, &result->units,
+    QF_PUSH(arena, &result->groups,
             (QfLayerGroup){.name = qf_arena_format(arena, "%s", qf_tensor_name(qf_result(op, 0))),
                            .op = qf_arena_format(arena, "%s", qf_op_name(op)),
                            .weight_elements = node->weight_elements});
   }
   QF_EACH (item, &grouping->nodes) {
     Node *node = *item;
-    size_t unit = root_of(node)->unit;
-    QF_PUSH(arena, &result->units.items[unit].rules, rule_for(grouping, node));
+    size_t group = root_of(node)->group;
+    QF_PUSH(arena, &result->groups.items[group].rules, rule_for(grouping, node));
     for (intptr_t i = 0; qf_is_f32(qf_result(node->op, i)); i++) {
-      QfCrossing crossing = {.producer = unit};
+      QfCrossing crossing = {.producer = group};
       QF_EACH_USE (use, qf_result(node->op, i)) {
         Node *reader = tree_of(grouping, mlirOpOperandGetOwner(use));
-        if (reader && reader->unit != unit) QF_PUSH(arena, &crossing.consumers, reader->unit);
+        if (reader && reader->group != group) QF_PUSH(arena, &crossing.consumers, reader->group);
       }
       if (crossing.consumers.count) QF_PUSH(arena, &result->crossings, crossing);
     }
@@ -189,7 +189,7 @@ QfLayerGroups qf_find_layer_groups(QfArena *arena, MlirModule module, const QfRe
     QF_EACH_OP (op, qf_op_block(functions.items[i], 0)) add_op(&grouping, recipe, op, (int32_t)i);
   }
   join_stretches(&grouping);
-  join_movers(&grouping);
-  make_units(&grouping);
+  join_copying_ops(&grouping);
+  make_groups(&grouping);
   return grouping.result;
 }

@@ -1,4 +1,4 @@
-// Divides a model into the units whose precision `tune` chooses.
+// Divides a model into the groups of layers whose precision `tune` chooses.
 #ifndef QF_TUNE_LAYER_GROUPS_H
 #define QF_TUNE_LAYER_GROUPS_H
 
@@ -11,14 +11,14 @@ typedef struct {
   int64_t weight_elements;
 } QfLayerGroup;
 
-// A tensor that crosses from one unit to others.
+// A tensor that crosses from one group to others.
 typedef struct {
   size_t producer;
   QF_VEC(size_t) consumers;
 } QfCrossing;
 
 typedef struct {
-  QF_VEC(QfLayerGroup) units;
+  QF_VEC(QfLayerGroup) groups;
   QF_VEC(QfCrossing) crossings;
   double multiplications;  // By weights, in one run; an estimate.
 } QfLayerGroups;

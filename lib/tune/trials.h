@@ -1,10 +1,10 @@
-// The experiments of `tune`: each quantizes the model with a scheme for each unit, and scores the result.
+// The experiments of `tune`: each quantizes the model with a scheme for each group, and scores the result.
 #ifndef QF_TUNE_TRIALS_H
 #define QF_TUNE_TRIALS_H
 
 #include "tune/tune.h"
 
-// A scheme for each unit, and what is known of the model that it gives.
+// A scheme for each group, and what is known of the model that it gives.
 typedef struct {
   QfSchemeId *schemes;
   uint64_t size;  // 0 until it has been built.
@@ -12,7 +12,7 @@ typedef struct {
   QfScore scores[QF_SAMPLE_SETS];
 } QfMix;
 
-// What one unit does to a model that is otherwise float.
+// What one group does to a model that is otherwise float.
 typedef struct {
   bool is_measured;
   double loss, sqnr, size;
@@ -23,7 +23,7 @@ typedef struct {
   const QfTuning *tuning;
   QfLayerGroups model;
   QfBaseline *baseline;
-  QfEffect (*effects)[QF_SCHEME_COUNT];  // For each unit.
+  QfEffect (*effects)[QF_SCHEME_COUNT];  // For each group.
   QfMap mixes;
   size_t count;
 } QfTrials;
@@ -35,10 +35,10 @@ QfStatus qf_trials_begin(QfArena *arena, const QfTuning *tuning, QfTrials *out_t
 QfMix *qf_mix_of(QfTrials *trials, const QfSchemeId *schemes);
 // A copy of the mix's schemes, in the arena.
 QfSchemeId *qf_mix_schemes(QfTrials *trials, const QfMix *mix);
-// Every unit in one scheme.
+// Every group in one scheme.
 QfMix *qf_uniform_mix(QfTrials *trials, QfSchemeId scheme);
-// What the unit becomes when it is raised to `scheme`: without weights or integer activations, it is float.
-QfSchemeId qf_unit_scheme(const QfLayerGroup *unit, QfSchemeId scheme);
+// What the group becomes when it is raised to `scheme`: without weights or integer activations, it is float.
+QfSchemeId qf_group_scheme(const QfLayerGroup *group, QfSchemeId scheme);
 
 // Fills a `{0}` recipe, which the caller frees.
 QfStatus qf_mix_recipe(const QfTrials *trials, const QfMix *mix, QfRecipe *out_recipe);
@@ -47,7 +47,7 @@ QfStatus qf_mix_score(QfTrials *trials, QfMix *mix, QfSampleSet set);
 // Builds the final model from the recipe, and scores it.
 QfStatus qf_score_final(QfTrials *trials, const QfRecipe *recipe, QfSampleSet set, QfScore *out_score,
                         uint64_t *out_size);
-// Sets `effects[unit][scheme]`.
-QfStatus qf_measure_effect(QfTrials *trials, size_t unit, QfSchemeId scheme);
+// Sets `effects[group][scheme]`.
+QfStatus qf_measure_effect(QfTrials *trials, size_t group, QfSchemeId scheme);
 
 #endif

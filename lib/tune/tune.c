@@ -19,19 +19,19 @@ static const QfLadder ladders[] = {
     {2, {QF_SCHEME_WEIGHT_INT8, QF_SCHEME_FLOAT16}},
 };
 
-// What the float units of an integer model become instead, if the budget still holds: integer again, or else faster.
+// What the float groups of an integer model become instead, if the budget still holds: integer again, or else faster.
 static const QfSchemeId substitutes[] = {QF_SCHEME_INT16X8, QF_SCHEME_DYNAMIC_INT8};
 
-// In dB. A mix that misses by this much on the probe samples is not tried on the others.
+// In dB. A mix that misses by this much on the screening samples is not tried on the others.
 enum { HOPELESS = 3 };
 
 typedef struct {
   QfTrials trials;
   const QfTuning *tuning;
   QfSchemeId lowest;
-  QfUpgrades moves;
-  size_t move_count;  // That led to the mix.
-  QfMix *mix;         // The best so far.
+  QfUpgrades upgrades;
+  size_t upgrade_count;  // That led to the mix.
+  QfMix *mix;            // The best so far.
 } Search;
 
 static bool is_allowed(const Search *search, QfSchemeId scheme) {
@@ -55,14 +55,15 @@ static QfStatus meets_budget(Search *search, QfMix *mix, bool *out_meets) {
   return QF_OK;
 }
 
-// Where the probe samples are much the fewer, a mix that is likely to fail, or slow to run, tries them first.
+// Where the screening samples are much the fewer, a mix that is likely to fail, or slow to run, tries them first.
 static QfStatus is_promising(Search *search, QfMix *mix, bool *out_promising) {
   const QfBaseline *baseline = search->trials.baseline;
   *out_promising = true;
-  if (3 * qf_baseline_sample_count(baseline, QF_PROBE_SAMPLES) > qf_baseline_sample_count(baseline, QF_SEARCH_SAMPLES))
+  if (3 * qf_baseline_sample_count(baseline, QF_SCREENING_SAMPLES) >
+      qf_baseline_sample_count(baseline, QF_SEARCH_SAMPLES))
     return QF_OK;
-  QF_TRY(qf_mix_score(&search->trials, mix, QF_PROBE_SAMPLES));
-  *out_promising = mix->scores[QF_PROBE_SAMPLES].sqnr >= search->tuning->min_sqnr - HOPELESS;
+  QF_TRY(qf_mix_score(&search->trials, mix, QF_SCREENING_SAMPLES));
+  *out_promising = mix->scores[QF_SCREENING_SAMPLES].sqnr >= search->tuning->min_sqnr - HOPELESS;
   return QF_OK;
 }
 
@@ -88,35 +89,35 @@ static QfStatus choose_ladder(Search *search, const QfLadder **out_ladder) {
   return QF_OK;
 }
 
-// A layer that leaves int8 loses its smoothing, so a model with only the helpful moves may do better than any top.
-static QfStatus try_helpful_moves(Search *search, const QfLadder **out_ladder) {
+// A layer that leaves int8 loses its smoothing, so a model with only the helpful upgrades may do better than any top.
+static QfStatus try_helpful_upgrades(Search *search, const QfLadder **out_ladder) {
   const QfLadder *ladder = &ladders[0];
   if (search->lowest != ladder->rungs[0] || !is_allowed(search, ladder->rungs[1])) return QF_OK;
-  QF_TRY(qf_upgrades_begin(&search->trials, ladder, &search->moves));
-  search->moves.only_gains = true;
+  QF_TRY(qf_upgrades_begin(&search->trials, ladder, &search->upgrades));
+  search->upgrades.only_gains = true;
   QfMix *top;
   bool meets;
-  QF_TRY(qf_upgrades_mix(&search->moves, SIZE_MAX, &top));
+  QF_TRY(qf_upgrades_mix(&search->upgrades, SIZE_MAX, &top));
   QF_TRY(meets_budget(search, top, &meets));
   keep_if_better(search, top);
   if (meets) *out_ladder = ladder;
   return QF_OK;
 }
 
-// Finds how many moves it takes, by doubling and then halving.
+// Finds how many upgrades it takes, by doubling and then halving.
 static QfStatus climb(Search *search) {
   size_t failing = 0;
-  search->move_count = SIZE_MAX;
-  while (search->move_count - failing > 1) {
-    size_t count = search->move_count == SIZE_MAX ? QF_MAX(2 * failing, 1) : (failing + search->move_count) / 2;
+  search->upgrade_count = SIZE_MAX;
+  while (search->upgrade_count - failing > 1) {
+    size_t count = search->upgrade_count == SIZE_MAX ? QF_MAX(2 * failing, 1) : (failing + search->upgrade_count) / 2;
     QfMix *mix;
-    QF_TRY(qf_upgrades_mix(&search->moves, count, &mix));
-    bool is_top = count > search->moves.found.count, passes = is_top;
+    QF_TRY(qf_upgrades_mix(&search->upgrades, count, &mix));
+    bool is_top = count > search->upgrades.found.count, passes = is_top;
     if (!is_top) QF_TRY(is_promising(search, mix, &passes));
     if (!is_top && passes) QF_TRY(passes_search(search, mix, &passes));
     if (passes) {
       search->mix = mix;
-      search->move_count = QF_MIN(count, search->moves.found.count);
+      search->upgrade_count = QF_MIN(count, search->upgrades.found.count);
     } else {
       failing = count;
     }
@@ -132,18 +133,18 @@ static QfStatus take_if_passing(Search *search, const QfSchemeId *schemes) {
   return QF_OK;
 }
 
-// Takes back the moves that later ones made needless. One that should cost many times what there is to spare is kept
+// Takes back the upgrades that later ones made needless. One that should cost many times what there is to spare is kept
 // without a trial.
 static QfStatus prune(Search *search) {
   enum { DOUBT = 8 };
   double allowed = pow(10, -search->tuning->min_sqnr / 10);
-  for (size_t i = search->move_count; i-- > 0;) {
-    const QfUpgrade *move = &search->moves.found.items[i];
+  for (size_t i = search->upgrade_count; i-- > 0;) {
+    const QfUpgrade *upgrade = &search->upgrades.found.items[i];
     QF_TRY(qf_mix_score(&search->trials, search->mix, QF_SEARCH_SAMPLES));
     double spare = allowed - pow(10, -search->mix->scores[QF_SEARCH_SAMPLES].sure_sqnr / 10);
-    if (search->mix->schemes[move->unit] != move->to || move->gain > DOUBT * spare) continue;
+    if (search->mix->schemes[upgrade->group] != upgrade->to || upgrade->gain > DOUBT * spare) continue;
     QfSchemeId *schemes = qf_mix_schemes(&search->trials, search->mix);
-    schemes[move->unit] = move->from;
+    schemes[upgrade->group] = upgrade->from;
     QF_TRY(take_if_passing(search, schemes));
   }
   return QF_OK;
@@ -160,36 +161,36 @@ static size_t count_conversions(const QfLayerGroups *model, const QfSchemeId *sc
   return count;
 }
 
-// Raises the stretches without weights that lie between raised units, since that saves conversions.
+// Raises the stretches without weights that lie between raised groups, since that saves conversions.
 static QfStatus close_gaps(Search *search) {
   const QfLayerGroups *model = &search->trials.model;
   QfSchemeId *schemes = qf_mix_schemes(&search->trials, search->mix);
-  for (size_t i = 0; i < model->units.count; i++) {
-    if (model->units.items[i].weight_elements || schemes[i] != search->lowest) continue;
+  for (size_t i = 0; i < model->groups.count; i++) {
+    if (model->groups.items[i].weight_elements || schemes[i] != search->lowest) continue;
     size_t before = count_conversions(model, schemes);
-    schemes[i] = qf_unit_scheme(&model->units.items[i], search->moves.ladder->rungs[1]);
+    schemes[i] = qf_group_scheme(&model->groups.items[i], search->upgrades.ladder->rungs[1]);
     if (count_conversions(model, schemes) >= before) schemes[i] = search->lowest;
   }
   return take_if_passing(search, schemes);
 }
 
-// If the held-out samples disagree, makes more moves, twice as many each time. The ladder's top has met the budget.
+// If the held-out samples disagree, makes more upgrades, twice as many each time. The ladder's top has met the budget.
 static QfStatus confirm(Search *search) {
   for (size_t extra = 0;; extra = 2 * extra + 1) {
     bool meets;
     QF_TRY(meets_budget(search, search->mix, &meets));
-    if (meets || search->move_count + extra / 2 > search->moves.found.count) return QF_OK;
-    QF_TRY(qf_upgrades_mix(&search->moves, search->move_count + extra, &search->mix));
+    if (meets || search->upgrade_count + extra / 2 > search->upgrades.found.count) return QF_OK;
+    QF_TRY(qf_upgrades_mix(&search->upgrades, search->upgrade_count + extra, &search->mix));
   }
 }
 
 static QfStatus substitute(Search *search) {
-  if (!qf_schemes[search->lowest].activation_bits || qf_schemes[search->moves.ladder->rungs[1]].activation_bits)
+  if (!qf_schemes[search->lowest].activation_bits || qf_schemes[search->upgrades.ladder->rungs[1]].activation_bits)
     return QF_OK;
   for (const QfSchemeId *scheme = substitutes; scheme < substitutes + QF_COUNT(substitutes); scheme++) {
     QfSchemeId *schemes = qf_mix_schemes(&search->trials, search->mix);
-    for (size_t i = 0; i < search->trials.model.units.count; i++) {
-      if (schemes[i] != search->lowest) schemes[i] = qf_unit_scheme(&search->trials.model.units.items[i], *scheme);
+    for (size_t i = 0; i < search->trials.model.groups.count; i++) {
+      if (schemes[i] != search->lowest) schemes[i] = qf_group_scheme(&search->trials.model.groups.items[i], *scheme);
     }
     QfMix *mix = qf_mix_of(&search->trials, schemes);
     bool good = is_allowed(search, *scheme);
@@ -203,21 +204,21 @@ static QfStatus substitute(Search *search) {
   return QF_OK;
 }
 
-// Makes the best moves that fit in the size, and takes the last ones back if they were larger than expected.
+// Makes the best upgrades that fit in the size, and takes the last ones back if they were larger than expected.
 static QfStatus fill(Search *search, const QfLadder *ladder) {
   QfMix *lowest = qf_uniform_mix(&search->trials, search->lowest);
   double left = (double)search->tuning->max_size - (double)lowest->size;
-  QF_TRY(qf_upgrades_begin(&search->trials, ladder, &search->moves));
+  QF_TRY(qf_upgrades_begin(&search->trials, ladder, &search->upgrades));
   for (bool found = true; found;) {
-    QF_TRY(qf_upgrades_find_next(&search->moves, left, &found));
-    if (found) left -= search->moves.found.items[search->moves.found.count - 1].bytes;
+    QF_TRY(qf_upgrades_find_next(&search->upgrades, left, &found));
+    if (found) left -= search->upgrades.found.items[search->upgrades.found.count - 1].bytes;
   }
-  for (size_t count = search->moves.found.count;;) {
-    QF_TRY(qf_upgrades_mix(&search->moves, count, &search->mix));
+  for (size_t count = search->upgrades.found.count;;) {
+    QF_TRY(qf_upgrades_mix(&search->upgrades, count, &search->mix));
     QF_TRY(qf_mix_score(&search->trials, search->mix, QF_SEARCH_SAMPLES));
     double excess = (double)search->mix->size - (double)search->tuning->max_size;
     if (excess <= 0) return QF_OK;
-    while (excess > 0 && count) excess -= search->moves.found.items[--count].bytes;
+    while (excess > 0 && count) excess -= search->upgrades.found.items[--count].bytes;
   }
 }
 
@@ -230,7 +231,8 @@ static QfStatus run_search(Search *search) {
   const QfLadder *ladder;
   QF_TRY(choose_ladder(search, &ladder));
   if (ladder && !has_floor) return fill(search, ladder);
-  QF_TRY(ladder ? qf_upgrades_begin(&search->trials, ladder, &search->moves) : try_helpful_moves(search, &ladder));
+  QF_TRY(ladder ? qf_upgrades_begin(&search->trials, ladder, &search->upgrades)
+                : try_helpful_upgrades(search, &ladder));
   if (!ladder) return QF_OK;
   QF_TRY(climb(search));
   QF_TRY(prune(search));
@@ -241,18 +243,18 @@ static QfStatus run_search(Search *search) {
 }
 
 static int compare_harm(const void *a, const void *b) {
-  const QfRaisedUnit *first = a, *second = b;
+  const QfRaisedGroup *first = a, *second = b;
   if (first->sqnr < second->sqnr || first->sqnr > second->sqnr) return first->sqnr < second->sqnr ? -1 : 1;
-  return (first->unit > second->unit) - (first->unit < second->unit);
+  return (first->group > second->group) - (first->group < second->group);
 }
 
 static void list_raised(const Search *search, QfTuned *tuned) {
   const QfTrials *trials = &search->trials;
-  for (size_t i = 0; i < trials->model.units.count; i++) {
+  for (size_t i = 0; i < trials->model.groups.count; i++) {
     if (search->mix->schemes[i] == search->lowest) continue;
     const QfEffect *effect = &trials->effects[i][search->lowest];
-    QfRaisedUnit raised = {&trials->model.units.items[i], search->mix->schemes[i],
-                           effect->is_measured ? effect->sqnr : NAN};
+    QfRaisedGroup raised = {&trials->model.groups.items[i], search->mix->schemes[i],
+                            effect->is_measured ? effect->sqnr : NAN};
     QF_PUSH(&tuned->arena, &tuned->raised, raised);
   }
   if (tuned->raised.count) qsort(tuned->raised.items, tuned->raised.count, sizeof *tuned->raised.items, compare_harm);
@@ -279,7 +281,7 @@ static QfStatus conclude(Search *search, QfTuned *tuned) {
     tuned->is_met = is_within_budget(search->tuning, check.sqnr, tuned->size);
   }
   tuned->held_out_sqnr = tuned->held_out_samples ? check.sqnr : NAN;
-  tuned->unit_count = trials->model.units.count;
+  tuned->group_count = trials->model.groups.count;
   tuned->trials = trials->count;
   list_raised(search, tuned);
   return QF_OK;

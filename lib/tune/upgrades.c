@@ -1,4 +1,4 @@
-// The order in which `tune` raises units: the most error removed for the least cost first.
+// The order in which `tune` raises groups: the most error removed for the least cost first.
 #include "tune/upgrades.h"
 
 #include <math.h>
@@ -7,76 +7,80 @@
 #define COST_WITHOUT_WEIGHTS 0.5
 #define COST_PER_BYTE 1e-3
 
-static QfSchemeId scheme_on(const QfUpgrades *moves, size_t unit, size_t rung) {
-  return qf_unit_scheme(&moves->trials->model.units.items[unit], moves->ladder->rungs[rung]);
+static QfSchemeId scheme_on(const QfUpgrades *upgrades, size_t group, size_t rung) {
+  return qf_group_scheme(&upgrades->trials->model.groups.items[group], upgrades->ladder->rungs[rung]);
 }
 
 // Until its effect is measured, a higher rung is taken to add no error.
-static QfUpgrade estimate(const QfUpgrades *moves, size_t unit, size_t rung) {
-  QfUpgrade move = {
-      .unit = unit, .from = scheme_on(moves, unit, moves->rungs[unit]), .to = scheme_on(moves, unit, rung)};
-  const QfEffect *now = &moves->trials->effects[unit][move.from], *then = &moves->trials->effects[unit][move.to];
-  int added_bits = qf_schemes[move.to].weight_bits - qf_schemes[move.from].weight_bits;
-  move.gain = now->loss - then->loss;
-  move.bytes = (double)moves->trials->model.units.items[unit].weight_elements * added_bits / 8;
-  if (added_bits && now->is_measured && then->is_measured) move.bytes = fmax(then->size - now->size, 0);
-  return move;
+static QfUpgrade estimate(const QfUpgrades *upgrades, size_t group, size_t rung) {
+  QfUpgrade upgrade = {.group = group,
+                       .from = scheme_on(upgrades, group, upgrades->rungs[group]),
+                       .to = scheme_on(upgrades, group, rung)};
+  const QfEffect *now = &upgrades->trials->effects[group][upgrade.from],
+                 *then = &upgrades->trials->effects[group][upgrade.to];
+  int added_bits = qf_schemes[upgrade.to].weight_bits - qf_schemes[upgrade.from].weight_bits;
+  upgrade.gain = now->loss - then->loss;
+  upgrade.bytes = (double)upgrades->trials->model.groups.items[group].weight_elements * added_bits / 8;
+  if (added_bits && now->is_measured && then->is_measured) upgrade.bytes = fmax(then->size - now->size, 0);
+  return upgrade;
 }
 
-static double worth(const QfUpgrades *moves, const QfUpgrade *move, size_t rungs) {
-  bool has_weights = moves->trials->model.units.items[move->unit].weight_elements;
-  return move->gain / ((has_weights ? (double)rungs : COST_WITHOUT_WEIGHTS) + move->bytes * COST_PER_BYTE);
+static double worth(const QfUpgrades *upgrades, const QfUpgrade *upgrade, size_t rungs) {
+  bool has_weights = upgrades->trials->model.groups.items[upgrade->group].weight_elements;
+  return upgrade->gain / ((has_weights ? (double)rungs : COST_WITHOUT_WEIGHTS) + upgrade->bytes * COST_PER_BYTE);
 }
 
-static bool find_best(const QfUpgrades *moves, double max_bytes, QfUpgrade *out_move, size_t *out_rung) {
+static bool find_best(const QfUpgrades *upgrades, double max_bytes, QfUpgrade *out_upgrade, size_t *out_rung) {
   double best = -INFINITY;
-  for (size_t unit = 0; unit < moves->trials->model.units.count; unit++) {
-    for (size_t rung = moves->rungs[unit] + 1; rung < moves->ladder->count; rung++) {
-      QfUpgrade move = estimate(moves, unit, rung);
-      double value = worth(moves, &move, rung - moves->rungs[unit]);
-      if (value <= best || move.bytes > max_bytes || (moves->only_gains && value <= 0)) continue;
+  for (size_t group = 0; group < upgrades->trials->model.groups.count; group++) {
+    for (size_t rung = upgrades->rungs[group] + 1; rung < upgrades->ladder->count; rung++) {
+      QfUpgrade upgrade = estimate(upgrades, group, rung);
+      double value = worth(upgrades, &upgrade, rung - upgrades->rungs[group]);
+      if (value <= best || upgrade.bytes > max_bytes || (upgrades->only_gains && value <= 0)) continue;
       best = value;
-      *out_move = move;
+      *out_upgrade = upgrade;
       *out_rung = rung;
     }
   }
   return best > -INFINITY;
 }
 
-QfStatus qf_upgrades_begin(QfTrials *trials, const QfLadder *ladder, QfUpgrades *out_moves) {
-  size_t count = trials->model.units.count;
-  *out_moves = (QfUpgrades){.trials = trials, .ladder = ladder, .rungs = QF_NEW(trials->arena, size_t, count)};
-  for (size_t unit = 0; unit < count; unit++) QF_TRY(qf_measure_effect(trials, unit, ladder->rungs[0]));
+QfStatus qf_upgrades_begin(QfTrials *trials, const QfLadder *ladder, QfUpgrades *out_upgrades) {
+  size_t count = trials->model.groups.count;
+  *out_upgrades = (QfUpgrades){.trials = trials, .ladder = ladder, .rungs = QF_NEW(trials->arena, size_t, count)};
+  for (size_t group = 0; group < count; group++) QF_TRY(qf_measure_effect(trials, group, ladder->rungs[0]));
   return QF_OK;
 }
 
 // Twice the bits leave a 256th of the error, which is not worth a trial.
-static bool needs_trial(const QfUpgrades *moves, const QfUpgrade *move) {
-  if (move->to == QF_SCHEME_FLOAT || moves->trials->effects[move->unit][move->to].is_measured) return false;
-  return qf_schemes[move->to].weight_bits == qf_schemes[move->from].weight_bits;
+static bool needs_trial(const QfUpgrades *upgrades, const QfUpgrade *upgrade) {
+  if (upgrade->to == QF_SCHEME_FLOAT || upgrades->trials->effects[upgrade->group][upgrade->to].is_measured)
+    return false;
+  return qf_schemes[upgrade->to].weight_bits == qf_schemes[upgrade->from].weight_bits;
 }
 
-QfStatus qf_upgrades_find_next(QfUpgrades *moves, double max_bytes, bool *out_found) {
-  QfUpgrade move = {0};
+QfStatus qf_upgrades_find_next(QfUpgrades *upgrades, double max_bytes, bool *out_found) {
+  QfUpgrade upgrade = {0};
   size_t rung = 0;
-  while ((*out_found = find_best(moves, max_bytes, &move, &rung))) {
-    if (needs_trial(moves, &move)) {
-      QF_TRY(qf_measure_effect(moves->trials, move.unit, move.to));
+  while ((*out_found = find_best(upgrades, max_bytes, &upgrade, &rung))) {
+    if (needs_trial(upgrades, &upgrade)) {
+      QF_TRY(qf_measure_effect(upgrades->trials, upgrade.group, upgrade.to));
       continue;
     }
-    moves->rungs[move.unit] = rung;
-    QF_PUSH(moves->trials->arena, &moves->found, move);
-    // The unit's next move starts from what is left of its error.
-    return rung + 1 < moves->ladder->count ? qf_measure_effect(moves->trials, move.unit, move.to) : QF_OK;
+    upgrades->rungs[upgrade.group] = rung;
+    QF_PUSH(upgrades->trials->arena, &upgrades->found, upgrade);
+    // The group's next upgrade starts from what is left of its error.
+    return rung + 1 < upgrades->ladder->count ? qf_measure_effect(upgrades->trials, upgrade.group, upgrade.to) : QF_OK;
   }
   return QF_OK;
 }
 
-QfStatus qf_upgrades_mix(QfUpgrades *moves, size_t count, QfMix **out_mix) {
-  for (bool found = true; found && moves->found.count < count;) QF_TRY(qf_upgrades_find_next(moves, INFINITY, &found));
-  QfSchemeId *schemes = qf_mix_schemes(moves->trials, qf_uniform_mix(moves->trials, moves->ladder->rungs[0]));
-  for (size_t i = 0; i < QF_MIN(count, moves->found.count); i++)
-    schemes[moves->found.items[i].unit] = moves->found.items[i].to;
-  *out_mix = qf_mix_of(moves->trials, schemes);
+QfStatus qf_upgrades_mix(QfUpgrades *upgrades, size_t count, QfMix **out_mix) {
+  for (bool found = true; found && upgrades->found.count < count;)
+    QF_TRY(qf_upgrades_find_next(upgrades, INFINITY, &found));
+  QfSchemeId *schemes = qf_mix_schemes(upgrades->trials, qf_uniform_mix(upgrades->trials, upgrades->ladder->rungs[0]));
+  for (size_t i = 0; i < QF_MIN(count, upgrades->found.count); i++)
+    schemes[upgrades->found.items[i].group] = upgrades->found.items[i].to;
+  *out_mix = qf_mix_of(upgrades->trials, schemes);
   return QF_OK;
 }
