@@ -1,5 +1,5 @@
 // Finds the ops for whose operands the target has an integer kernel, and the magnitudes of their weights.
-#include "ops/layer.h"
+#include "ops/views.h"
 #include "passes/static/scale_plan.h"
 
 // A table of this many elements is a model's weights, and so is int8 under int16x8 too.
@@ -23,7 +23,7 @@ QfTensor *qf_table_of(const QfNode *node) {
 
 // The quantized constant that is the operand, or is dequantized to it; or null.
 static MlirValue stored_weights(const QfNode *node, size_t at) {
-  MlirValue value = qf_layer_operand(node->op, (intptr_t)at).stored;
+  MlirValue value = qf_look_through(qf_through_stats(qf_operand(node->op, (intptr_t)at)), QF_VIEW_DEQUANTIZE);
   return qf_type_of(value).quantized && qf_is_constant_op(qf_producer(value)) ? value : (MlirValue){0};
 }
 
