@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the accuracy of models with integer activations, ours beside the peers'; docs/accuracy.md has the table."""
+"""Measures the accuracy of integer models, ours beside the peers'; docs/benchmarks.md has the table."""
 
 import argparse
 import multiprocessing

@@ -167,8 +167,8 @@ const QfPass qf_lower_to_linalg = {
     .summary = "Lower quantized tfl ops to linalg, arith and tensor, with the bits of LiteRT's reference kernels",
     .description =
         "Quantized arguments and results become tensors of their storage type. Every op that cannot be lowered gets "
-        "an error, and then nothing is changed. [Lowering](lowering.md) lists the ops and their arithmetic, and "
-        "[Average pooling](average-pooling.md) the three roundings.",
+        "an error, and then nothing is changed. [Lowering](lowering.md) lists the ops, and "
+        "[Average pooling](lowering.md#average-pooling) the three roundings.",
     .options = option_table,
     .options_size = sizeof(QfLoweringOptions),
     .dialects = {mlirGetDialectHandle__arith__, mlirGetDialectHandle__linalg__, mlirGetDialectHandle__tensor__},

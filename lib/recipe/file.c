@@ -1,4 +1,4 @@
-// Recipes as JSON files, which docs/recipes.md describes.
+// Recipes as JSON files, which docs/formats.md describes.
 #include "recipe/file.h"
 
 #include <stdlib.h>

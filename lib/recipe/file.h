@@ -1,4 +1,4 @@
-// Recipes as JSON files, which docs/recipes.md describes.
+// Recipes as JSON files, which docs/formats.md describes.
 #ifndef QF_RECIPE_FILE_H
 #define QF_RECIPE_FILE_H
 

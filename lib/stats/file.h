@@ -1,4 +1,4 @@
-// The JSON form of statistics, which docs/statistics.md describes.
+// The JSON form of statistics, which docs/formats.md describes.
 #ifndef QF_STATS_FILE_H
 #define QF_STATS_FILE_H
 

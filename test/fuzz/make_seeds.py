@@ -85,7 +85,7 @@ def add_samples():
 
 
 def add_recipes():
-    for example in re.findall(r"```json\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL):
+    for example in re.findall(r"```json\n({\n.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL):
         add("recipe", example)
     weights = {"num_bits": 8, "symmetric": True, "granularity": "CHANNELWISE", "dtype": "INT"}
     config = {"weight_tensor_config": weights, "compute_precision": "INTEGER", "explicit_dequantize": False}

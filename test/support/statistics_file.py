@@ -1,4 +1,4 @@
-"""Calibrates models in tests, and reads statistics files as docs/statistics.md describes them."""
+"""Calibrates models in tests, and reads statistics files as docs/formats.md describes them."""
 
 import json
 

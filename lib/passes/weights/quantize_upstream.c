@@ -174,7 +174,7 @@ const QfPass qf_quantize_weights = {
         "For the float32 weights, dense or `dense_resource`, of matmuls and convolutions, also behind transposes, "
         "reshapes and broadcasts. Each becomes symmetric int8 with a scale for each output channel, and is dequantized "
         "by a `linalg.generic`, or for a TOSA op by `tosa.cast` and `tosa.mul`. No unregistered op is read or made. "
-        "[Upstream weights](upstream-weights.md) shows it with IREE.",
+        "[Lowering](lowering.md#weights-of-linalg-and-tosa) shows it with IREE.",
     .options = options,
     .options_size = sizeof(Options),
     .dialects = {mlirGetDialectHandle__arith__, mlirGetDialectHandle__tensor__},

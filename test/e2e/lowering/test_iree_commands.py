@@ -36,11 +36,12 @@ func.func @main(%x: !x) -> !x {
 
 @pytest.fixture
 def follow(root, build, tmp_path, skip_if_sanitized):
-    """Runs a page's first `count` blocks of commands on an input, but installs nothing, and returns the output."""
+    """Runs `count` blocks of commands from a heading of the page on, but installs nothing, and returns the output."""
     skip_if_sanitized()
 
-    def run(page, count, x):
-        blocks = re.findall(r"```sh\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
+    def run(heading, count, x):
+        page = (root / "docs/lowering.md").read_text()
+        blocks = re.findall(r"```sh\n(.*?)```", page[page.index(f"# {heading}") :], re.DOTALL)
         script = re.sub(r"(?m)^pip install .*", "", "".join(blocks[:count]))
         path = os.pathsep.join([str(build.resolve() / "bin"), sysconfig.get_path("scripts"), os.environ["PATH"]])
         np.save(tmp_path / "input.npy", x)
@@ -56,7 +57,7 @@ def test_a_lowered_model_gives_the_reference_bits(follow, tmp_path):
     layer = op_cases.Layer(suite, case, np.int8, [400, 8], [99, 8], 8, per_channel=False)
     case.op("FULLY_CONNECTED", [layer.input, layer.weights, layer.bias], layer.target)
     (tmp_path / "model_int8.tflite").write_bytes(builder.content(suite.finish().model))
-    np.testing.assert_array_equal(follow("lowering.md", 2, case.inputs[0]), case.expected[0])
+    np.testing.assert_array_equal(follow("Lowering", 2, case.inputs[0]), case.expected[0])
 
 
 def test_quantized_weights_stay_small_and_within_quantization_error(follow, tmp_path):
@@ -64,6 +65,6 @@ def test_quantized_weights_stay_small_and_within_quantization_error(follow, tmp_
     x = rng.normal(0, 1, (2, 5, 256)).astype(np.float32)
     weights = (rng.normal(0, 1, (256, 256)) * np.geomspace(1e-3, 1, 256)[:, None]).astype(np.float32)
     (tmp_path / "model.mlir").write_text(LINEAR.replace("WEIGHTS", weights.tobytes().hex()))
-    expected, actual = x @ weights.T, follow("upstream-weights.md", 1, x)
+    expected, actual = x @ weights.T, follow("Weights of linalg", 1, x)
     assert 30 < min(litert.sqnr(expected[..., i], actual[..., i]) for i in range(256)) < 60
     assert (tmp_path / "model.vmfb").stat().st_size < weights.nbytes / 2

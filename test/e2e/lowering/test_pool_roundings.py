@@ -99,7 +99,7 @@ def test_the_docs_count_the_differences_from_pytorch(lower, root):
         results[rounding] = result.program("baseline").run(lowered.functions(result.ir)[0], [image])
     results["litert"] = litert.run(suite.model, image, "reference")
 
-    page = (root / "docs" / "average-pooling.md").read_text()
+    page = (root / "docs" / "benchmarks.md").read_text()
     rows = []
     for i, size in enumerate(sizes):
         exact = results["pytorch"][i]

@@ -95,7 +95,7 @@ def test_dask_example(root, example, environment, tmp_path):
 
 def test_job_array_lines_of_the_docs(root, quantfold, example, tmp_path):
     """A function stands in for sbatch: it runs the wrapped line once for each task."""
-    lines = re.search(r"```sh\n(sbatch .*?)```", (root / "docs/python.md").read_text(), re.DOTALL)[1]
+    lines = re.search(r"```sh\n(sbatch .*?)```", (root / "docs/samples.md").read_text(), re.DOTALL)[1]
     sbatch = 'sbatch() { for i in $(seq 0 "${2#--array=0-}"); do SLURM_ARRAY_TASK_ID=$i sh -c "$4"; done; }\n'
     (tmp_path / "model.tflite").symlink_to(example.model)
     (tmp_path / "samples").symlink_to(example.data)
