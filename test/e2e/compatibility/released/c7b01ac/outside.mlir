@@ -1,0 +1,19 @@
+module attributes {qf.buffers = array<i32: 0, 1>, qf.digest = 1743523391881556274 : i64, qf.model = {operator_codes = [{builtin_code = "FULLY_CONNECTED", deprecated_builtin_code = 9 : i32}, {builtin_code = "CUSTOM", custom_code = "Mine", deprecated_builtin_code = 32 : i32}]}, qf.signatures = [{function = @main, inputs = [{name = "x", position = 0 : i32}], outputs = [{name = "main/t4", position = 0 : i32}], signature_key = "serving_default"}], qf.version = 1 : i32, tf_saved_model.semantics, tfl.schema_version = 3 : i32} {
+  func.func @main(%arg0: tensor<1x8xf32> {qf.tensor = {index = 0 : i32, name = "x"}, tf_saved_model.index_path = ["x"]}) -> (tensor<1x8xf32> {tf_saved_model.index_path = ["main/t4"]}) attributes {qf.subgraph = {name = "main"}, tf.entry_function = {inputs = "x", outputs = "main/t4"}, tf_saved_model.exported_names = ["serving_default"]} {
+    %0 = "tfl.pseudo_const"() <{value = dense<[[1.11762202, -1.3871249, -0.426571608, -0.803587257, 0.601427734, -0.0749932453, 0.0596931949, -0.0320060886], [-0.185484678, 1.20477366, 0.777453064, -1.35828102, 0.769827842, -0.870226979, 1.09976351, -0.958474218], [-1.27493191, -1.36533809, -1.47432756, 0.433531702, -0.328120619, -9.709680e-01, 1.26550245, 0.00376360677], [-1.06654119, 1.72889876, -0.451382279, 0.04862817, -1.13824058, -0.338293284, -1.52973986, 0.204066992], [-0.0536706373, -0.906851947, -0.0210764054, -1.24412775, 0.0832168757, -0.247116044, 1.31458926, 0.920494973], [-0.228772566, -0.0304026175, 0.00735633401, -0.164132237, -0.0150977643, 1.22743702, 1.04080665, 0.679934442], [0.251833498, 1.66519105, 1.0347178, -0.381819338, -0.350518584, 1.22865343, -0.358671784, -1.91329336], [1.02716708, -1.35516644, -1.67146826, -1.05700147, -1.32224083, 0.773605883, -1.72518516, -0.1460547]]> : tensor<8x8xf32>}> {qf.tensors = [{buffer = 1 : i32, index = 1 : i32, name = "main/t1"}]} : () -> tensor<8x8xf32>
+    %1 = "tfl.no_value"() <{value}> : () -> none
+    %2 = "tfl.fully_connected"(%arg0, %0, %1) <{asymmetric_quantize_inputs = false, fused_activation_function = "NONE", keep_num_dims = false, weights_format = "DEFAULT"}> {qf.tensors = [{index = 2 : i32, name = "main/t2"}]} : (tensor<1x8xf32>, tensor<8x8xf32>, none) -> tensor<1x8xf32>
+    %3 = "tfl.pseudo_const"() <{value = dense<[[1.11762202, -1.3871249, -0.426571608, -0.803587257, 0.601427734, -0.0749932453, 0.0596931949, -0.0320060886], [-0.185484678, 1.20477366, 0.777453064, -1.35828102, 0.769827842, -0.870226979, 1.09976351, -0.958474218], [-1.27493191, -1.36533809, -1.47432756, 0.433531702, -0.328120619, -9.709680e-01, 1.26550245, 0.00376360677], [-1.06654119, 1.72889876, -0.451382279, 0.04862817, -1.13824058, -0.338293284, -1.52973986, 0.204066992], [-0.0536706373, -0.906851947, -0.0210764054, -1.24412775, 0.0832168757, -0.247116044, 1.31458926, 0.920494973], [-0.228772566, -0.0304026175, 0.00735633401, -0.164132237, -0.0150977643, 1.22743702, 1.04080665, 0.679934442], [0.251833498, 1.66519105, 1.0347178, -0.381819338, -0.350518584, 1.22865343, -0.358671784, -1.91329336], [1.02716708, -1.35516644, -1.67146826, -1.05700147, -1.32224083, 0.773605883, -1.72518516, -0.1460547]]> : tensor<8x8xf32>}> {qf.tensors = [{buffer = 1 : i32, index = 3 : i32, name = "main/t3"}]} : () -> tensor<8x8xf32>
+    %4 = "tfl.fully_connected"(%2, %3, %1) <{asymmetric_quantize_inputs = false, fused_activation_function = "NONE", keep_num_dims = false, weights_format = "DEFAULT"}> {qf.tensors = [{index = 4 : i32, name = "main/t4"}]} : (tensor<1x8xf32>, tensor<8x8xf32>, none) -> tensor<1x8xf32>
+    %5 = "tfl.custom"(%arg0) <{custom_code = "Mine", custom_option = #tfl<const_bytes : "0x">}> {qf.operator = {large_custom_options = dense_resource<buffer_0> : tensor<7xui8>}, qf.tensors = [{index = 5 : i32, name = "main/t5"}]} : (tensor<1x8xf32>) -> tensor<1xf32>
+    return %4 : tensor<1x8xf32>
+  }
+}
+
+{-#
+  dialect_resources: {
+    builtin: {
+      buffer_0: "0x100000006F7074696F6E73"
+    }
+  }
+#-}
