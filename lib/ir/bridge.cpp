@@ -19,6 +19,11 @@ MlirStringRef qf_bridge_resource_data(MlirAttribute resource) {
   return mlirStringRefCreate(data.data(), data.size());
 }
 
+MlirAttribute qf_bridge_resource_as(MlirAttribute resource, MlirType type) {
+  auto handle = llvm::cast<mlir::DenseResourceElementsAttr>(unwrap(resource)).getRawHandle();
+  return wrap(mlir::DenseResourceElementsAttr::get(llvm::cast<mlir::ShapedType>(unwrap(type)), handle));
+}
+
 void qf_bridge_axis_parameters(MlirType type, const double **out_scales, const int64_t **out_zero_points) {
   auto quantized = llvm::cast<mlir::quant::UniformQuantizedPerAxisType>(unwrap(type));
   *out_scales = quantized.getScales().data();

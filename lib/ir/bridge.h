@@ -12,6 +12,8 @@ extern "C" {
 void qf_bridge_emit_warning(MlirLocation location, const char *message);
 // The bytes of a `dense_resource`. The data is NULL if the resource was elided.
 MlirStringRef qf_bridge_resource_data(MlirAttribute resource);
+// The same resource under another shaped type.
+MlirAttribute qf_bridge_resource_as(MlirAttribute resource, MlirType type);
 // The arrays of a per-axis quantized type, which the C API gives only item by item. They live as long as the context.
 void qf_bridge_axis_parameters(MlirType type, const double **out_scales, const int64_t **out_zero_points);
 // What the op has in `<{...}>`: null, or usually a dictionary.

@@ -40,6 +40,7 @@ typedef struct {
 
 static const Row rows[] = {
     {.pass = &qf_check_input},
+    {.pass = &qf_tie_constants},
     {.pass = &qf_match_rules},
     // Integer activations.
     {&qf_attach_stats, qf_recipe_needs_stats, .add_options = range_options},

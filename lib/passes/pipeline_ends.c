@@ -1,7 +1,10 @@
-// The pipeline's own steps: it checks its input, matches the recipe, and checks its result.
+// The pipeline's own steps: it checks its input, ties constants, matches the recipe, and checks its result.
 #include "passes/pipeline_ends.h"
 
+#include <string.h>
+
 #include "constants/deferred.h"
+#include "ir/bridge.h"
 #include "ir/tensors.h"
 #include "passes/verify/verify.h"
 #include "recipe/pin.h"
@@ -80,6 +83,28 @@ static QfStatus check_input(QfPassRun *run) {
   return status;
 }
 
+// Weights are tied if they lie in the same memory. In text, a buffer that is read in two shapes has become two copies.
+static QfStatus tie_constants(QfPassRun *run) {
+  if (run->job->source) return QF_OK;
+  QfMap by_buffer = {0};
+  QfOps ops = qf_ops_within(&run->arena, run->root);
+  QF_EACH (op, &ops) {
+    MlirAttribute own = qf_is_constant_op(*op) ? qf_attr(*op, "value") : (MlirAttribute){0};
+    if (!own.ptr || !mlirAttributeIsADenseResourceElements(own)) continue;
+    int64_t buffer = qf_as_int(qf_entry(qf_tensor_info(qf_result(*op, 0)), "buffer"), 0);
+    if (buffer <= 0) continue;
+    MlirAttribute first = {qf_map_get(&by_buffer, (uint64_t)buffer)};
+    if (!first.ptr) {
+      qf_map_put(&run->arena, &by_buffer, (uint64_t)buffer, own.ptr);
+      continue;
+    }
+    MlirStringRef a = qf_bridge_resource_data(first), b = qf_bridge_resource_data(own);
+    if (a.data && b.data && a.data != b.data && a.length == b.length && !memcmp(a.data, b.data, a.length))
+      qf_set_attr(*op, "value", qf_bridge_resource_as(first, mlirAttributeGetType(own)));
+  }
+  return QF_OK;
+}
+
 static QfStatus match_rules(QfPassRun *run) {
   const QfPipelineState *state = run->shared;
   const QfRecipe *recipe = state->recipe;
@@ -139,5 +164,6 @@ static QfStatus check_result(QfPassRun *run) {
 
 // The build registers each descriptor whose definition starts with `const QfPass`, and so not these.
 QfPass const qf_check_input = {.name = "qf-check-input", .summary = "Note the input's breaches", .run = check_input};
+QfPass const qf_tie_constants = {.name = "qf-tie-constants", .summary = "Join a buffer's copies", .run = tie_constants};
 QfPass const qf_match_rules = {.name = "qf-match-rules", .summary = "Give each op its choice", .run = match_rules};
 QfPass const qf_check_result = {.name = "qf-check-result", .summary = "Refuse new breaches", .run = check_result};

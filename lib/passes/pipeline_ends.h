@@ -13,6 +13,6 @@ typedef struct {
 } QfPipelineState;
 
 // They have no meaning alone, so the registry does not list them.
-extern const QfPass qf_check_input, qf_match_rules, qf_check_result;
+extern const QfPass qf_check_input, qf_tie_constants, qf_match_rules, qf_check_result;
 
 #endif

@@ -102,7 +102,7 @@ static void run_pipeline(MlirModule original, QfStats *stats, QfSchemeId scheme)
   QfReport report = {0};
   QfStaticOptions statics = {0};
   qf_options_init(&arena, qf_static_options, &statics);
-  QfPipeline pipeline = {{&recipe, stats, .report = &report}, "model", .statics = &statics};
+  QfPipeline pipeline = {{.recipe = &recipe, .stats = stats, .report = &report}, "model", .statics = &statics};
   MlirModule module = copy_of(original);
   QfOutput *output = NULL;
   QfStatus status = qf_pipeline_transform(&pipeline, module);

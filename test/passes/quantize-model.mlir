@@ -19,6 +19,7 @@
 // RUN:   | FileCheck %s --check-prefix=STEPS
 // STEPS: statistics of another model
 // STEPS-NEXT: After qf-check-input
+// STEPS-NEXT: After qf-tie-constants
 // STEPS-NEXT: After qf-match-rules
 // STEPS-NEXT: After qf-attach-stats
 // STEPS-NEXT: After qf-bound-masks

@@ -66,6 +66,15 @@ def test_the_passes_give_the_commands_bytes(quantfold, opt, folder, tmp_path, op
     assert written != (folder / "m.tflite").read_bytes()
 
 
+def test_a_buffer_in_two_shapes_stays_tied_through_text(quantfold, quantfold_opt, shared, tmp_path):
+    model = shared / "cases" / "shared-buffer-three-uses" / "model.tflite"
+    quantfold("quantize", model, "-o", "a.tflite", "--scheme=weight-int4", cwd=tmp_path)
+    quantfold("import", model, "-o", "m.mlir", cwd=tmp_path)
+    quantfold_opt("m.mlir", "-qf-quantize-model=scheme=weight-int4", "-o", "q.mlir", cwd=tmp_path)
+    quantfold("export", "q.mlir", "-o", "b.tflite", cwd=tmp_path)
+    assert (tmp_path / "a.tflite").read_bytes() == (tmp_path / "b.tflite").read_bytes()
+
+
 def test_a_rescaled_op_keeps_all_of_its_choice(quantfold, folder, tmp_path):
     flags = ["--recipe", "recipe.json", "--stats", "stats.json"]
     quantfold("quantize", "m.tflite", "-o", tmp_path / "q.tflite", *flags, cwd=folder)
