@@ -69,7 +69,7 @@ MlirValue qf_clamp(const QfBuilder *b, MlirValue value, int64_t min, int64_t max
   return qf_arith_by(b, "minsi", qf_arith_by(b, "maxsi", value, min), max);
 }
 
-MlirValue qf_is(const QfBuilder *b, MlirValue left, QfComparison comparison, MlirValue right) {
+MlirValue qf_is(const QfBuilder *b, MlirValue left, QfPredicate predicate, MlirValue right) {
   static const struct {
     int of_integers, of_floats;
   } predicates[] = {
@@ -79,9 +79,9 @@ MlirValue qf_is(const QfBuilder *b, MlirValue left, QfComparison comparison, Mli
       [QF_IS_AT_LEAST] = {5, 3},  // sge, oge
   };
   bool floats = mlirTypeIsAFloat(mlirValueGetType(left));
-  int predicate = floats ? predicates[comparison].of_floats : predicates[comparison].of_integers;
+  int code = floats ? predicates[predicate].of_floats : predicates[predicate].of_integers;
   MlirValue result = emit_arith(b, floats ? "cmpf" : "cmpi", (MlirValue[]){left, right}, 2, qf_integer_type(b, 1));
-  qf_set_attr(qf_producer(result), "predicate", qf_int_attr(b->context, 64, predicate));
+  qf_set_attr(qf_producer(result), "predicate", qf_int_attr(b->context, 64, code));
   return result;
 }
 

@@ -37,10 +37,10 @@ MlirValue qf_offset(const QfBuilder *b, MlirValue value, int64_t offset);
 MlirValue qf_resize(const QfBuilder *b, MlirValue value, bool is_signed, int bits);
 MlirValue qf_clamp(const QfBuilder *b, MlirValue value, int64_t min, int64_t max);
 
-typedef enum { QF_IS_EQUAL, QF_IS_LESS, QF_IS_GREATER, QF_IS_AT_LEAST } QfComparison;
+typedef enum { QF_IS_EQUAL, QF_IS_LESS, QF_IS_GREATER, QF_IS_AT_LEAST } QfPredicate;
 
 // Integers compare as signed. A NaN compares false.
-MlirValue qf_is(const QfBuilder *b, MlirValue left, QfComparison comparison, MlirValue right);
+MlirValue qf_is(const QfBuilder *b, MlirValue left, QfPredicate predicate, MlirValue right);
 MlirValue qf_is_negative(const QfBuilder *b, MlirValue integer);
 MlirValue qf_select(const QfBuilder *b, MlirValue condition, MlirValue then, MlirValue otherwise);
 

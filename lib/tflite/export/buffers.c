@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 #include "ir/bridge.h"
-#include "tflite/fields.h"
+#include "tflite/field_attributes.h"
 #include "tflite/forms.h"
 #include "tflite/limits.h"
 

@@ -3,7 +3,7 @@
 #define QF_TFLITE_EXPORT_EXPORTER_H
 
 #include "tflite/export/buffers.h"
-#include "tflite/fields.h"
+#include "tflite/field_attributes.h"
 #include "tflite/forms.h"
 
 typedef struct QfExportedTensor {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "support/text.h"
-#include "tflite/fields.h"
+#include "tflite/field_attributes.h"
 
 // Attribute aliases can make a short text stand for any depth and size.
 enum { WIDTH = 8, LOG_WIDTH = 3, MAX_DEPTH = 8, MAX_BYTES = 16 << 20 };

@@ -3,7 +3,7 @@
 #define QF_TFLITE_IMPORT_IMPORTER_H
 
 #include "ir/builder.h"
-#include "tflite/fields.h"
+#include "tflite/field_attributes.h"
 #include "tflite/forms.h"
 #include "tflite/model.h"
 

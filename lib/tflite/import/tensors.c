@@ -10,7 +10,7 @@
 #include "tflite/import/importer.h"
 
 // Shapes, axes and small biases stay readable; anything larger stays in the file.
-enum { MAX_DENSE_BYTES = 256 };
+enum { MAX_COPIED_BYTES = 256 };
 
 typedef enum { COMPUTED, CONSTANT, VARIABLE, OPAQUE } Role;
 
@@ -62,10 +62,10 @@ static MlirAttribute elements_of(QfImporter *importer, const Tensor *tensor) {
     return mlirDenseElementsAttrRawBufferGet(type, count ? qf_stored_size(tensor->type, 1) : 0, zero);
   }
   bool is_plain = qf_stored_bits(tensor->type) >= 8 && tensor->data.size == qf_stored_size(tensor->type, count);
-  if (!is_plain || tensor->data.size > MAX_DENSE_BYTES) return resource(importer, type, tensor->data);
+  if (!is_plain || tensor->data.size > MAX_COPIED_BYTES) return resource(importer, type, tensor->data);
   if (tensor->type != QF_TFLITE_BOOL)
     return mlirDenseElementsAttrRawBufferGet(type, tensor->data.size, tensor->data.data);
-  int flags[MAX_DENSE_BYTES];
+  int flags[MAX_COPIED_BYTES];
   for (size_t i = 0; i < tensor->data.size; i++) {
     flags[i] = tensor->data.data[i];
     if (flags[i] > 1) return resource(importer, type, tensor->data);
@@ -150,12 +150,17 @@ static MlirType uniform_type(const QfImporter *importer, const Tensor *tensor, Q
   return element;
 }
 
+static bool has_blockwise_format(const QfGraphImporter *graph, const Tensor *tensor) {
+  const QfNumberFormat *format = qf_weight_format(qf_stored_bits(tensor->type));
+  return format && format->block_size && mlirIntegerTypeIsSignless(graph->importer->types.items[tensor->type]);
+}
+
 // The index of the tensor of scales, if the weights are in the blockwise form that the IR has; or -1.
 static int64_t block_scales_of(const QfGraphImporter *graph, const Tensor *tensor, QfFbTable details) {
   if (!details.at || details.schema != &qf_blockwise_quantization_schema) return -1;
   int64_t index = qf_fb_int(details, QF_FB_BLOCKWISE_QUANTIZATION_SCALES);
   int64_t size = qf_fb_int(details, QF_FB_BLOCKWISE_QUANTIZATION_BLOCK_SIZE);
-  if (tensor->role != CONSTANT || tensor->type != QF_TFLITE_INT4 || tensor->rank < 1 || index < 0 || size <= 0 ||
+  if (tensor->role != CONSTANT || !has_blockwise_format(graph, tensor) || tensor->rank < 1 || index < 0 || size <= 0 ||
       tensor->shape[tensor->rank - 1] % size || qf_fb_int(details, QF_FB_BLOCKWISE_QUANTIZATION_ZERO_POINTS) != -1 ||
       qf_fb_has(details, QF_FB_BLOCKWISE_QUANTIZATION_BLOCK_SHAPE)) {
     return -1;

@@ -82,23 +82,25 @@ static void rounding_saturates_and_sends_ties_away(void **state) {
   assert_true(qf_symmetric_scale(0, 127) == 5e-7 / 127);
 }
 
-static void blocks_take_the_nearest_of_sixteen_levels(void **state) {
+static void blocks_take_the_nearest_level(void **state) {
   (void)state;
-  static const size_t sizes[] = {2, 6, 32, 96, 256, 4100};
+  static const size_t sizes[] = {1, 3, 16, 48, 128, 2050};  // In bytes.
+  const QfNumberFormat formats[] = {*qf_weight_format(4), {"two bits", 2, .min = -2, .max = 1}};
   static float values[MOST];
   static QfFloat16 scales[MOST];
   static uint8_t packed[MOST];
   for (uint64_t seed = 0; seed < 12; seed++) {
     Random random = {seed};
-    size_t size = sizes[seed % 6], blocks = MOST / size;
+    const QfNumberFormat *format = &formats[seed / 6];
+    size_t size = sizes[seed % 6] * (size_t)qf_elements_per_byte(format), blocks = MOST / size;
     for (size_t i = 0; i < MOST; i++) {
       values[i] = (float)random_bell(&random);
       scales[i] = qf_float16_from_float((float)(0.1 + random_unit(&random)));
     }
-    qf_round_to_blocks(qf_weight_format(4), values, scales, blocks, size, packed);
+    qf_round_to_blocks(format, values, scales, blocks, size, packed);
     for (size_t i = 0; i < blocks * size; i++) {
-      double steps = fmax(fmin(values[i] / (double)qf_float16_to_float(scales[i / size]), 7), -8);
-      assert_true(fabs(steps - stored_integer(packed, i, 4)) < 0.50001);
+      double steps = fmax(fmin(values[i] / (double)qf_float16_to_float(scales[i / size]), format->max), format->min);
+      assert_true(fabs(steps - stored_integer(packed, i, (unsigned)format->bits)) < 0.50001);
     }
   }
 }
@@ -160,7 +162,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(grid_gives_the_converters_integers),
       cmocka_unit_test(rounding_saturates_and_sends_ties_away),
-      cmocka_unit_test(blocks_take_the_nearest_of_sixteen_levels),
+      cmocka_unit_test(blocks_take_the_nearest_level),
       cmocka_unit_test(packing_pads_only_the_end_with_zeros),
       cmocka_unit_test(magnitudes_follow_channels_and_keep_non_finite_values),
       cmocka_unit_test(float16_rounds_every_interval_to_nearest_even),

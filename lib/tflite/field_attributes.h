@@ -1,6 +1,6 @@
 // Any field of a flatbuffer as an attribute, and back. A table is a dictionary, and an enum its member's name.
-#ifndef QF_TFLITE_FIELDS_H
-#define QF_TFLITE_FIELDS_H
+#ifndef QF_TFLITE_FIELD_ATTRIBUTES_H
+#define QF_TFLITE_FIELD_ATTRIBUTES_H
 
 #include "ir/attributes.h"
 #include "tflite/flatbuffer/writer.h"

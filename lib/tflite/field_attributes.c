@@ -1,5 +1,5 @@
 // Converts between flatbuffer fields and attributes, by the schema's tables.
-#include "tflite/fields.h"
+#include "tflite/field_attributes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
