@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import quantfold
 
+import quantfold
 from e2e.compatibility.public_names import public_names
 from support import builder, odd_models
 

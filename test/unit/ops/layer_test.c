@@ -13,12 +13,12 @@
 #define INT8 WEIGHTS "!quant.uniform<i8:f32, 0.5>>"
 
 // A convolution in two groups, whose weights `steps` make of %c.
-#define MODULE(stored, steps)                                                                      \
-  "func.func @f(%x: tensor<1x4x4x4xf32>) {\n"                                                      \
-  "%c = arith.constant dense<1.0> : " WEIGHTS stored ">\n" steps                                   \
-  "%none = \"tfl.no_value\"() : () -> none\n"                                                      \
-  "%y = \"tfl.conv_2d\"(%x, %w, %none) {padding = \"SAME\"} : (tensor<1x4x4x4xf32>, " WEIGHTS      \
-  "f32>, none) -> tensor<1x4x4x6xf32>\n"                                                           \
+#define MODULE(stored, steps)                                                                 \
+  "func.func @f(%x: tensor<1x4x4x4xf32>) {\n"                                                 \
+  "%c = arith.constant dense<1.0> : " WEIGHTS stored ">\n" steps                              \
+  "%none = \"tfl.no_value\"() : () -> none\n"                                                 \
+  "%y = \"tfl.conv_2d\"(%x, %w, %none) {padding = \"SAME\"} : (tensor<1x4x4x4xf32>, " WEIGHTS \
+  "f32>, none) -> tensor<1x4x4x6xf32>\n"                                                      \
   "return\n}"
 
 static void check_convolution(const char *text, int stored_bits, bool is_from_constant) {
