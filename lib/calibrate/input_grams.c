@@ -10,7 +10,7 @@
 enum { BATCH_ROWS = 128, MOST_ROWS = 4096 };
 
 // A language model's decode steps are slow, and only its last few weights depend on them.
-enum { DECODE_STRIDE = 4 };
+enum { GRAM_DECODE_STRIDE = 4 };
 
 typedef struct {
   float *values;
@@ -27,9 +27,9 @@ typedef struct {
 typedef struct {
   const Measurement *measurement;
   Batch *batches;  // One for each request.
-} Sample;
+} SampleBatches;
 
-static void flush(const Sample *sample, size_t request) {
+static void flush(const SampleBatches *sample, size_t request) {
   Batch *batch = &sample->batches[request];
   const Measurement *measurement = sample->measurement;
   if (batch->rows) qf_gram_add(measurement->requests[request].gram, measurement->blas, batch->values, batch->rows);
@@ -38,7 +38,7 @@ static void flush(const Sample *sample, size_t request) {
 }
 
 static QfStatus observe(void *context, size_t probe, const QfArray *array) {
-  const Sample *sample = context;
+  const SampleBatches *sample = context;
   size_t request = sample->measurement->request_of_probe[probe];
   size_t columns = qf_gram_columns(sample->measurement->requests[request].gram), count = qf_dims_count(&array->dims);
   if (array->type != QF_DTYPE_FLOAT32 || count % columns) return QF_OK;
@@ -59,7 +59,7 @@ static QfStatus observe(void *context, size_t probe, const QfArray *array) {
 
 static QfStatus visit(void *context, const QfSampleVisit *visit) {
   const Measurement *measurement = context;
-  Sample sample = {measurement, qf_alloc(measurement->count, sizeof(Batch))};
+  SampleBatches sample = {measurement, qf_alloc(measurement->count, sizeof(Batch))};
   QfStatus status = qf_session_finish(visit->sessions[0], &(QfObserver){observe, &sample});
   for (size_t i = 0; i < measurement->count; i++) flush(&sample, i);
   free(sample.batches);
@@ -87,7 +87,7 @@ QfStatus qf_measure_grams(QfRunner *runner, const QfBlas *blas, QfProgramSource 
                        .program_count = 1,
                        .visit = visit,
                        .context = &measurement,
-                       .decode_stride = DECODE_STRIDE};
+                       .decode_stride = GRAM_DECODE_STRIDE};
   if (!status) status = qf_runner_for_each(runner, &loop);
   qf_program_destroy(program);
   qf_arena_free(&arena);

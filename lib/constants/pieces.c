@@ -14,10 +14,10 @@ enum {
 typedef struct {
   void *data;
   size_t size;
-} Buffer;
+} Scratch;
 
 typedef struct QfPieceBuffers {
-  Buffer floats, scratch;
+  Scratch floats, scratch;
 } Buffers;
 
 typedef struct {
@@ -27,8 +27,8 @@ typedef struct {
   Buffers *buffers;  // One for each thread.
 } Work;
 
-static void *reserve(Buffer *buffer, size_t size) {
-  if (size > buffer->size) *buffer = (Buffer){qf_realloc(buffer->data, size, 1), size};
+static void *reserve(Scratch *buffer, size_t size) {
+  if (size > buffer->size) *buffer = (Scratch){qf_realloc(buffer->data, size, 1), size};
   return buffer->data;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
   QfArena *arena;
   QfArray *values;  // By slot.
   bool *kept;       // By slot: it is needed after its probes have seen it.
-  const QfStep *step;
+  const QfProbeStep *step;
 } Frame;
 
 QfArray qf_array_copy(QfArena *arena, const QfArray *array) {
@@ -45,7 +45,7 @@ static QfStatus take_output(void *context, size_t output, const QfArray *array) 
 
 // Asks for the first `leading` outputs, and those of the step's own, which follow, that are needed.
 static QfInvocation invocation_of(Frame *frame, const QfArray *inputs, size_t leading, QfOutputSink *sink) {
-  const QfStep *step = frame->step;
+  const QfProbeStep *step = frame->step;
   int32_t *outputs = QF_NEW(frame->arena, int32_t, leading + step->outputs.count);
   size_t count = 0;
   for (size_t i = 0; i < leading + step->outputs.count; i++) {
@@ -140,7 +140,7 @@ static QfStatus run_if(Frame *frame, QfArray *inputs) {
 
 // Replaces the carried values with copies in `next`, unless the loop is over.
 static QfStatus take_turn(Frame *frame, QfArray *carried, QfArena *scratch, QfArena *next, bool *out_goes_on) {
-  const QfStep *step = frame->step;
+  const QfProbeStep *step = frame->step;
   QfArray condition, *results = QF_NEW(scratch, QfArray, step->outputs.count);
   QF_TRY(qf_executor_run(frame->executor, step->routines[0], carried, NULL, scratch, &condition));
   QF_TRY(read_condition(&condition, out_goes_on));
@@ -151,7 +151,7 @@ static QfStatus take_turn(Frame *frame, QfArray *carried, QfArena *scratch, QfAr
 }
 
 static QfStatus run_while(Frame *frame, QfArray *carried) {
-  const QfStep *step = frame->step;
+  const QfProbeStep *step = frame->step;
   QF_TRY(check_arity(step->routines[0], step->inputs.count, 1));
   QF_TRY(check_arity(step->routines[1], step->inputs.count, step->inputs.count));
   QF_TRY(check_arity(step->routines[1], step->outputs.count, step->outputs.count));

@@ -53,12 +53,12 @@ static size_t slot_of(const Cutter *cutter, MlirValue value) {
   return *(const size_t *)qf_map_get(&cutter->slots, QF_KEY(value));
 }
 
-static void add_input(Cutter *cutter, QfStep *step, MlirValue value) {
+static void add_input(Cutter *cutter, QfProbeStep *step, MlirValue value) {
   cutter->routine->slots.items[slot_of(cutter, value)].is_read = true;
   QF_PUSH(cutter->planner->arena, &step->inputs, slot_of(cutter, value));
 }
 
-static void end_piece(Cutter *cutter, QfFunctionPiece *piece, QfStep step) {
+static void end_piece(Cutter *cutter, QfFunctionPiece *piece, QfProbeStep step) {
   Planner *planner = cutter->planner;
   QF_EACH (value, &piece->borrowed) add_input(cutter, &step, *value);
   step.subgraph = planner->piece_count++;
@@ -75,7 +75,7 @@ static bool is_scanned(const Planner *planner, MlirOperation op) {
 
 static void add_scan(Cutter *cutter, MlirOperation op) {
   Planner *planner = cutter->planner;
-  QfStep step = {.kind = QF_STEP_SCAN, .scan.number = planner->scan_count++};
+  QfProbeStep step = {.kind = QF_STEP_SCAN, .scan.number = planner->scan_count++};
   qf_lstm_describe(op, &step.scan);
   QfFunctionPiece piece =
       qf_function_piece_begin(&planner->scratch, &planner->handles.origins, mlirOperationGetLocation(op));
@@ -104,7 +104,7 @@ static void add_scan(Cutter *cutter, MlirOperation op) {
   end_piece(cutter, &piece, step);
 }
 
-static void add_output(Cutter *cutter, QfFunctionPiece *piece, QfStep *step, MlirValue value) {
+static void add_output(Cutter *cutter, QfFunctionPiece *piece, QfProbeStep *step, MlirValue value) {
   if (has_slot(cutter, value)) return;
   size_t slot = add_slot(cutter, value, QF_PART_TENSOR);
   if (qf_handle_origin(&cutter->planner->handles, value).ptr)
@@ -127,7 +127,7 @@ static void add_stretch(Cutter *cutter, MlirOperation first, MlirOperation end) 
   Planner *planner = cutter->planner;
   QfFunctionPiece piece =
       qf_function_piece_begin(&planner->scratch, &planner->handles.origins, mlirOperationGetLocation(first));
-  QfStep step = {.kind = QF_STEP_INVOKE};
+  QfProbeStep step = {.kind = QF_STEP_INVOKE};
   QfMap members = {0};
   QfOps scanned = {0};
   for (MlirOperation op = first; op.ptr != end.ptr; op = qf_next_op(op)) {
@@ -173,7 +173,7 @@ static const QfRoutine *routine_of(Planner *planner, size_t function);
 
 static void add_control(Cutter *cutter, MlirOperation op, QfControl control) {
   QfArena *arena = cutter->planner->arena;
-  QfStep step = {.kind = control.kind};
+  QfProbeStep step = {.kind = control.kind};
   for (size_t i = 0; i < control.callee_count; i++) step.routines[i] = routine_of(cutter->planner, control.callees[i]);
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
     add_input(cutter, &step, mlirOperationGetOperand(op, i));
@@ -271,7 +271,7 @@ QfProbePlan qf_probe_plan_whole(QfArena *arena, const QfCallGraph *graph, const 
   for (size_t i = 0; i < interface->entry_count; i++) {
     const QfEntry *entry = &interface->entries[i];
     QfRoutine *routine = QF_NEW(arena, QfRoutine, 1);
-    QfStep step = {.kind = QF_STEP_INVOKE, .subgraph = entry->function};
+    QfProbeStep step = {.kind = QF_STEP_INVOKE, .subgraph = entry->function};
     for (size_t slot = 0; slot < entry->input_count + entry->output_count; slot++) {
       QF_PUSH(arena, &routine->slots, (QfSlot){0});
       QF_PUSH(arena, slot < entry->input_count ? &step.inputs : &step.outputs, slot);

@@ -41,12 +41,12 @@ typedef struct {
   size_t subgraph;
   const QfRoutine *routines[2];
   QfScan scan;
-} QfStep;
+} QfProbeStep;
 
 struct QfRoutine {
   size_t argument_count;
   QF_VEC(QfSlot) slots;
-  QF_VEC(QfStep) steps;
+  QF_VEC(QfProbeStep) steps;
   QfSlots results;
 };
 

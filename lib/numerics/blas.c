@@ -13,7 +13,7 @@
 #define QF_BLAS_LIBRARY "libopenblas.so.0"
 #endif
 
-enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112, ALIGNMENT = 64 };
+enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112, MATRIX_ALIGNMENT = 64 };
 
 // A serial OpenBLAS hands out its work buffers with no lock, so two calls at once may get the same one and return wrong
 // numbers. The buffers belong to the process, and so must this.
@@ -53,8 +53,8 @@ void qf_blas_close(QfBlas *blas) {
 }
 
 void *qf_blas_alloc(size_t count, size_t size) {
-  size_t bytes = (count * size / ALIGNMENT + 1) * ALIGNMENT;
-  void *block = aligned_alloc(ALIGNMENT, bytes);
+  size_t bytes = (count * size / MATRIX_ALIGNMENT + 1) * MATRIX_ALIGNMENT;
+  void *block = aligned_alloc(MATRIX_ALIGNMENT, bytes);
   if (!block) abort();  // As qf_alloc does.
   return memset(block, 0, bytes);
 }

@@ -62,7 +62,7 @@ const QfOpRow qf_op_rows[] = {
     {"tfl.arg_max", .traits = QF_DISCRETE | QF_IGNORES_LOWEST},
     {"tfl.arg_min", .traits = QF_DISCRETE},
     {"tfl.assign_variable", .link = QF_LINK_VARIABLE},
-    {"tfl.average_pool_2d", .traits = QF_CHANNELWISE},
+    {"tfl.average_pool_2d", .traits = QF_CHANNELWISE | QF_AVERAGES_WINDOWS},
     {"tfl.batch_matmul", .traits = QF_MATRIX, .weights = QF_OPERANDS(0, 1), .axis_rule = QF_AXIS_MATMUL,
      .arithmetic = QF_DOT},
     {"tfl.batch_to_space_nd", .traits = QF_COPIES},

@@ -21,6 +21,7 @@ typedef enum {
   QF_RECIPROCAL = 1 << 7,      // Its result spreads as widely as its pole's operand does.
   QF_CHANNELWISE = 1 << 8,     // While the last axis keeps its size, a positive factor on a channel passes through.
   QF_SEQUENCE = 1 << 9,  // A recurrent op that takes many time steps at once, in the order that `time_major` gives.
+  QF_AVERAGES_WINDOWS = 1 << 10,  // It is an average pool over `filter_height` by `filter_width`.
 } QfOpTraits;
 
 // What an op computes, as far as the limits on its scales and the passage of masks depend on it.

@@ -10,7 +10,7 @@ static const char *const algorithms[] = {"no_quantize", "min_max_uniform_quantiz
 enum { TENSORWISE, CHANNELWISE, FIRST_BLOCKWISE };
 static const char *const granularities[] = {
     "TENSORWISE", "CHANNELWISE", "BLOCKWISE_32", "BLOCKWISE_64", "BLOCKWISE_128", "BLOCKWISE_256", NULL};
-enum { FLOAT, INTEGER };
+enum { AEQ_FLOAT, INTEGER };
 static const char *const dtypes[] = {"FLOAT", "INT", NULL};
 static const char *const precisions[] = {"FLOAT", "INTEGER", NULL};
 
@@ -26,13 +26,13 @@ typedef struct {
   const char *regex, *operation;
   int algorithm;
   json_t *config;
-} Entry;
+} AeqEntry;
 
 static const QfField entry_fields[] = {
-    QF_FIELD(STRING, Entry, regex, "regex", .required = true),
-    QF_FIELD(STRING, Entry, operation, "operation", .required = true),
-    QF_FIELD(CHOICE, Entry, algorithm, "algorithm_key", .required = true, .choices = algorithms),
-    QF_FIELD(OBJECT, Entry, config, "op_config"),
+    QF_FIELD(STRING, AeqEntry, regex, "regex", .required = true),
+    QF_FIELD(STRING, AeqEntry, operation, "operation", .required = true),
+    QF_FIELD(CHOICE, AeqEntry, algorithm, "algorithm_key", .required = true, .choices = algorithms),
+    QF_FIELD(OBJECT, AeqEntry, config, "op_config"),
     {0},
 };
 
@@ -100,7 +100,8 @@ static QfStatus choose_for_weights(const OpConfig *op, int algorithm, int activa
   QF_TRY(read_tensor(op->weights, &weights));
   if (!weights.symmetric)
     return qf_error("'symmetric' is false, but quantfold's weights are always symmetric; set it to true");
-  if ((weights.dtype == FLOAT) != (algorithm == FLOAT_CASTING) || (weights.dtype == FLOAT) != (weights.bits == 16)) {
+  if ((weights.dtype == AEQ_FLOAT) != (algorithm == FLOAT_CASTING) ||
+      (weights.dtype == AEQ_FLOAT) != (weights.bits == 16)) {
     return qf_error("'dtype' FLOAT, 'num_bits' 16 and the algorithm float_casting go together, and only together");
   }
   bool hybrid = !activation_bits && op->precision == INTEGER;
@@ -123,16 +124,16 @@ static QfStatus choose_for_weights(const OpConfig *op, int algorithm, int activa
   return QF_OK;
 }
 
-static QfStatus choose(const Entry *entry, QfChoice *out_choice) {
+static QfStatus choose(const AeqEntry *entry, QfChoice *out_choice) {
   *out_choice = qf_default_choice(QF_SCHEME_FLOAT);
   if (entry->algorithm == NO_QUANTIZE) return QF_OK;
   if (!entry->config) return qf_error("'op_config' is missing");
-  OpConfig op = {.precision = FLOAT};
+  OpConfig op = {.precision = AEQ_FLOAT};
   QF_TRY(qf_status_within(qf_fields_read(entry->config, op_fields, &op), "op_config"));
   if (op.skip_checks) return qf_error("'skip_checks' is true, but quantfold writes only what LiteRT can run");
   if (op.activations && op.precision != INTEGER)
     return qf_error("'compute_precision' must be INTEGER for integer activations");
-  if (entry->algorithm == MIN_MAX && op.explicit_dequantize != (op.precision == FLOAT)) {
+  if (entry->algorithm == MIN_MAX && op.explicit_dequantize != (op.precision == AEQ_FLOAT)) {
     return qf_error("'explicit_dequantize' must be true if 'compute_precision' is FLOAT, and false otherwise");
   }
   int activation_bits = 0;
@@ -168,7 +169,7 @@ static void add_to_scope(Translation *translation, QfRule rule) {
 }
 
 static QfStatus translate_entry(Translation *translation, json_t *json) {
-  Entry entry = {0};
+  AeqEntry entry = {0};
   QF_TRY(qf_fields_read(json, entry_fields, &entry));
   if (strcmp(entry.operation, "INPUT") == 0 || strcmp(entry.operation, "OUTPUT") == 0) {
     if (entry.algorithm == NO_QUANTIZE) return QF_OK;

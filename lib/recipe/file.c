@@ -7,7 +7,7 @@
 #include "recipe/fields.h"
 #include "support/text.h"
 
-enum { VERSION = 1, MAX_RULES = 100000, ABSENT = -1 };
+enum { RECIPE_VERSION = 1, MAX_RULES = 100000, ABSENT = -1 };
 static const char *const formats[] = {"quantfold-recipe", NULL};
 
 typedef struct {
@@ -30,26 +30,26 @@ typedef struct {
   int64_t subgraph, tensor;
   int scheme;
   QfChoice choice;
-} Rule;
+} RuleFields;
 
 // The conditions come first, so that the rest of the table serves for the default.
 enum { CONDITION_FIELDS = 5 };
 static const QfField rule_fields[] = {
-    QF_FIELD(STRING, Rule, name, "name"),
-    QF_FIELD(BOOL, Rule, weights, "match_weights"),
-    QF_FIELD(STRING, Rule, op, "op"),
-    QF_FIELD(COUNT, Rule, subgraph, "subgraph"),
-    QF_FIELD(COUNT, Rule, tensor, "tensor"),
-    QF_FIELD(CHOICE, Rule, scheme, "scheme", .required = true, .choices = qf_scheme_names),
-    QF_FIELD(BOOL, Rule, choice.per_tensor, "per_tensor"),
-    QF_FIELD(COUNT, Rule, choice.block_size, "block_size"),
-    QF_FIELD(COUNT, Rule, choice.min_elements, "min_elements"),
-    QF_FIELD(STRING, Rule, comment, "comment"),
+    QF_FIELD(STRING, RuleFields, name, "name"),
+    QF_FIELD(BOOL, RuleFields, weights, "match_weights"),
+    QF_FIELD(STRING, RuleFields, op, "op"),
+    QF_FIELD(COUNT, RuleFields, subgraph, "subgraph"),
+    QF_FIELD(COUNT, RuleFields, tensor, "tensor"),
+    QF_FIELD(CHOICE, RuleFields, scheme, "scheme", .required = true, .choices = qf_scheme_names),
+    QF_FIELD(BOOL, RuleFields, choice.per_tensor, "per_tensor"),
+    QF_FIELD(COUNT, RuleFields, choice.block_size, "block_size"),
+    QF_FIELD(COUNT, RuleFields, choice.min_elements, "min_elements"),
+    QF_FIELD(STRING, RuleFields, comment, "comment"),
     {0},
 };
 
-static QfStatus read_rule(json_t *json, const QfField *fields, QfChoice inherited, Rule *out_rule) {
-  *out_rule = (Rule){.subgraph = ABSENT, .tensor = ABSENT, .choice = inherited};
+static QfStatus read_rule(json_t *json, const QfField *fields, QfChoice inherited, RuleFields *out_rule) {
+  *out_rule = (RuleFields){.subgraph = ABSENT, .tensor = ABSENT, .choice = inherited};
   QF_TRY(qf_fields_read(json, fields, out_rule));
   out_rule->choice.scheme = (QfSchemeId)out_rule->scheme;
   if (out_rule->subgraph != ABSENT && out_rule->tensor == ABSENT) return qf_error("'subgraph' needs 'tensor'");
@@ -57,7 +57,7 @@ static QfStatus read_rule(json_t *json, const QfField *fields, QfChoice inherite
 }
 
 static QfStatus add_rule(json_t *json, size_t number, QfRecipe *recipe) {
-  Rule rule;
+  RuleFields rule;
   QF_TRY(read_rule(json, rule_fields, recipe->fallback, &rule));
   return qf_recipe_add(recipe, (QfRule){
                                    .pattern = rule.name,
@@ -78,13 +78,14 @@ static QfStatus read_ours(json_t *json, QfRecipe *recipe) {
         "not a recipe: neither an object with 'format' and 'version', nor AI Edge Quantizer's list of rules; if it "
         "maps a bundle's sections to recipes, give one of those");
   }
-  if (json_number_value(version) > VERSION) {
-    return qf_error("it has version %g, and this quantfold reads version %d", json_number_value(version), VERSION);
+  if (json_number_value(version) > RECIPE_VERSION) {
+    return qf_error("it has version %g, and this quantfold reads version %d", json_number_value(version),
+                    RECIPE_VERSION);
   }
   File file = {0};
   QF_TRY(qf_fields_read(json, file_fields, &file));
-  if (file.version != VERSION) return qf_error("'version' must be %d", VERSION);
-  Rule fallback;
+  if (file.version != RECIPE_VERSION) return qf_error("'version' must be %d", RECIPE_VERSION);
+  RuleFields fallback;
   QfStatus status = read_rule(file.fallback, rule_fields + CONDITION_FIELDS, qf_default_choice(0), &fallback);
   QF_TRY(qf_status_within(status, "default"));
   recipe->fallback = fallback.choice;
@@ -141,7 +142,7 @@ static json_t *rule_to_json(const QfRule *rule, const QfChoice *fallback) {
 json_t *qf_recipe_to_json(const QfRecipe *recipe) {
   json_t *rules = json_array();
   QF_EACH (rule, &recipe->rules) json_array_append_new(rules, rule_to_json(rule, &recipe->fallback));
-  return json_pack("{ss si so so}", "format", formats[0], "version", VERSION, "default",
+  return json_pack("{ss si so so}", "format", formats[0], "version", RECIPE_VERSION, "default",
                    with_choice(json_object(), &recipe->fallback, NULL), "rules", rules);
 }
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { ALIGNMENT = 64, FIRST_SIZE = 1 << 16 };
+enum { PAYLOAD_ALIGNMENT = 64, FIRST_SIZE = 1 << 16 };
 
 typedef struct {
   int64_t kind_or_failed, first_or_value, second, arrays, size;
@@ -51,7 +51,7 @@ void qf_worker_link_close(QfWorkerLink *link) {
   if (link->memory >= 0) close(link->memory);
 }
 
-static size_t padded(size_t size) { return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
+static size_t padded(size_t size) { return (size + PAYLOAD_ALIGNMENT - 1) / PAYLOAD_ALIGNMENT * PAYLOAD_ALIGNMENT; }
 
 QfStatus qf_worker_link_put(QfWorkerLink *link, const QfArray *array) {
   if (!link->put) link->offset = link->left = 0;

@@ -8,7 +8,7 @@
 #include "samples/npy.h"
 #include "samples/zip.h"
 
-enum { MAX_LABELS = 1 << 26, MAX_QUOTED = 40 };
+enum { MAX_LABELS = 1 << 26, MAX_QUOTED_LINE = 40 };
 
 static QfStatus read_array(QfArena *arena, QfMember member, QfLabels *labels) {
   QfNpy npy;
@@ -40,7 +40,7 @@ static QfStatus read_text(QfArena *arena, QfBytes bytes, QfLabels *labels) {
     if (!line[strspn(line, blank)]) continue;
     double value = strtod(line, &end);  // numpy.savetxt writes 3 as 3.000000000000000000e+00.
     if (end == line || end[strspn(end, blank)] || value != trunc(value) || fabs(value) > INT32_MAX) {
-      return qf_error("line %zu is '%.*s', but each line holds the index of a class", number, MAX_QUOTED, line);
+      return qf_error("line %zu is '%.*s', but each line holds the index of a class", number, MAX_QUOTED_LINE, line);
     }
     QF_PUSH(arena, &labels->values, (int32_t)value);
   }

@@ -14,7 +14,7 @@
 #include "support/map.h"
 #include "support/output.h"
 
-enum { MAX_DEPTH = 16 };
+enum { MAX_FOLDER_DEPTH = 16 };
 
 typedef struct {
   QfArena arena;
@@ -53,7 +53,7 @@ static int compare_names(const struct dirent **a, const struct dirent **b) {
 }
 
 static QfStatus list_folder(Listing *listing, const char *folder, int depth) {
-  if (depth > MAX_DEPTH) return qf_error("%s: folders are nested more than %d deep", folder, MAX_DEPTH);
+  if (depth > MAX_FOLDER_DEPTH) return qf_error("%s: folders are nested more than %d deep", folder, MAX_FOLDER_DEPTH);
   struct stat info;
   if (stat(folder, &info) != 0) return qf_errno_error("%s", folder);
   uint64_t identity = XXH3_64bits_withSeed(&info.st_ino, sizeof info.st_ino, info.st_dev);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { SIGNAL, NOISE, PRODUCT, SUM_COUNT };
+enum { SIGNAL, NOISE, CROSS_PRODUCT, SUM_COUNT };
 
 void qf_difference_add(QfDifference *difference, const float *expected, const float *actual, size_t count) {
   QfDifference sum = *difference;
@@ -59,7 +59,7 @@ QfDifference qf_difference_sum_total(const QfDifferenceSum *sum) {
   return (QfDifference){
       .signal = qf_exact_sum(&sum->sums, SIGNAL),
       .noise = qf_exact_sum(&sum->sums, NOISE),
-      .product = qf_exact_sum(&sum->sums, PRODUCT),
+      .product = qf_exact_sum(&sum->sums, CROSS_PRODUCT),
       .count = sum->count,
       .lost = sum->lost,
       .largest_error = sum->largest_error,

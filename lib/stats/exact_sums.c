@@ -7,7 +7,7 @@
 
 #include "support/memory.h"
 
-enum { BATCH = 256 };
+enum { RESTS_AT_ONCE = 256 };
 static const double digit_base = 1 << QF_SUM_DIGIT_BITS;
 
 QfExactSums qf_exact_sums(size_t count) {
@@ -41,9 +41,9 @@ void qf_exact_sums_add(QfExactSums *sums, const double *terms) {
   }
   double to_top_place = digit_base / limit;
   // A place at a time, which compilers vectorize.
-  for (size_t first = 0; first < count; first += BATCH) {
-    double rests[BATCH];
-    size_t taken = QF_MIN(count - first, BATCH);
+  for (size_t first = 0; first < count; first += RESTS_AT_ONCE) {
+    double rests[RESTS_AT_ONCE];
+    size_t taken = QF_MIN(count - first, RESTS_AT_ONCE);
     for (size_t i = 0; i < taken; i++) rests[i] = terms[first + i] * to_top_place;
     for (size_t d = 0; d < QF_SUM_DIGITS; d++) {
       int64_t *place = sums->digits + d * count + first;

@@ -125,7 +125,7 @@ static double squared_error(const Search *search, double low, double high) {
          squared_distance(moments_between(search, high, INFINITY), high);
 }
 
-enum { CANDIDATES = 256, ROUNDS = 3 };
+enum { CANDIDATES = 256, SEARCH_ROUNDS = 3 };
 static const double candidate_ratio = 0.98;
 
 // Tries shorter and shorter ends, and keeps in `best` the pair of least error. An end of 0 stays as it is in `best`.
@@ -153,7 +153,7 @@ QfRange qf_range_least_squares(const QfAccumulator *accumulator, QfRange within,
   float low = fminf(within.min, 0), high = fmaxf(within.max, 0), reach = fmaxf(-low, high);
   QfRange best = symmetric ? (QfRange){-reach, reach} : (QfRange){low, high};
   if (symmetric) search_ends(&search, -reach, reach, &best);
-  for (int round = 0; round < ROUNDS && !symmetric; round++) {
+  for (int round = 0; round < SEARCH_ROUNDS && !symmetric; round++) {
     search_ends(&search, 0, high, &best);
     search_ends(&search, low, 0, &best);
   }

@@ -12,14 +12,14 @@
 typedef struct {
   QfTensorKey key;
   QfAccumulator *accumulator;
-} Entry;
+} TensorEntry;
 
 struct QfStats {
   QfFingerprint model;
   QfCoverage coverage;
   const QfStats *base;
   QfArena arena;
-  QF_VEC(Entry *) entries;
+  QF_VEC(TensorEntry *) entries;
   QfMap by_key;
 };
 
@@ -66,16 +66,16 @@ static uint64_t key_number(QfTensorKey key) {
 }
 
 const QfAccumulator *qf_stats_find(const QfStats *stats, QfTensorKey key) {
-  const Entry *entry = qf_map_get(&stats->by_key, key_number(key));
+  const TensorEntry *entry = qf_map_get(&stats->by_key, key_number(key));
   if (entry) return entry->accumulator;
   return stats->base ? qf_stats_find(stats->base, key) : NULL;
 }
 
-static Entry *entry_of(QfStats *stats, QfTensorKey key) {
-  Entry *entry = qf_map_get(&stats->by_key, key_number(key));
+static TensorEntry *entry_of(QfStats *stats, QfTensorKey key) {
+  TensorEntry *entry = qf_map_get(&stats->by_key, key_number(key));
   if (entry) return entry;
-  entry = QF_NEW(&stats->arena, Entry, 1);
-  *entry = (Entry){key, qf_accumulator_create()};
+  entry = QF_NEW(&stats->arena, TensorEntry, 1);
+  *entry = (TensorEntry){key, qf_accumulator_create()};
   qf_map_put(&stats->arena, &stats->by_key, key_number(key), entry);
   QF_PUSH(&stats->arena, &stats->entries, entry);
   return entry;
@@ -106,7 +106,7 @@ void qf_stats_rescale(QfStats *stats, QfTensorKey key, const float *factors) {
   const QfAccumulator *old = qf_stats_find(stats, key);
   if (!old) return;
   QfAccumulator *rescaled = qf_accumulator_rescaled(old, factors);
-  Entry *entry = entry_of(stats, key);
+  TensorEntry *entry = entry_of(stats, key);
   qf_accumulator_destroy(entry->accumulator);
   entry->accumulator = rescaled;
 }

@@ -87,7 +87,7 @@ typedef struct {
 // The usual pair: version 2 for int8, and a later one for int16, from runtime 2.MINOR.
 #define INT8 RULE(2, 1, 14, .in = {I8})
 #define INT16_AND_INT8(version, minor) RULE(version, 2, minor, .in = {I16}), INT8
-#define RECURRENT RULE(3, 2, 3, HYBRID, ASYMMETRIC), RULE(2, 1, 14, HYBRID)
+#define RNN_RULES RULE(3, 2, 3, HYBRID, ASYMMETRIC), RULE(2, 1, 14, HYBRID)
 
 // An op's first rule that holds gives its version; with none, it is 1. There is no rule for a version that LiteRT's
 // reference resolver refuses although its kernel runs the op, as with int8 DEPTH_TO_SPACE and TILE.
@@ -102,7 +102,7 @@ static const OpRules ops[] = {
     OP("tfl.batch_matmul", RULE(3, 2, 4, .in = {I16}), RULE(2, 2, 3, .in = {I8}), RULE(4, 2, 5, HYBRID, ASYMMETRIC)),
     OP("tfl.batch_to_space_nd", RULE(4, 2, 12, .in = {I16}), RULE(3, 2, 3, .test = not_rank_4), INT8),
     OP("tfl.bidirectional_sequence_lstm", RULE(3, 1, 14, HYBRID_LSTM, ASYMMETRIC), RULE(2, 1, 14, HYBRID_LSTM)),
-    OP("tfl.bidirectional_sequence_rnn", RECURRENT),
+    OP("tfl.bidirectional_sequence_rnn", RNN_RULES),
     OP("tfl.broadcast_to", RULE(3, 2, 5, .in = {I8 | I16}), RULE(2, 2, 5, .out = 0)),  // No runtime has a version 1.
     OP("tfl.concatenation", INT16_AND_INT8(3, 3)),
     OP("tfl.conv_2d",
@@ -187,7 +187,7 @@ static const OpRules ops[] = {
        RULE(3, 2, 3, .option = "align_corners"),
        INT8),
     OP("tfl.reverse_v2", RULE(3, 2, 5, .in = {I8})),
-    OP("tfl.rnn", RECURRENT),
+    OP("tfl.rnn", RNN_RULES),
     OP("tfl.rsqrt", RULE(3, 2, 15, .in = {I16}), RULE(2, 2, 5, .in = {I8})),
     OP("tfl.slice", RULE(5, 2, 5, .test = above_rank_4), INT16_AND_INT8(4, 4)),
     OP("tfl.softmax", INT16_AND_INT8(3, 3)),
@@ -214,7 +214,7 @@ static const OpRules ops[] = {
        RULE(3, 2, 3, .test = has_fourth_operand),
        RULE(2, 2, 2, .in = {0, I8})),
     OP("tfl.unidirectional_sequence_lstm", RULE(3, 2, 3, HYBRID_LSTM, ASYMMETRIC), RULE(2, 1, 14, HYBRID_LSTM)),
-    OP("tfl.unidirectional_sequence_rnn", RECURRENT),
+    OP("tfl.unidirectional_sequence_rnn", RNN_RULES),
     OP("tfl.unpack", INT16_AND_INT8(4, 3)),
 };
 // clang-format on

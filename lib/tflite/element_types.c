@@ -6,7 +6,7 @@
 
 #include "constants/deferred.h"
 
-typedef enum { SIGNLESS, UNSIGNED, BOOLEAN, FLOAT, COMPLEX, OPAQUE } Family;
+typedef enum { SIGNLESS, UNSIGNED, BOOLEAN, FLOATING, COMPLEX, OPAQUE } Family;
 
 static const struct {
   Family family;
@@ -14,12 +14,12 @@ static const struct {
   MlirType (*get_float)(MlirContext context);
   const char *opaque;  // Its name in the dialect `tf_type`.
 } rows[QF_TFLITE_COUNT] = {
-    [QF_TFLITE_FLOAT32] = {FLOAT, 32, mlirF32TypeGet, NULL},
-    [QF_TFLITE_FLOAT16] = {FLOAT, 16, mlirF16TypeGet, NULL},
-    [QF_TFLITE_FLOAT64] = {FLOAT, 64, mlirF64TypeGet, NULL},
-    [QF_TFLITE_BFLOAT16] = {FLOAT, 16, mlirBF16TypeGet, NULL},
-    [QF_TFLITE_FLOAT8_E4M3FN] = {FLOAT, 8, mlirFloat8E4M3FNTypeGet, NULL},
-    [QF_TFLITE_FLOAT8_E5M2] = {FLOAT, 8, mlirFloat8E5M2TypeGet, NULL},
+    [QF_TFLITE_FLOAT32] = {FLOATING, 32, mlirF32TypeGet, NULL},
+    [QF_TFLITE_FLOAT16] = {FLOATING, 16, mlirF16TypeGet, NULL},
+    [QF_TFLITE_FLOAT64] = {FLOATING, 64, mlirF64TypeGet, NULL},
+    [QF_TFLITE_BFLOAT16] = {FLOATING, 16, mlirBF16TypeGet, NULL},
+    [QF_TFLITE_FLOAT8_E4M3FN] = {FLOATING, 8, mlirFloat8E4M3FNTypeGet, NULL},
+    [QF_TFLITE_FLOAT8_E5M2] = {FLOATING, 8, mlirFloat8E5M2TypeGet, NULL},
     [QF_TFLITE_COMPLEX64] = {COMPLEX, 64, mlirF32TypeGet, NULL},
     [QF_TFLITE_COMPLEX128] = {COMPLEX, 128, mlirF64TypeGet, NULL},
     [QF_TFLITE_INT2] = {SIGNLESS, 2, NULL, NULL},
@@ -49,7 +49,7 @@ static MlirType element_type(MlirContext context, int type) {
       return mlirIntegerTypeUnsignedGet(context, (unsigned)rows[type].bits);
     case BOOLEAN:
       return mlirIntegerTypeGet(context, 1);
-    case FLOAT:
+    case FLOATING:
       return rows[type].get_float(context);
     case COMPLEX:
       return mlirComplexTypeGet(rows[type].get_float(context));

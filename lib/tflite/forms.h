@@ -57,7 +57,7 @@ typedef enum {
   QF_FIELD_TYPE_OF,        // Hidden, and follows from the op's types unless it is given.
   QF_FIELD_TYPE,           // A type attribute.
   QF_FIELD_ENUM,           // An attribute of the `tfl` dialect.
-  QF_FIELD_ARRAY,          // An array attribute, not a dense one.
+  QF_FIELD_ITEMS,          // An array attribute, not a dense one.
   QF_FIELD_FUNCTION,       // A subgraph, as a symbol.
   QF_FIELD_FUNCTION_NAME,  // A subgraph, as a string.
 } QfFieldStyle;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { WIDTH = 100, HELP_COLUMN = 30 };
+enum { LINE_WIDTH = 100, HELP_COLUMN = 30 };
 
 static size_t column_of(const QfText *text) {
   const char *newline = strrchr(qf_text_string(text), '\n');
@@ -15,7 +15,7 @@ static void add_wrapped(QfText *text, const char *words, size_t indent) {
   if (indent && column_of(text) + 2 > indent) qf_text_add(text, "\n");
   for (words += strspn(words, " "); *words; words += strspn(words, " ")) {
     size_t size = strcspn(words, " \n");
-    if (!size || (column_of(text) > indent && column_of(text) + 1 + size > WIDTH)) qf_text_add(text, "\n");
+    if (!size || (column_of(text) > indent && column_of(text) + 1 + size > LINE_WIDTH)) qf_text_add(text, "\n");
     size_t column = column_of(text);
     if (size) qf_text_add(text, "%*s%.*s", (int)(column > indent ? 1 : indent - column), "", (int)size, words);
     words += size ? size : 1;

@@ -12,7 +12,7 @@
 
 static bool is_global_pool(const QfNode *node) {
   static const char *const windows[] = {"filter_height", "filter_width"};
-  if (!qf_op_is(node->op, "tfl.average_pool_2d") || node->operand_count != 1 || node->result_count != 1 ||
+  if (!(node->row->traits & QF_AVERAGES_WINDOWS) || node->operand_count != 1 || node->result_count != 1 ||
       !node->operands[0] || !node->results[0])
     return false;
   QfTensorType input = qf_type_of(node->operands[0]->value), result = qf_type_of(node->results[0]->value);

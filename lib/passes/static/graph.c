@@ -15,13 +15,13 @@ typedef struct {
   QfPassRun *run;
   QfGraph *graph;
   const QfRecipe *recipe;
-} Reading;
+} GraphReader;
 
 QfTensor *qf_graph_tensor(const QfGraph *graph, MlirValue value) {
   return value.ptr ? qf_map_get(&graph->by_value, QF_KEY(value)) : NULL;
 }
 
-static QfTensor *add_tensor(const Reading *r, MlirValue value, QfOrigin origin) {
+static QfTensor *add_tensor(const GraphReader *r, MlirValue value, QfOrigin origin) {
   if (!qf_is_f32(value)) return NULL;
   QfTensor *tensor = QF_NEW(&r->run->arena, QfTensor, 1);
   *tensor = (QfTensor){
@@ -31,7 +31,7 @@ static QfTensor *add_tensor(const Reading *r, MlirValue value, QfOrigin origin) 
   return tensor;
 }
 
-static QfStatus add_stats(const Reading *r, MlirOperation op) {
+static QfStatus add_stats(const GraphReader *r, MlirOperation op) {
   QfMeasured measured;
   QfTensor *tensor = qf_graph_tensor(r->graph, qf_operand(op, 0));
   if (!qf_stats_op_read(op, &measured) || !tensor || tensor->stats.ptr)
@@ -48,7 +48,7 @@ static bool float_constant_of(MlirOperation op, const QfOpRow *row, QfConstant *
          out_constant->type.kind == QF_ELEMENT_FLOAT && out_constant->type.count == qf_type_of(qf_result(op, 0)).count;
 }
 
-static void add_node(const Reading *r, MlirOperation op, const QfOpRow *row, int32_t subgraph) {
+static void add_node(const GraphReader *r, MlirOperation op, const QfOpRow *row, int32_t subgraph) {
   QfArena *arena = &r->run->arena;
   QfNode *node = QF_NEW(arena, QfNode, 1);
   *node = (QfNode){.id = r->graph->nodes.count,
@@ -77,7 +77,7 @@ static void add_node(const Reading *r, MlirOperation op, const QfOpRow *row, int
   QF_PUSH(arena, &r->graph->nodes, node);
 }
 
-static QfStatus add_op(const Reading *r, MlirOperation op, int32_t subgraph) {
+static QfStatus add_op(const GraphReader *r, MlirOperation op, int32_t subgraph) {
   if (qf_is_stats_op(op)) return add_stats(r, op);
   const QfOpRow *row = qf_op_row(op);
   if (!row) row = &unknown_row;
@@ -96,7 +96,7 @@ static QfStatus add_op(const Reading *r, MlirOperation op, int32_t subgraph) {
 QfStatus qf_graph_read(QfPassRun *run, const QfGraphOptions *options, QfGraph *out_graph) {
   *out_graph = (QfGraph){0};
   const QfRecipe uniform = {.fallback = qf_default_choice(schemes[options->scheme])};
-  const Reading r = {run, out_graph, run->job->recipe ? run->job->recipe : &uniform};
+  const GraphReader r = {run, out_graph, run->job->recipe ? run->job->recipe : &uniform};
   QfOps functions = qf_functions(&run->arena, run->root);
   for (size_t i = 0; i < functions.count; i++) {
     MlirBlock body = qf_op_block(functions.items[i], 0);

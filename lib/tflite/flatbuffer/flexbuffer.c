@@ -18,40 +18,40 @@ typedef struct {
 typedef struct {
   QfText bytes;
   QfArena arena;
-} Writer;
+} FlexWriter;
 
-static void put(Writer *writer, uint64_t word) {
+static void put(FlexWriter *writer, uint64_t word) {
   qf_text_add_bytes(&writer->bytes, (uint8_t[WIDTH]){0}, -writer->bytes.size % WIDTH);
   qf_text_add_bytes(&writer->bytes, &word, sizeof word);
 }
 
-static void put_value(Writer *writer, Value value) {
+static void put_value(FlexWriter *writer, Value value) {
   uint64_t here = (writer->bytes.size + WIDTH - 1) / WIDTH * WIDTH;
   put(writer, value.is_offset ? here - value.content : value.content);
 }
 
-static void put_type(Writer *writer, Value value) {
+static void put_type(FlexWriter *writer, Value value) {
   qf_text_add_bytes(&writer->bytes, &(uint8_t){(uint8_t)(value.type << 2 | LOG_WIDTH)}, 1);
 }
 
 // With the NUL after it.
-static Value put_characters(Writer *writer, MlirStringRef string) {
+static Value put_characters(FlexWriter *writer, MlirStringRef string) {
   Value value = {QF_FLEX_STRING, writer->bytes.size, true};
   qf_text_add_bytes(&writer->bytes, string.length ? string.data : "", string.length + 1);
   return value;
 }
 
-static Value put_items(Writer *writer, int type, const Value *items, size_t count) {
+static Value put_items(FlexWriter *writer, int type, const Value *items, size_t count) {
   put(writer, count);
   Value list = {type, writer->bytes.size, true};
   for (size_t i = 0; i < count; i++) put_value(writer, items[i]);
   return list;
 }
 
-static QfStatus encode(Writer *writer, MlirAttribute attribute, int depth, Value *out_value);
+static QfStatus encode(FlexWriter *writer, MlirAttribute attribute, int depth, Value *out_value);
 
 // A map is a vector, after the offset and the width of a vector of keys. MLIR has sorted them, as the format needs.
-static QfStatus encode_list(Writer *writer, MlirAttribute list, int depth, Value *out_value) {
+static QfStatus encode_list(FlexWriter *writer, MlirAttribute list, int depth, Value *out_value) {
   bool is_map = mlirAttributeIsADictionary(list);
   size_t count = (size_t)(is_map ? mlirDictionaryAttrGetNumElements(list) : qf_item_count(list));
   Value *items = QF_NEW(&writer->arena, Value, count), *keys = QF_NEW(&writer->arena, Value, count);
@@ -69,7 +69,7 @@ static QfStatus encode_list(Writer *writer, MlirAttribute list, int depth, Value
   return QF_OK;
 }
 
-static QfStatus encode(Writer *writer, MlirAttribute attribute, int depth, Value *out_value) {
+static QfStatus encode(FlexWriter *writer, MlirAttribute attribute, int depth, Value *out_value) {
   if (depth > MAX_DEPTH || writer->bytes.size > MAX_BYTES)
     return qf_error("it is over the limit of %d levels or 16 MiB", MAX_DEPTH);
   if (mlirAttributeIsADictionary(attribute) || mlirAttributeIsAArray(attribute))
@@ -91,7 +91,7 @@ static QfStatus encode(Writer *writer, MlirAttribute attribute, int depth, Value
 
 QfStatus qf_flexbuffer_of(MlirAttribute dictionary, MlirAttribute *out_bytes) {
   if (!mlirAttributeIsADictionary(dictionary)) return qf_error("it must be a dictionary");
-  Writer writer = {0};
+  FlexWriter writer = {0};
   Value root = {0};
   QfStatus status = encode(&writer, dictionary, 0, &root);
   put_value(&writer, root);

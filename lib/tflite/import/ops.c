@@ -80,7 +80,7 @@ static MlirAttribute option_attr(const Operator *o, int slot, QfFieldForm form) 
     case QF_FIELD_ENUM:
       qf_text_add(&text, "%s %s", form.mnemonic, field->choices->items[value].name);
       return tfl_attr(importer->context, &text);
-    case QF_FIELD_ARRAY:
+    case QF_FIELD_ITEMS:
     case QF_FIELD_FUNCTION:
     case QF_FIELD_FUNCTION_NAME:
       if (field->vector) return array_attr(importer, form, qf_fb_vector(o->options, slot));

@@ -6,14 +6,14 @@ typedef struct {
   QfMap positions;       // From a tensor's index to its first position.
   MlirAttribute *names;  // From the subgraph's first signature.
   size_t count;
-} Side;
+} SubgraphPorts;
 
 typedef struct {
-  Side sides[2];
+  SubgraphPorts sides[2];
   QF_VEC(MlirAttribute) keys;
 } Interface;
 
-static void index_side(QfArena *arena, QfFbVector tensors, Side *side) {
+static void index_side(QfArena *arena, QfFbVector tensors, SubgraphPorts *side) {
   side->count = tensors.count;
   side->names = QF_NEW(arena, MlirAttribute, tensors.count);
   for (size_t i = tensors.count; i-- > 0;)
@@ -21,7 +21,8 @@ static void index_side(QfArena *arena, QfFbVector tensors, Side *side) {
 }
 
 // Positions outlast passes, which may put another tensor at the interface.
-static MlirAttribute import_side(QfImporter *importer, QfFbVector maps, QfFbVector tensors, Side *side, bool is_first) {
+static MlirAttribute import_side(QfImporter *importer, QfFbVector maps, QfFbVector tensors, SubgraphPorts *side,
+                                 bool is_first) {
   if (!maps.count) return (MlirAttribute){0};
   MlirAttribute *items = QF_NEW(&importer->arena, MlirAttribute, maps.count);
   for (size_t i = 0; i < maps.count; i++) {
@@ -63,7 +64,8 @@ static MlirAttribute import_signature(QfImporter *importer, QfFbTable signature,
   return qf_entries_dictionary(&entries);
 }
 
-static void add_index_paths(QfImporter *importer, MlirOperation function, const char *attribute, const Side *side) {
+static void add_index_paths(QfImporter *importer, MlirOperation function, const char *attribute,
+                            const SubgraphPorts *side) {
   if (!side->count) return;
   MlirContext context = importer->context;
   MlirAttribute *items = QF_NEW(&importer->arena, MlirAttribute, side->count), old = qf_attr(function, attribute);

@@ -12,13 +12,13 @@
 // Shapes, axes and small biases stay readable; anything larger stays in the file.
 enum { MAX_COPIED_BYTES = 256 };
 
-typedef enum { COMPUTED, CONSTANT, VARIABLE, OPAQUE } Role;
+typedef enum { COMPUTED, CONSTANT, VARIABLE, OPAQUE_TENSOR } TensorRole;
 
 typedef struct {
   QfFbTable table;
   int type;
   QfBytes data;
-  Role role;
+  TensorRole role;
   int rank;  // -1 if it is not known.
   int64_t shape[QF_MAX_TENSOR_RANK];
   QfEntries info;
@@ -73,13 +73,13 @@ static MlirAttribute elements_of(QfImporter *importer, const Tensor *tensor) {
   return mlirDenseElementsAttrBoolGet(type, count, flags);
 }
 
-static Role role_of(const Tensor *tensor, bool is_written) {
+static TensorRole role_of(const Tensor *tensor, bool is_written) {
   int64_t count = qf_tensor_elements(tensor->table);
   bool is_numeric = qf_stored_bits(tensor->type) && count >= 0 && !qf_fb_has(tensor->table, QF_FB_TENSOR_SPARSITY) &&
                     !qf_fb_int(tensor->table, QF_FB_TENSOR_EXTERNAL_BUFFER);
-  if (!is_numeric) return OPAQUE;
+  if (!is_numeric) return OPAQUE_TENSOR;
   if (qf_fb_int(tensor->table, QF_FB_TENSOR_IS_VARIABLE)) return VARIABLE;
-  return !is_written && (tensor->data.size || !count) ? CONSTANT : OPAQUE;
+  return !is_written && (tensor->data.size || !count) ? CONSTANT : OPAQUE_TENSOR;
 }
 
 // The type takes its dynamic sizes from the shape signature. What export would not derive from it goes in `info`.
@@ -193,7 +193,7 @@ static MlirType read_quantization(const QfImporter *importer, Tensor *tensor, bo
   return element;
 }
 
-static void read_tensor(QfGraphImporter *graph, size_t index, Role role, Tensor *tensor) {
+static void read_tensor(QfGraphImporter *graph, size_t index, TensorRole role, Tensor *tensor) {
   QfImporter *importer = graph->importer;
   *tensor = tensor_at(graph, index);
   QfFbTable table = tensor->table;
@@ -280,7 +280,7 @@ static MlirValue import_source(QfGraphImporter *graph, size_t index) {
   QfDefinition definition = define(graph, index, &tensor, scales.ptr);
 
   MlirValue value =
-      tensor.role == OPAQUE
+      tensor.role == OPAQUE_TENSOR
           ? qf_build_value(&builder, (QfOpSpec){.name = QF_OPAQUE_OP, .results = QF_TYPES(definition.type)})
           : qf_build_constant(&builder, definition.type, elements_of(graph->importer, &tensor));
   MlirOperation op = qf_producer(value);
