@@ -62,9 +62,9 @@ typedef enum {
 
 typedef struct QfOpRow {
   const char *name;
-  unsigned traits;   // QfOpTraits.
   uint64_t weights;  // Operands that hold weights, if they are constant.
   uint64_t state;    // Variable tensors.
+  unsigned traits;   // QfOpTraits.
   int input;         // The operand with the activations.
   int bias;          // 0 if it has none.
   QfAxisRule axis_rule;
