@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
 
 SEPARATOR = "--- next command ---\n"
@@ -54,14 +53,10 @@ def follow(build, tmp_path):
 
 
 def test_the_first_page(root, build, tmp_path, follow):
-    """The reader has a checkout, a model and recordings. Here the example stands in for the last two."""
+    """The reader has a checkout and nothing else."""
     checkout = tmp_path / "checkout"
-    example = shutil.copytree(root / "examples/waveforms", checkout / "examples/waveforms")
+    shutil.copytree(root / "examples/waveforms", checkout / "examples/waveforms")
     (checkout / "build").symlink_to(build)
-    shutil.copy(example / "model.tflite", example / "mine.tflite")
-    (example / "recordings").mkdir()
-    for i, signal in enumerate(np.load(example / "evaluation.npz")["signal"]):
-        np.savetxt(example / "recordings" / f"{i}.txt", signal)
     follow(root / "docs/first-model.md", checkout, "/usr/bin:/bin")
 
 
@@ -81,6 +76,15 @@ def test_only_unstable_figures_may_differ():
 def test_the_readme_sets_up_on_its_first_screen(root):
     screen = (root / "README.md").read_text().splitlines()[:25]
     assert [line.split()[0] for line in screen if line.startswith("scripts/")] == ["scripts/demo", "scripts/test"]
+
+
+def test_the_readme_only_quotes_the_benchmarks(root):
+    figure = re.compile(r"(?<![\w.,-])\d+(?:[.,]\d+)*(?!\w)")
+    section = (root / "README.md").read_text().split("## Figures")[1].split("\n## ")[0]
+    rows = [line for line in section.splitlines() if line.startswith("|")][2:]
+    quoted = set(figure.findall(" ".join(rows)))
+    assert quoted
+    assert quoted - set(figure.findall((root / "docs/benchmarks.md").read_text())) == set()
 
 
 def anchors_of(page):
