@@ -6,6 +6,7 @@
 #include "calibrate/calibrate.h"
 #include "score/spot_check.h"
 #include "stats/file.h"
+#include "targets/list.h"
 
 // In dB. Below it, the noise is over a sixth of the signal.
 static const double poor_sqnr = 15;
@@ -14,6 +15,7 @@ const QfOption qf_quantizer_options[] = {
     QF_MODEL_ARGUMENT(QfQuantizerOptions, model, "model", "MODEL", "The float .tflite, or a .litertlm bundle"),
     QF_OUTPUT_OPTION(QfQuantizerOptions, output, "OUT", "Where the quantized model goes"),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, recipe, qf_recipe_options),
+    QF_TARGET_OPTION(QfQuantizerOptions, target),
     QF_STRING_OPTION(QfQuantizerOptions, calibration, "calibration", NULL,
                      "Samples: .npz, .npy, a folder of those or of pictures, or a text for a chat model",
                      .metavar = "DATA", .flags = QF_READS_FILE),
@@ -26,6 +28,7 @@ const QfOption qf_quantizer_options[] = {
 static QfStatus check_flags(const QfQuantizerOptions *given, const QfRecipe *recipe) {
   if (!strcmp(given->output, "-")) return qf_usage_error("-o: needs a file, since the summary goes to standard output");
   if (given->calibration && given->stats) return qf_usage_error("give --calibration or --stats, not both");
+  QF_TRY(qf_check_schemes(qf_targets[given->target], recipe));
   if (qf_recipe_needs_stats(recipe) && !given->calibration && !given->stats)
     return qf_usage_error(
         "integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
@@ -63,8 +66,10 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
                            QfQuantizer *out_quantizer) {
   QfQuantizer *quantizer = out_quantizer;
   *quantizer = (QfQuantizer){.given = given, .pipeline = {.name = given->model, .statics = &given->statics}};
-  quantizer->pipeline.job = (QfJob){
-      .threads = qf_threads_create((size_t)given->threads), .source = &quantizer->model.file, .console = console};
+  quantizer->pipeline.job = (QfJob){.target = qf_targets[given->target],
+                                    .threads = qf_threads_create((size_t)given->threads),
+                                    .source = &quantizer->model.file,
+                                    .console = console};
   QF_TRY(qf_recipe_from_flags(&given->recipe, &quantizer->recipe));
   QF_TRY(check_flags(given, &quantizer->recipe));
   QF_TRY(qf_model_file_open(given->model, &quantizer->model));

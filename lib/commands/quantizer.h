@@ -9,6 +9,7 @@
 typedef struct {
   const char *model, *output;
   QfRecipeFlags recipe;
+  int target;
   const char *calibration, *stats;
   QfStaticOptions statics;
   QfRunnerOptions runner;

@@ -8,7 +8,7 @@
 #include "passes/rounding/compensate.h"
 #include "passes/weights/passes.h"
 #include "stats/file.h"
-#include "targets/target.h"
+#include "targets/list.h"
 
 static void range_options(QfText *text, const QfStaticOptions *given) {
   QF_EACH (range, &given->ranges) {
@@ -110,14 +110,28 @@ static bool is_wanted(const Row *row, const QfStaticOptions *given, const QfReci
   return !row->when || row->when(recipe);
 }
 
-static const char *const target_names[] = {"litert", NULL};
-static const QfTarget *const targets[] = {&qf_target_litert};
+const char *qf_scheme_fault(const QfTarget *target, QfSchemeId id) {
+  const QfScheme *scheme = &qf_schemes[id];
+  if (!target->scheme_fault || id == QF_SCHEME_FLOAT) return NULL;
+  return target->scheme_fault(scheme->weight_bits, scheme->activation_bits, scheme->hybrid);
+}
+
+static QfStatus check_scheme(const QfTarget *target, QfSchemeId scheme) {
+  const char *fault = qf_scheme_fault(target, scheme);
+  return fault ? qf_error("%s cannot run the scheme %s: %s", target->title, qf_scheme_names[scheme], fault) : QF_OK;
+}
+
+QfStatus qf_check_schemes(const QfTarget *target, const QfRecipe *recipe) {
+  QF_EACH (rule, &recipe->rules) QF_TRY(check_scheme(target, rule->choice.scheme));
+  return check_scheme(target, recipe->fallback.scheme);
+}
 
 // Does what a command has done before it calls the pipeline.
 static QfStatus open_files(QfPipelineState *state) {
   const QfPipelineOptions *given = state->options;
   const QfRecipe *recipe = state->recipe = &state->own_recipe;
   QF_TRY(qf_recipe_from_flags(&given->recipe, &state->own_recipe));
+  QF_TRY(qf_check_schemes(qf_targets[given->target], recipe));
   if (qf_recipe_needs_stats(recipe) && !given->stats)
     return qf_usage_error("integer activations need statistics: give stats=FILE, from `quantfold calibrate`");
   QF_TRY(qf_check_static_options(&given->statics, recipe));
@@ -139,7 +153,7 @@ static QfStatus expand(const void *options, QfSequence *sequence) {
   if (!state->recipe) {
     QF_TRY(open_files(state));
     sequence->job.stats = state->own_stats;
-    sequence->job.target = targets[state->options->target];
+    sequence->job.target = qf_targets[state->options->target];
   }
   state->fallback.fallback = state->recipe->fallback;
   sequence->job.recipe = &state->fallback;
@@ -161,8 +175,7 @@ static const QfOption options[] = {
                      "A recipe, ours or AI Edge Quantizer's, in place of the scheme", .metavar = "FILE"),
     QF_STRING_OPTION(QfPipelineOptions, stats, "stats", NULL, "Statistics from `quantfold calibrate`",
                      .metavar = "FILE"),
-    QF_CHOICE_OPTION(QfPipelineOptions, target, "target", "litert", target_names,
-                     "The runtime that will run the model"),
+    QF_TARGET_OPTION(QfPipelineOptions, target),
     QF_OPTION_GROUP_OF(QfPipelineOptions, statics, qf_static_options),
     {0},
 };

@@ -31,6 +31,10 @@ extern const QfPass qf_quantize_model;
 
 // Finds wrong usage, so that it can be refused before any sample runs.
 QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe *recipe);
+// Why the target cannot run the scheme, or NULL.
+const char *qf_scheme_fault(const struct QfTarget *target, QfSchemeId id);
+// Refuses a recipe that has such a scheme.
+QfStatus qf_check_schemes(const struct QfTarget *target, const QfRecipe *recipe);
 // Refuses statistics of no samples, and warns of those of only some shards.
 QfStatus qf_check_coverage(const struct QfStats *stats, const char *path, const QfConsole *console);
 

@@ -30,6 +30,7 @@ static const QfKernel rows[] = {
     {"tfl.conv_3d_transpose", .traits = QF_QUANTIZES},
     {"tfl.depth_to_space", .traits = QF_INT8 | QF_SAME_SCALE},
     {"tfl.depthwise_conv_2d", .traits = BOTH | CHANNELS | QF_ALL_SCALES},
+    {"tfl.dequantize", .traits = QF_PER_CHANNEL | PACKED},
     {"tfl.div", .traits = BOTH},
     {"tfl.dynamic_update_slice", .traits = BOTH | QF_SAME_SCALE},
     {"tfl.elu", .traits = QF_INT8},
@@ -183,7 +184,7 @@ static const QfKernelFault faults[] = {
     {"tfl.conv_2d", QF_HYBRID, QF_WRONG, is_grouped_with_one_scale,
      "the kernel needs a scale for each channel of a grouped convolution"},
     {"tfl.conv_2d", QF_HYBRID, QF_AVOIDED, may_be_grouped_with_one_scale, "an input of unknown depth may be grouped"},
-    {"tfl.depthwise_conv_2d", QF_HYBRID, QF_AVOIDED, NULL,
+    {"tfl.depthwise_conv_2d", QF_HYBRID, QF_SLOW, NULL,
      "XNNPACK does not take the hybrid form, and the float form behind a dequantize is faster"},
     {"tfl.dequantize", 0, QF_WRONG, reads_blocks, "the kernel misreads weights in blocks"},
     {"tfl.fully_connected", QF_HYBRID, QF_AVOIDED, has_no_rank, "XNNPACK fails the load if the input has no rank"},
@@ -230,5 +231,5 @@ static const QfScaleLimits limits = {
     .max_overshoot = 32,        // Some optimized kernels wrap around once a result is over a hundred times its range.
 };
 
-const QfTarget qf_target_litert = {"litert", QF_TARGET_LIST(rows, rows), QF_TARGET_LIST(faults, faults),
-                                   .limits = &limits};
+const QfTarget qf_target_litert = {"litert", .title = "LiteRT", QF_TARGET_LIST(rows, rows),
+                                   QF_TARGET_LIST(faults, faults), .limits = &limits};

@@ -4,26 +4,52 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "targets/stored_type.h"
+
 static bool matches(const char *pattern, const char *name) {
   for (; *pattern && *pattern == *name; pattern++) name++;
   return *pattern == *name || *pattern == '*';
 }
 
-static int by_name(const void *name, const void *row) { return strcmp(name, ((const QfKernel *)row)->name); }
+// For rows that start with their name.
+static int by_name(const void *name, const void *row) { return strcmp(name, *(const char *const *)row); }
+
+const QfTarget *qf_op_lister(const QfTarget *target) {
+  while (target && !target->ops.count) target = target->base;
+  return target;
+}
+
+const QfOpSupport *qf_op_support(const QfTarget *lister, const char *name) {
+  return bsearch(name, lister->ops.items, lister->ops.count, sizeof(QfOpSupport), by_name);
+}
+
+// The traits that the target's list of ops rules out.
+static unsigned unlisted_traits(const QfTarget *lister, const char *name) {
+  const QfOpSupport *support = qf_op_support(lister, name);
+  if (!support) return QF_ANY_INTEGER;
+  return support->types ? (support->types & I8 ? 0 : QF_INT8) | (support->types & I16 ? 0 : QF_INT16) : 0;
+}
 
 static QfKernel resolve(const QfTarget *target, const char *name) {
   const QfKernel *row =
       target->rows.count ? bsearch(name, target->rows.items, target->rows.count, sizeof *row, by_name) : NULL;
   QfKernel kernel = row ? *row : target->base ? resolve(target->base, name) : (QfKernel){0};
+  if (target->ops.count) kernel.traits &= ~unlisted_traits(target, name);
   QF_EACH (exception, &target->exceptions) {
     if (matches(exception->name, name)) kernel.traits = (kernel.traits & ~exception->lacks) | exception->adds;
   }
   return kernel;
 }
 
-QfKernel qf_kernel(const QfTarget *target, MlirOperation op) {
-  QfKernel kernel = resolve(target, qf_op_name(op));
+QfKernel qf_kernel_named(const QfTarget *target, const char *name) {
+  QfKernel kernel = resolve(target, name);
   kernel.target = target;
+  kernel.op_name = name;
+  return kernel;
+}
+
+QfKernel qf_kernel(const QfTarget *target, MlirOperation op) {
+  QfKernel kernel = qf_kernel_named(target, qf_op_name(op));
   kernel.op = op;
   return kernel;
 }
@@ -32,14 +58,14 @@ const char *qf_kernel_lacks(const QfKernel *kernel, unsigned trait, const char *
   if (kernel->traits & trait) return NULL;
   for (const QfTarget *target = kernel->target; target; target = target->base)
     QF_EACH (exception, &target->exceptions) {
-      if (exception->lacks & trait && matches(exception->name, qf_op_name(kernel->op))) return exception->why;
+      if (exception->lacks & trait && matches(exception->name, kernel->op_name)) return exception->why;
     }
   return usual_reason;
 }
 
 const char *qf_kernel_fault(const QfTarget *target, const QfKernelCall *call, QfFaultKind kind) {
   const char *name = qf_op_name(call->op);
-  for (; target; target = target->base)
+  for (; target; target = target->base, kind = QF_MIN(kind, QF_AVOIDED))
     QF_EACH (fault, &target->faults) {
       bool is_asked = fault->kind <= kind && (call->kernel ? fault->kernels & call->kernel : !fault->kernels);
       if (is_asked && matches(fault->name, name) && (!fault->when || fault->when(call))) return fault->why;

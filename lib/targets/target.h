@@ -47,6 +47,7 @@ typedef struct {
   QfInterval fixed;        // The range of an integer result, if the kernel fixes it.
   // `qf_kernel` fills in the rest.
   const struct QfTarget *target;
+  const char *op_name;
   MlirOperation op;
 } QfKernel;
 
@@ -69,7 +70,7 @@ typedef struct {
   const QfOpRow *row;  // May be NULL if `kernel` is 0.
   MlirOperation op;
   unsigned kernel;  // QF_HYBRID, QF_INT8 or QF_INT16; 0 for the op as it stands, whatever its types.
-  // With QF_HYBRID: the weight in question, and the form that it would have.
+  // The weight in question, and the form that it would have; 0 bits if the question is about the op as a whole.
   intptr_t operand;
   QfWeightForm form;
 } QfKernelCall;
@@ -77,6 +78,7 @@ typedef struct {
 typedef enum {
   QF_WRONG,    // The kernel refuses the op or gets it wrong: planners keep away, and qf-verify reports a breach.
   QF_AVOIDED,  // Planners keep away, but it is no breach in another tool's model.
+  QF_SLOW,     // The same, for speed on this target alone: one that has it as its base does not inherit it.
 } QfFaultKind;
 
 // A case in which a kernel that exists should not be used.
@@ -102,11 +104,33 @@ typedef struct {
   double max_overshoot;   // How many times its range a result may be, and still saturate.
 } QfScaleLimits;
 
+// An op that a target has.
+typedef struct {
+  const char *name;
+  uint32_t types;  // Those that operand `data` may have, from stored_type.h; 0 for any.
+  int data;
+  int max_rank;        // Of its operands and results; 0 for no limit.
+  uint64_t constants;  // Operands that must be constant.
+} QfOpSupport;
+
+// What runs a target's models on this machine.
+typedef enum { QF_RUNTIME_CPU, QF_RUNTIME_MICRO, QF_RUNTIME_GPU } QfRuntime;
+
 #define QF_TARGET_LIST(field, array) .field = {(array), QF_COUNT(array)}
 
 typedef struct QfTarget {
   const char *name;
+  const char *title;            // "LiteRT Micro"
   const struct QfTarget *base;  // May be NULL. Its faults hold here too.
+  // May be NULL. It takes over each op that it runs, as by `qf_op_fault`, and leaves the others to the CPU.
+  const struct QfTarget *accelerator;
+  QfRuntime runtime;
+  // Why it cannot run a scheme, and which to use; or NULL. The function may be NULL too.
+  const char *(*scheme_fault)(int weight_bits, int activation_bits, bool is_hybrid);
+  struct {
+    const QfOpSupport *items;  // Sorted by name. With none it has its base's ops, or else every op.
+    size_t count;
+  } ops;
   struct {
     const QfKernel *items;  // Sorted by name. A row replaces the base's, with the base's exceptions to it.
     size_t count;
@@ -126,11 +150,18 @@ extern const QfTarget qf_target_litert, qf_target_converter, qf_target_upstream;
 
 static inline const QfTarget *qf_job_target(const QfJob *job) { return job->target ? job->target : &qf_target_litert; }
 
+// The target or the first of its bases that lists its ops, or NULL.
+const QfTarget *qf_op_lister(const QfTarget *target);
+// NULL if the list lacks the op.
+const QfOpSupport *qf_op_support(const QfTarget *lister, const char *name);
+
 // The row with all exceptions applied. It has no traits if the target knows nothing of the op.
 QfKernel qf_kernel(const QfTarget *target, MlirOperation op);
+// The same for an op that is yet to be built.
+QfKernel qf_kernel_named(const QfTarget *target, const char *name);
 // NULL if the kernel has the trait. Otherwise the reason of the exception that took it away, or else `usual_reason`.
 const char *qf_kernel_lacks(const QfKernel *kernel, unsigned trait, const char *usual_reason);
-// The reason of the first fault that holds, or NULL. QF_AVOIDED asks for both kinds.
+// The reason of the first fault that holds, or NULL. A kind asks for those before it too.
 const char *qf_kernel_fault(const QfTarget *target, const QfKernelCall *call, QfFaultKind kind);
 // The target, or one of its bases, must have them.
 const QfScaleLimits *qf_scale_limits(const QfTarget *target);

@@ -7,9 +7,7 @@
 
 #include "constants/deferred.h"
 #include "ops/table.h"
-
-// Sets of tensor types. 0 is any, and a signed integer's bit is its width.
-enum { I2 = 2, I4 = 4, I8 = 8, I16 = 16, I32 = 32, I64 = 64, U8 = 128, F16 = 256, F32 = 512, BOOL = 1024 };
+#include "targets/stored_type.h"
 
 static bool is_per_channel(MlirValue value) {
   MlirType element = qf_type_of(value).element;
@@ -65,7 +63,7 @@ static bool scales_up(MlirOperation op) {
 
 typedef struct {
   QfOpVersion needs;
-  uint32_t in[3], out;  // The types of the first operands and of the first result.
+  uint32_t in[3], out;  // The types of the first operands and of the first result; 0 is any.
   const char *option;   // An attribute that is true, or not zero.
   bool (*test)(MlirOperation op);
 } Rule;
@@ -219,24 +217,6 @@ static const OpRules ops[] = {
 };
 // clang-format on
 
-// One of the types above, or 0.
-static uint32_t stored_type(MlirValue value) {
-  QfTensorType type = qf_type_of(value);
-  if (type.element.ptr && mlirTypeIsACalibratedQuantizedType(type.element))
-    type = qf_tensor_type(qf_with_element(mlirValueGetType(value), mlirQuantizedTypeGetExpressedType(type.element)));
-  switch (type.kind) {
-    case QF_ELEMENT_FLOAT:
-      return type.bits == 32 ? F32 : type.bits == 16 ? F16 : 0;
-    case QF_ELEMENT_INT:
-      if (type.bits == 32 && qf_is_wide_bias(value)) return I64;
-      return type.bits <= 64 && __builtin_popcount((unsigned)type.bits) == 1 ? (uint32_t)type.bits : 0;
-    case QF_ELEMENT_UINT:
-      return type.bits == 8 ? U8 : 0;
-    default:
-      return type.kind == QF_ELEMENT_BOOL ? BOOL : 0;
-  }
-}
-
 // The types of an op's first operands and of its first result, each read when a rule first asks.
 typedef struct {
   uint32_t items[4];
@@ -246,7 +226,7 @@ typedef struct {
 static bool has_type(Types *types, MlirOperation op, size_t slot, uint32_t set) {
   if (!set) return true;
   if (!types->known[slot])
-    types->items[slot] = stored_type(slot < 3 ? qf_operand(op, (intptr_t)slot) : qf_result(op, 0));
+    types->items[slot] = qf_stored_type(slot < 3 ? qf_operand(op, (intptr_t)slot) : qf_result(op, 0));
   types->known[slot] = true;
   return types->items[slot] & set;
 }

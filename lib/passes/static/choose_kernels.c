@@ -54,6 +54,9 @@ static const char *take_weights(QfScalePlan *plan, const QfNode *node, size_t at
   }
   if (node->row->traits & QF_FILTERS && !node->choice.per_tensor)
     use->axis = qf_channel_axis(node->row, node->op, (intptr_t)at);
+  const QfKernelCall call = {
+      node->row, node->op, qf_integer_trait(qf_wanted_bits(node)), (intptr_t)at, {(int)use->bits, use->axis, 0}};
+  if (qf_kernel_fault(node->kernel.target, &call, QF_WRONG)) use->axis = -1;
   return NULL;
 }
 
@@ -141,11 +144,14 @@ static void plan_node(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   unsigned bits = qf_wanted_bits(node);
   if (!bits || node->row->link) return;
+  const QfTensor *table = qf_table_of(node);
+  // In int8 a table is as exact as other weights are, and in float all of it would be dequantized.
+  if (table && !qf_has_kernel(&node->kernel, bits)) bits = 8;
   planned->reason = obstacle(plan, node, bits);
   if (planned->reason) return;
-  const QfTensor *table = qf_table_of(node);
   // Only the kernel that gives floats reads a scale for each row.
-  planned->hybrid = table && node->kernel.traits & QF_HYBRID && !plan->strict && !node->choice.per_tensor;
+  planned->hybrid = table && node->kernel.traits & QF_HYBRID && node->kernel.traits & QF_PER_CHANNEL && !plan->strict &&
+                    !node->choice.per_tensor;
   planned->bits = planned->hybrid ? 0 : table && table->constant.type.count >= LARGE_TABLE ? 8 : bits;
   QF_EACH_OPERAND (operand, node) {
     if (operand != table || planned->bits == 16) continue;

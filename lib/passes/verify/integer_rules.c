@@ -3,7 +3,7 @@
 #include "constants/deferred.h"
 #include "ir/attributes.h"
 #include "passes/verify/verify.h"
-#include "targets/target.h"
+#include "targets/hybrid.h"
 
 typedef struct {
   QfPassRun *run;
@@ -78,6 +78,9 @@ static void check_weights(const Checking *c, int operand, QfRole role) {
     breach(c, value, "the kernel reads only the first of this operand's scales");
   else if (quant.count > 1 && quant.axis != qf_channel_axis(c->row, c->op, operand))
     breach(c, value, "the kernel reads the weights' scales along another axis");
+  const QfKernelCall call = {c->row, c->op, qf_integer_trait(c->input.bits), operand, qf_form_of(value)};
+  const char *fault = qf_kernel_fault(c->kernel.target, &call, QF_WRONG);
+  if (fault) breach(c, value, fault);
   // Of the kernels that sum products, only the fully connected one with one scale subtracts a zero point.
   bool subtracts = c->is_unsigned || !c->row->weights || (quant.count == 1 && c->kernel.traits & QF_ANY_WEIGHTS);
   for (size_t i = 0; i < quant.count && !subtracts; i++) {

@@ -43,6 +43,15 @@ static const char *low_bit_fault(QfArena *arena, const QfWeightUse *use) {
                                                                   : "its op cannot be hybrid, and needs a dequantize";
 }
 
+// A weight that its op does not read itself must have a form that the target's dequantize reads.
+static void fit_dequantize(QfWeightUse *use) {
+  if (is_hybrid(use) && qf_hybrid_is_best(&use->kernel, use->operand, use->form)) return;
+  const char *fault = use->kernel.target ? qf_dequantize_fault(use->kernel.target, use->form) : NULL;
+  if (!fault) return;
+  use->form = (QfWeightForm){.bits = 8, .axis = -1};
+  use->fallback = fault;
+}
+
 static void choose_form(QfArena *arena, const QfWeightPlan *plan, QfWeightUse *use) {
   const QfScheme *scheme = &qf_schemes[use->choice.scheme];
   const QfNumberFormat *format = qf_weight_format(scheme->weight_bits);
@@ -136,6 +145,7 @@ QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan) {
   QF_TRY(scan_ranges(run, plan));
   QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_QUANTIZED) judge_values(plan, use);
+    if (use->verdict == QF_USE_QUANTIZED) fit_dequantize(use);
   }
   keep_groups_whole(run, plan);
   unify_tied_weights(run, plan);
