@@ -63,7 +63,7 @@ static void choose_form(QfArena *arena, const QfWeightPlan *plan, QfWeightUse *u
                 qf_arena_format(arena, "%s is only for weights whose channels are on the first axis", format->name));
     return;
   }
-  if (use->choice.block_size && !use->choice.per_tensor)
+  if (format->block_size && use->choice.block_size && !use->choice.per_tensor)
     use->form = (QfWeightForm){format->bits, -1, use->choice.block_size};
   const char *fault = low_bit_fault(arena, use);
   if (fault) fall_back(plan, use, fault);
