@@ -83,7 +83,7 @@ static QfStatus write_trial(Work *work, const QfRecipe *recipe, QfBuildKind kind
   pipeline.job.console = NULL;
   QfStaticOptions relaxed = *pipeline.statics;
   relaxed.strict = false;
-  relaxed.io_type = QF_IO_FLOAT32;
+  relaxed.ports = (QfPortOptions){.states = relaxed.ports.states};
   relaxed.keep_islands = true;
   if (kind == QF_BUILD_ONE_GROUP) pipeline.statics = &relaxed;
   QfStatus status = qf_pipeline_run(&pipeline, model->bytes, work->trial, 0);

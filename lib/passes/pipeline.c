@@ -11,10 +11,7 @@
 #include "targets/list.h"
 
 static void range_options(QfText *text, const QfStaticOptions *given) {
-  QF_EACH (range, &given->ranges) {
-    char quote = strchr(*range, '"') ? '\'' : '"';
-    qf_text_add(text, "range=%c%s%c ", quote, *range, quote);
-  }
+  qf_option_add_list(text, "range", &given->ranges);
 }
 
 static void smooth_options(QfText *text, const QfStaticOptions *given) {
@@ -26,8 +23,8 @@ static void method_options(QfText *text, const QfStaticOptions *given) {
 }
 
 static void params_options(QfText *text, const QfStaticOptions *given) {
-  qf_text_add(text, "strict=%d keep-islands=%d io-type=%s", given->strict, given->keep_islands,
-              qf_io_type_names[given->io_type]);
+  qf_text_add(text, "strict=%d keep-islands=%d ", given->strict, given->keep_islands);
+  qf_port_options_add(text, &given->ports);
 }
 
 typedef struct {
@@ -66,8 +63,7 @@ static const Row rows[] = {
 
 const QfOption qf_static_options[] = {
     QF_BOOL_OPTION(QfStaticOptions, strict, "strict", false, "Under int8 and int16x8, fail if an op would stay float"),
-    QF_CHOICE_OPTION(QfStaticOptions, io_type, "io-type", "float32", qf_io_type_names,
-                     "The type of inputs and outputs under int8 and int16x8"),
+    QF_OPTION_GROUP_OF(QfStaticOptions, ports, qf_port_options),
     QF_LIST_OPTION(QfStaticOptions, ranges, "range", "Set the range of an input, an output or an activation by hand",
                    .metavar = "NAME=MIN:MAX"),
     QF_CHOICE_OPTION(QfStaticOptions, range_method, "range-method", "least-squares", qf_range_method_names,
@@ -81,26 +77,32 @@ static bool names(const char *name, const Row *row) {
   return row->method && (!strcmp(name, "all") || !strcmp(name, row->method));
 }
 
-static QfStatus check_range(const char *text) {
-  QfArena arena = {0};
-  QfHandRange range;
-  QfStatus status = qf_parse_hand_range(&arena, text, &range);
-  qf_arena_free(&arena);
-  if (status || !strchr(text, '"') || !strchr(text, '\'')) return status;
-  return qf_usage_error("the name in the range '%s' cannot have both kinds of quotes", text);
+// Of the flags that only integer activations follow.
+static QfStatus check_static_flags(QfArena *arena, const QfStaticOptions *options, const QfRecipe *recipe) {
+  QfPortRules ports;
+  QF_TRY(qf_port_rules_parse(arena, &options->ports, &ports));
+  if ((options->strict || ports.has_integers || ports.states.count || options->ranges.count) &&
+      !qf_recipe_needs_stats(recipe))
+    return qf_usage_error(
+        "--strict, --range, --state and integer inputs and outputs (--io-type) are for the schemes int8 and int16x8");
+  QF_EACH (text, &options->ranges) {
+    QfHandRange range;
+    QF_TRY(qf_parse_hand_range(arena, *text, &range));
+    QF_TRY(qf_option_check_quotes(*text));
+  }
+  return QF_OK;
 }
 
 QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe *recipe) {
-  bool is_static = options->strict || options->io_type != QF_IO_FLOAT32 || options->ranges.count;
-  if (is_static && !qf_recipe_needs_stats(recipe))
-    return qf_usage_error("--strict, --io-type and --range are for the schemes int8 and int16x8");
   QF_EACH (name, &options->without) {
     bool is_known = false;
     for (size_t i = 0; i < QF_COUNT(rows); i++) is_known |= names(*name, &rows[i]);
     if (!is_known) return qf_usage_error("--without: '%s' is not a method; give " METHODS, *name);
   }
-  QF_EACH (range, &options->ranges) QF_TRY(check_range(*range));
-  return QF_OK;
+  QfArena arena = {0};
+  QfStatus status = check_static_flags(&arena, options, recipe);
+  qf_arena_free(&arena);
+  return status;
 }
 
 static bool is_wanted(const Row *row, const QfStaticOptions *given, const QfRecipe *recipe) {

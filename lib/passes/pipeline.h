@@ -8,7 +8,7 @@
 
 typedef struct {
   bool strict;
-  QfIoType io_type;
+  QfPortOptions ports;
   QfStrings ranges;
   QfRangeMethod range_method;
   QfStrings without;

@@ -143,6 +143,18 @@ QfStatus qf_options_parse(QfArena *arena, const QfOption *table, void *values, c
   return QF_OK;
 }
 
+void qf_option_add_list(QfText *text, const char *name, const QfStrings *items) {
+  QF_EACH (item, items) {
+    char quote = strchr(*item, '"') ? '\'' : '"';
+    qf_text_add(text, "%s=%c%s%c ", name, quote, *item, quote);
+  }
+}
+
+QfStatus qf_option_check_quotes(const char *item) {
+  if (!strchr(item, '"') || !strchr(item, '\'')) return QF_OK;
+  return qf_usage_error("the name in '%s' cannot have both kinds of quotes", item);
+}
+
 QfStrings qf_option_strings(const QfOption *option, void *values) {
   if (option->kind == QF_OPTION_LIST) return *(QfStrings *)field_of(option, values);
   const char **string = (const char **)field_of(option, values);

@@ -69,6 +69,10 @@ QfStatus qf_option_set(QfArena *arena, const QfOption *option, void *values, con
 // Parses MLIR's syntax, `a=1 b flag=false c="x y" d={p,q}`. A list's items are separated by commas.
 QfStatus qf_options_parse(QfArena *arena, const QfOption *table, void *values, const char *text);
 
+// Writes a list for `qf_options_parse`. Each item must pass the check, whose error is one of usage.
+void qf_option_add_list(QfText *text, const char *name, const QfStrings *items);
+QfStatus qf_option_check_quotes(const char *item);
+
 // The strings that a string or list option holds.
 QfStrings qf_option_strings(const QfOption *option, void *values);
 // "N", "FILE" or "a|b|c"; nothing for a boolean.

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from support import weight_models
+from support import metadata, weight_models
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 tools, corpus = map(Path, sys.argv[1:])
@@ -47,6 +47,8 @@ def add_models():
         add("passes", run("quantfold", "import", path, "-o", "-"))
         run("quantfold", "quantize", path, "-o", out, "--min-elements", 0)
         add("model", out.read_bytes())
+    image = {"name": "image", "content": "image", "mean": [127.5], "std": [58, 57, 59]}
+    add("model", metadata.describe(weight_models.conv_2d(weight_models.Graph()), [image], [{"labels": True}]).bytes())
     weight_models.N = 32
     weight_models.fully_connected(weight_models.Graph()).save(path)
     run("quantfold", "quantize", path, "-o", out, "--scheme", "dynamic-int4")

@@ -93,17 +93,12 @@ static void attach(Attaching *a, MlirValue value, const char *port) {
   attach_intermediates(a, value, op);
 }
 
-static const char *port_name(MlirOperation function, const char *side, intptr_t position) {
-  MlirAttribute path = qf_entry(qf_item(qf_attr(function, side), position), "tf_saved_model.index_path");
-  return qf_as_string(qf_item(path, 0), NULL);
-}
-
 static void attach_function(Attaching *a, MlirOperation function) {
   MlirBlock body = qf_op_block(function, 0);
   MlirOperation end = qf_function_return(function);
   if (!end.ptr) return;
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(end); i++) {
-    const char *port = port_name(function, "res_attrs", i);
+    const char *port = qf_port_name(function, QF_OUTPUTS, i);
     if (port) qf_map_put(&a->run->arena, &a->output_names, QF_KEY(qf_through_stats(qf_operand(end, i))), port);
   }
   QF_EACH_OP (op, body) {
@@ -112,7 +107,7 @@ static void attach_function(Attaching *a, MlirOperation function) {
       attach(a, qf_result(op, i), qf_map_get(&a->output_names, QF_KEY(qf_result(op, i))));
   }
   for (intptr_t i = mlirBlockGetNumArguments(body); i-- > 0;)
-    attach(a, mlirBlockGetArgument(body, i), port_name(function, "arg_attrs", i));
+    attach(a, mlirBlockGetArgument(body, i), qf_port_name(function, QF_INPUTS, i));
 }
 
 static QfStatus attach_all(QfPassRun *run, const QfStats *stats) {

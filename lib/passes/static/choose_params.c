@@ -1,12 +1,10 @@
 // qf-choose-params: turns measured ranges into the scales of integer ops.
 #include "passes/static/scale_plan.h"
 
-const char *const qf_io_type_names[] = {"float32", "int8", "uint8", "int16", NULL};
-
 typedef struct {
   QfGraphOptions graph;
   bool per_tensor, strict, keep_islands;
-  QfIoType io_type;
+  QfPortOptions ports;
 } Options;
 
 static QfStatus start_plan(QfPassRun *run, QfScalePlan *plan) {
@@ -14,8 +12,8 @@ static QfStatus start_plan(QfPassRun *run, QfScalePlan *plan) {
   *plan = (QfScalePlan){.run = run,
                         .arena = &run->arena,
                         .strict = options->strict,
-                        .keeps_islands = options->strict || options->keep_islands,
-                        .io_type = options->io_type};
+                        .keeps_islands = options->strict || options->keep_islands};
+  QF_TRY(qf_port_rules_parse(&run->arena, &options->ports, &plan->port_rules));
   QF_TRY(qf_graph_read(run, &options->graph, &plan->graph));
   QF_EACH (node, &plan->graph.nodes) (*node)->choice.per_tensor |= options->per_tensor;
   return QF_OK;
@@ -40,6 +38,7 @@ static QfStatus run(QfPassRun *run) {
   QF_TRY(start_plan(run, &plan));
   QF_TRY(qf_plan_kernels(&plan));
   qf_plan_hazards(&plan);
+  qf_plan_indices(&plan);
   qf_plan_borders(&plan);
   QF_TRY(qf_plan_ports(&plan));
   qf_plan_recurrences(&plan);
@@ -55,7 +54,7 @@ static const QfOption options[] = {
     QF_BOOL_OPTION(Options, per_tensor, "per-tensor", false, "One scale for each weight"),
     QF_BOOL_OPTION(Options, strict, "strict", false, "Fail if an op would stay float"),
     QF_BOOL_OPTION(Options, keep_islands, "keep-islands", false, "Make ops integer even between float ones"),
-    QF_CHOICE_OPTION(Options, io_type, "io-type", "float32", qf_io_type_names, "The type of inputs and outputs"),
+    QF_OPTION_GROUP_OF(Options, ports, qf_port_options),
     {0},
 };
 

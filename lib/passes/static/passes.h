@@ -4,12 +4,9 @@
 
 #include "ir/pass.h"
 #include "numerics/affine.h"
+#include "passes/static/port_options.h"
 
 extern const QfPass qf_attach_stats, qf_bound_masks, qf_narrow_ranges, qf_choose_params, qf_fold_to_integer;
-
-typedef enum { QF_IO_FLOAT32, QF_IO_INT8, QF_IO_UINT8, QF_IO_INT16 } QfIoType;
-// Ends with NULL.
-extern const char *const qf_io_type_names[];
 
 typedef struct {
   const char *name;

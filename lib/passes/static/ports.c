@@ -1,7 +1,7 @@
-// Plans the places where values cross a boundary: loops, branches, calls, resource variables, and the model's own.
+// Plans the places where values cross a boundary: loops, branches, calls and resource variables.
 #include <string.h>
 
-#include "ir/tensors.h"
+#include "ir/attributes.h"
 #include "ir/variable_name.h"
 #include "passes/static/scale_plan.h"
 
@@ -123,34 +123,7 @@ static void tie_variable(Ports *p, const QfNode *node) {
   tie(qf_map_get(&p->variables, key), own, qf_wanted_bits(node));
 }
 
-static QfStatus check_model_port(QfScalePlan *plan, MlirOperation function, QfTensor *tensor) {
-  const char *problem = NULL;
-  if (!qf_has_range(tensor)) problem = "no sample reached it";
-  if (qf_tensor_plan(plan, tensor)->extreme) problem = "mask or padding values would swallow its range";
-  if (!problem) return QF_OK;
-  return qf_pass_error(plan->run, function, "cannot make '%s' %s: %s; set its range with --range",
-                       qf_tensor_name(tensor->value), qf_io_type_names[plan->io_type], problem);
-}
-
-static QfStatus plan_entry(QfScalePlan *plan, const Function *function) {
-  unsigned bits = qf_io_bits(plan->io_type);
-  qf_node_plan(plan, function->end)->leaves_model = true;
-  if (!bits) return QF_OK;
-  MlirBlock body = qf_op_block(function->op, 0);
-  for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++) {
-    QfTensor *input = qf_graph_tensor(&plan->graph, mlirBlockGetArgument(body, i));
-    if (!input) continue;
-    QF_TRY(check_model_port(plan, function->op, input));
-    qf_tensor_plan(plan, input)->bits = bits;
-  }
-  QF_EACH_OPERAND (output, function->end) {
-    QF_TRY(check_model_port(plan, function->op, output));
-    qf_node_plan(plan, function->end)->uses[output_at].bits = bits;
-  }
-  return QF_OK;
-}
-
-static QfStatus find_functions(Ports *p) {
+static void find_functions(Ports *p) {
   QF_EACH (item, &p->plan->graph.nodes) {
     QfNode *node = *item;
     if (node->row->link == QF_LINK_VARIABLE && !variable_of(node).ptr) p->has_unknown_variable = true;
@@ -159,9 +132,8 @@ static QfStatus find_functions(Ports *p) {
     MlirOperation op = qf_function_of(node->op);
     *function = (Function){op, node, strcmp(qf_as_string(qf_attr(op, "sym_visibility"), ""), "private") != 0};
     qf_map_put(p->plan->arena, &p->functions, QF_KEY(qf_attr(op, "sym_name")), function);
-    if (function->is_entry) QF_TRY(plan_entry(p->plan, function));
+    qf_node_plan(p->plan, node)->leaves_model = function->is_entry;
   }
-  return QF_OK;
 }
 
 // The sides of a float port share no scale, so the masks on one must not widen the range of another.
@@ -174,7 +146,8 @@ static void untie(QfScalePlan *plan, const QfTensor *tensor) {
 
 QfStatus qf_plan_ports(QfScalePlan *plan) {
   Ports p = {.plan = plan};
-  QF_TRY(find_functions(&p));
+  find_functions(&p);
+  QF_TRY(qf_plan_model_ports(plan));
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
     QfValueLink link = node->row->link;

@@ -86,8 +86,7 @@ static QfStatus produce(const Rewriting *r, const QfTensor *tensor) {
   }
   bool is_input = tensor->origin == QF_ARGUMENT && !planned->is_port;
   Form form = {.integers = value};
-  QF_TRY(affine_type(r, qf_group_affine(planned->group, planned->bits), is_input && r->plan->io_type == QF_IO_UINT8,
-                     &form.element));
+  QF_TRY(affine_type(r, qf_group_affine(planned->group, planned->bits), planned->is_unsigned, &form.element));
   QfBuilder builder = qf_builder_after_value(value);
   if (is_input || planned->is_port)
     mlirValueSetType(value, qf_with_element(mlirValueGetType(value), form.element));
@@ -130,7 +129,7 @@ static QfStatus take_output(const Rewriting *r, const QfNode *node, size_t at) {
   MlirValue returned = r->tensors[tensor->id].real;
   if (use->bits) {
     QfAffine affine = qf_group_affine(use->group, use->bits);
-    bool is_unsigned = r->plan->io_type == QF_IO_UINT8;
+    bool is_unsigned = use->is_unsigned;
     MlirType element;
     // LiteRT has no conversion from int16 to uint8, so that goes by way of int8.
     bool by_int8 = is_unsigned && qf_tensor_plan(r->plan, tensor)->bits == 16;

@@ -22,17 +22,27 @@ typedef struct QfGroup {
   bool must_be_float;
 } QfGroup;
 
+// What becomes of a tensor's values, through ops that only move them.
+typedef struct {
+  bool is_cast;           // To integers.
+  bool is_computed_with;  // As real numbers.
+  int64_t rows;           // Of the largest table that those integers index; 0 if there is none.
+} QfIndexUse;
+
 typedef struct {
   QfGroup *group;
-  unsigned bits;  // As it is produced; 0 for float.
-  bool is_port;   // Its producer is a port, not a kernel.
-  bool extreme;   // It holds values that no scale can serve beside its others.
+  unsigned bits;     // As it is produced; 0 for float.
+  bool is_port;      // Its producer is a port, not a kernel.
+  bool extreme;      // It holds values that no scale can serve beside its others.
+  bool is_unsigned;  // A uint8 input.
+  QfIndexUse indices;
 } QfTensorPlan;
 
 // How an op takes one operand.
 typedef struct {
-  unsigned bits;   // 0 for float, and for an operand that is not real.
-  QfGroup *group;  // Of an activation, a state or a port.
+  unsigned bits;     // 0 for float, and for an operand that is not real.
+  QfGroup *group;    // Of an activation, a state or a port.
+  bool is_unsigned;  // A uint8 output.
   // Of constant weights, tables and biases, which are symmetric.
   QfRangeScan *scan;
   MlirValue stored;  // Weights that the model already holds as integers.
@@ -51,11 +61,22 @@ typedef struct {
   bool ends_loop_body;
 } QfNodePlan;
 
+// A float input or output of an entry function.
+typedef struct {
+  MlirOperation function;
+  QfPortSide side;
+  intptr_t position;
+  QfTensor *tensor;
+  QfUsePlan *use;  // Of an output, by the return.
+  QfIoType type;
+} QfModelPort;
+
 typedef struct {
   QfPassRun *run;
   QfArena *arena;
   bool strict, keeps_islands;
-  QfIoType io_type;
+  QfPortRules port_rules;
+  QF_VEC(QfModelPort) ports;
   QfGraph graph;
   QfTensorPlan *tensors;
   QfNodePlan *nodes;
@@ -87,6 +108,8 @@ QfAffine qf_group_affine(QfGroup *group, unsigned bits);
 QfStatus qf_plan_kernels(QfScalePlan *plan);
 // hazards.c: takes it back where integers cannot hold the values.
 void qf_plan_hazards(QfScalePlan *plan);
+// indices.c: and from the ops that an input goes through before it is cast to integers.
+void qf_plan_indices(QfScalePlan *plan);
 // borders.c: and from the ops around those, where that saves conversions.
 void qf_plan_borders(QfScalePlan *plan);
 // ports.c: ties the sides of loops, branches, calls and variables, and gives them and the model's own ports a width.
@@ -110,6 +133,18 @@ static inline bool qf_is_weightless_integer(const QfScalePlan *plan, const QfNod
 
 // Reasons for `qf_keep_float`, from widths.c and hazards.c.
 extern const char qf_among_floats[], qf_near_pole[];
+
+// model_ports.c. `qf_plan_ports` calls the first, and `qf_plan_scales` the second.
+QfStatus qf_plan_model_ports(QfScalePlan *plan);
+QfStatus qf_tie_states(QfScalePlan *plan);
+const char *qf_model_port_name(const QfModelPort *port);
+// The error that the port cannot have its type.
+QfStatus qf_refuse_port(const QfModelPort *port, const char *why);
+
+// input_scales.c: fixes the scale of an integer input that takes pixels or indices.
+QfStatus qf_plan_input_scale(QfScalePlan *plan, const QfModelPort *port);
+// Warns if the samples of an image are not normalized as the metadata says.
+void qf_check_pixel_range(const QfScalePlan *plan, const QfModelPort *port);
 
 // operands.c: the scales of weights, biases and state, which follow from those of the activations.
 void qf_plan_operand_scales(QfScalePlan *plan, const QfNode *node);

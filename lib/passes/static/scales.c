@@ -183,6 +183,7 @@ static bool respect_limits(QfScalePlan *plan, const QfNode *node) {
 QfStatus qf_plan_scales(QfScalePlan *plan) {
   QF_TRY(start_groups(plan));
   QF_EACH (node, &plan->graph.nodes) group_node(plan, *node);
+  QF_TRY(qf_tie_states(plan));
   spare_requantizes(plan);
   bool changed = true;
   for (int round = 0; changed; round++) {

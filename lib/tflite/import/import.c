@@ -215,6 +215,7 @@ QfStatus qf_tflite_import(MlirContext context, QfBytes bytes, MlirModule *out_mo
   qf_import_loop_regions(&importer, &functions);
   qf_set_attr(module, QF_SIGNATURES_ATTR, qf_import_signatures(&importer, &functions));
   if (qf_has_attr(module, QF_SIGNATURES_ATTR)) qf_mark(module, "tf_saved_model.semantics");
+  if (functions.count) qf_import_port_metadata(&importer, functions.items[0]);
   import_model_attributes(&importer, module);
   qf_set_attr(module, QF_DIGEST_ATTR,
               qf_int_attr(context, 64, qf_ops_digest(&importer.arena, &importer.types, &functions)));

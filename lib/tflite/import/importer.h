@@ -59,6 +59,8 @@ MlirAttribute qf_import_raw_bytes(QfImporter *importer, QfBytes bytes);
 void qf_import_operator(QfGraphImporter *graph, QfFbTable op, size_t position);
 void qf_import_loop_regions(const QfImporter *importer, const QfOps *functions);
 
+// Sets `qf.metadata` on the first function, if the model has TFLITE_METADATA.
+void qf_import_port_metadata(QfImporter *importer, MlirOperation function);
 // Adds the attributes of the signatures to the functions, and gives `qf.signatures`.
 MlirAttribute qf_import_signatures(QfImporter *importer, const QfOps *functions);
 
