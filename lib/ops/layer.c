@@ -42,6 +42,7 @@ bool qf_layer_of(MlirOperation op, QfLayer *out_layer) {
                          .taps = (size_t)taps,
                          .width = (size_t)width,
                          .is_matrix = is_matrix,
+                         .is_depthwise = is_depthwise,
                          .output_stride = (size_t)(is_depthwise ? 1 : taps * width),
                          .tap_stride = (size_t)(is_depthwise ? outputs : width)};
   return true;

@@ -34,7 +34,7 @@ typedef struct {
   const QfOpRow *row;
   QfLayerOperand input, weights, bias;
   size_t inputs, outputs, taps, width;
-  bool is_matrix;
+  bool is_matrix, is_depthwise;
   size_t output_stride, tap_stride;  // Between weights; those of one output and tap are adjacent.
 } QfLayer;
 

@@ -12,6 +12,7 @@ typedef enum {
   QF_SCHEME_WEIGHT_INT4,
   QF_SCHEME_INT8,
   QF_SCHEME_INT16X8,
+  QF_SCHEME_INT8X4,
   QF_SCHEME_FLOAT,  // Leaves an op as it is.
   QF_SCHEME_COUNT,
 } QfSchemeId;

@@ -4,6 +4,7 @@
 #include "ir/attributes.h"
 #include "ops/layer.h"
 #include "targets/hybrid.h"
+#include "targets/support.h"
 
 #define CHANNELS (QF_QUANTIZES | QF_HYBRID | QF_PER_CHANNEL)
 #define RECURRENT (QF_QUANTIZES | QF_HYBRID | QF_ASYMMETRIC | QF_WHOLE)
@@ -190,6 +191,8 @@ static const QfKernelFault faults[] = {
     {"tfl.fully_connected", QF_HYBRID, QF_AVOIDED, has_no_rank, "XNNPACK fails the load if the input has no rank"},
     {"tfl.fully_connected", QF_HYBRID, QF_AVOIDED, is_no_matrix, "the hybrid kernel is for weights of rank 2"},
     LSTM_FAULTS("tfl.lstm"),
+    {"tfl.transpose_conv", BOTH, QF_WRONG, qf_call_has_low_bits,
+     "a transposed convolution takes no weights of under 8 bits"},
     LSTM_FAULTS("tfl.unidirectional_sequence_lstm"),
     {"tfl.*", QF_HYBRID, QF_AVOIDED, has_float16_bias, "XNNPACK fails the load if a hybrid op has a float16 bias"},
 };

@@ -155,6 +155,10 @@ static bool converts_uint8(const QfKernelCall *call) {
   return types & U8 && types != (U8 | I8);
 }
 
+static bool has_low_bit_channels(const QfKernelCall *call) {
+  return qf_call_has_low_bits(call) && qf_call_has_channel_scales(call);
+}
+
 static bool pads(const QfKernelCall *call) {
   int64_t paddings[4], total = 0;
   size_t count;
@@ -193,6 +197,8 @@ static const QfKernelFault faults[] = {
     {"tfl.fully_connected", QF_ANY_INTEGER, QF_WRONG, gives_odd_rank, "CMSIS-NN gives at most 4 axes"},
     {"tfl.fully_connected", QF_INT16, QF_WRONG, qf_call_has_channel_scales,
      "beside int16 activations, CMSIS-NN takes weights with one scale only"},
+    {"tfl.fully_connected", QF_INT8, QF_WRONG, has_low_bit_channels,
+     "Micro's fully connected op takes int4 weights with one scale only"},
     {"tfl.quantize", 0, QF_WRONG, converts_uint8, "Micro converts uint8 only to and from int8"},
     {"tfl.space_to_batch_nd", 0, QF_WRONG, pads, "Micro pads with a value that it never sets"},
     {"tfl.transpose", QF_INT8, QF_WRONG, exceeds_cmsis_rank, "CMSIS-NN transposes at most 4 axes of int8"},
@@ -203,8 +209,8 @@ static const QfKernelFault faults[] = {
 
 static const char *scheme_fault(int weight_bits, int activation_bits, bool is_hybrid) {
   if (activation_bits || (weight_bits == 8 && !is_hybrid)) return NULL;
-  return is_hybrid ? "it has no kernels that quantize activations as they run; use --scheme int8 or int16x8"
-                   : "it cannot turn such weights back into floats; use --scheme int8 or int16x8";
+  return is_hybrid ? "it has no kernels that quantize activations as they run; use --scheme int8, int8x4 or int16x8"
+                   : "it cannot turn such weights back into floats; use --scheme int8, int8x4 or int16x8";
 }
 
 const QfTarget qf_target_micro = {

@@ -11,6 +11,7 @@ bool qf_is_computed(MlirValue value) {
   return value.ptr && !qf_is_constant_op(qf_producer(value)) && !qf_is_deferred(value);
 }
 
+bool qf_call_has_low_bits(const QfKernelCall *call) { return call->form.bits && call->form.bits < 8; }
 bool qf_call_has_channel_scales(const QfKernelCall *call) { return call->form.bits && call->form.axis >= 0; }
 
 bool qf_call_has_activation(const QfKernelCall *call) {

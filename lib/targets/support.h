@@ -17,6 +17,7 @@ static inline QfTensorType qf_call_type(const QfKernelCall *call, intptr_t opera
 bool qf_is_computed(MlirValue value);
 // Whether it is a weight that would get a scale for each channel.
 bool qf_call_has_channel_scales(const QfKernelCall *call);
+bool qf_call_has_low_bits(const QfKernelCall *call);
 // Whether it has a fused activation.
 bool qf_call_has_activation(const QfKernelCall *call);
 // Whether its first two operands differ in shape.

@@ -45,9 +45,9 @@ def quantize(
 ) -> Model:
     """Quantizes a .tflite model or a .litertlm bundle, as `quantfold quantize` does.
 
-    `scheme` is dynamic-int8 (the default), weight-int8, float16, dynamic-int4, weight-int4, int8 or int16x8. The last
-    two need `calibration` or `stats`. `calibration` is a path, the arrays of an .npz, an iterable of samples or a
-    function that gives one; a sample is an array, a list of arrays, a dict, or a signature's name and a dict.
+    `scheme` is dynamic-int8 (the default), weight-int8, float16, dynamic-int4, weight-int4, int8, int8x4 or int16x8.
+    The last three need `calibration` or `stats`. `calibration` is a path, the arrays of an .npz, an iterable of samples
+    or a function that gives one; a sample is an array, a list of arrays, a dict, or a signature's name and a dict.
     `progress` is called with the step, the work done and its total.
     """
     with open_job("quantize", {"python": sys.executable, "scheme": scheme, **options}) as job:

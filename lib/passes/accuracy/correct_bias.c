@@ -38,8 +38,7 @@ static bool has_rounded_weights(QfArena *arena, Correction *c) {
   qf_status_free(status);  // Folding reports it.
   const QfGrid *grid = &c->weights.grid;
   bool is_per_output = grid->channels == c->shape.outputs && grid->inner == c->shape.output_stride;
-  // The error is measured on levels of a byte each.
-  return !status && c->weights.conversion == QF_TO_GRID && c->weights.size == c->weights.count &&
+  return !status && c->weights.conversion == QF_TO_GRID && c->weights.bits <= 8 &&
          (grid->channels == 1 || is_per_output) && c->weights.count == c->shape.outputs * qf_layer_columns(&c->shape);
 }
 
@@ -94,7 +93,9 @@ static QfStatus measure_piece(void *context, const QfConstantPiece *piece) {
   const QfGrid *grid = &c->weights.grid;
   const float *exact = qf_piece_floats(piece);
   int8_t *rounded = qf_piece_scratch(piece, piece->count);
-  qf_round_to_grid(grid, exact, piece->first, piece->count, rounded);
+  QfGrid unpacked = *grid;
+  unpacked.bits = 8;
+  qf_round_to_grid(&unpacked, exact, piece->first, piece->count, rounded);
   QfOutputSpan outputs = qf_layer_outputs_in(shape, piece);
   for (size_t output = outputs.first; output < outputs.end; output++) {
     const double *means = c->means + qf_layer_first_input(shape, output);

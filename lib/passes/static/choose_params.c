@@ -45,6 +45,7 @@ static QfStatus run(QfPassRun *run) {
   qf_plan_widths(&plan);
   QF_EACH (node, &plan.graph.nodes) report_node(&plan, *node);
   if (run->failed) return QF_OK;
+  QF_TRY(qf_plan_low_bits(&plan));
   QF_TRY(qf_plan_scales(&plan));
   return qf_apply_scale_plan(&plan);
 }

@@ -1,8 +1,8 @@
 // Reads a module's float32 tensors, their ranges, and the ops between them.
 #include "passes/static/graph.h"
 
-static const char *const scheme_names[] = {"int8", "int16x8", NULL};
-static const QfSchemeId schemes[] = {QF_SCHEME_INT8, QF_SCHEME_INT16X8};
+static const char *const scheme_names[] = {"int8", "int16x8", "int8x4", NULL};
+static const QfSchemeId schemes[] = {QF_SCHEME_INT8, QF_SCHEME_INT16X8, QF_SCHEME_INT8X4};
 
 const QfOption qf_graph_options[] = {
     QF_CHOICE_OPTION(QfGraphOptions, scheme, "scheme", "int8", scheme_names, "The scheme of every op"),

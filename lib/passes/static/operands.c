@@ -35,10 +35,11 @@ QfAffine qf_intermediate_affine(const QfScalePlan *plan, const QfNode *node, int
 }
 
 static void plan_weights(QfScalePlan *plan, QfUsePlan *use) {
-  use->scale_count = use->scan->channels;
+  if (!use->searched) use->scale_count = use->scan->channels;
   if (!use->scales) use->scales = QF_NEW(plan->arena, double, use->scale_count);
   for (size_t i = 0; i < use->scale_count; i++)
-    use->scales[i] = (float)qf_symmetric_scale(use->scan->magnitudes[i], use->bits == 8 ? 127 : 32767);
+    use->scales[i] = use->searched ? fmaxf(use->searched[i], (float)qf_symmetric_scale(0, 127))
+                                   : (float)qf_symmetric_scale(use->scan->magnitudes[i], use->bits == 8 ? 127 : 32767);
 }
 
 // Kernels never rescale a bias, so a channel whose weights are near zero gets a coarser scale until its bias fits.

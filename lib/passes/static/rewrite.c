@@ -1,6 +1,7 @@
 // Writes a plan into the IR: quantize and dequantize ops around each integer op, and the types of ports.
 #include "ir/tensors.h"
 #include "passes/static/scale_plan.h"
+#include "targets/hybrid.h"
 
 // A tensor in one quantized type.
 typedef struct {
@@ -33,7 +34,7 @@ static QfStatus affine_type(const Rewriting *r, QfAffine affine, bool is_unsigne
 static QfStatus use_type(const Rewriting *r, const QfUsePlan *use, MlirType *out_element) {
   if (!use->scales) return affine_type(r, qf_group_affine(use->group, use->bits), false, out_element);
   QfQuant quant = {.bits = (int)QF_MIN(use->bits, 32U),
-                   .narrow = use->bits < 32,
+                   .narrow = use->searched ? qf_is_narrow_range(qf_weight_format((int)use->bits)) : use->bits < 32,
                    .axis = use->axis,
                    .count = use->scale_count,
                    .scales = use->scales};
@@ -113,7 +114,9 @@ static MlirValue integer_state(const QfTensor *state, MlirType element) {
 
 static void report_weights(const Rewriting *r, const QfNode *node, const QfTensor *tensor, const QfUsePlan *use) {
   const char *format = use->bits == 16 ? "int16" : use->axis < 0 ? "int8" : "int8 per channel";
-  qf_pass_decide(r->plan->run, node->op, tensor->value, (QfDecision){.kind = QF_WEIGHT_QUANTIZED, .format = format});
+  if (use->searched) format = qf_form_name(r->plan->arena, (QfWeightForm){(int)use->bits, use->axis, 0});
+  QfDecision decision = {.kind = QF_WEIGHT_QUANTIZED, .format = format, .reason = use->fallback};
+  qf_pass_decide(r->plan->run, node->op, tensor->value, decision);
 }
 
 // An output is known by its tensor's name, so the value that is now returned has it too.

@@ -49,6 +49,8 @@ typedef struct {
   int axis;          // -1 for one scale.
   size_t scale_count;
   double *scales;
+  float *searched;       // The scales of low-bit weights, before they make room for a bias.
+  const char *fallback;  // Why weights do not have the scheme's form, or NULL.
 } QfUsePlan;
 
 typedef struct {
@@ -118,6 +120,8 @@ QfStatus qf_plan_ports(QfScalePlan *plan);
 void qf_plan_recurrences(QfScalePlan *plan);
 // widths.c: lets ops that only move values follow their neighbours, so that few conversions are needed.
 void qf_plan_widths(QfScalePlan *plan);
+// low_bits.c: gives weights the scheme's low-bit format, where the kernels take it.
+QfStatus qf_plan_low_bits(QfScalePlan *plan);
 // scales.c: groups the tensors, and keeps each group's scale within the kernels' limits.
 QfStatus qf_plan_scales(QfScalePlan *plan);
 // rewrite.c: writes the plan into the IR.

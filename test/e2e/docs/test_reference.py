@@ -29,7 +29,7 @@ def test_man_page_renders_every_flag(build, quantfold):
     [
         ("qu", ["quantize"]),
         ("quantize m.tflite --ski", ["--skip", "--skip-op"]),
-        ("quantize --scheme int", ["int8", "int16x8"]),
+        ("quantize --scheme int", ["int8", "int16x8", "int8x4"]),
         ("quantize --io-type = u", ["uint8"]),
         ("calibrate --sh", ["--shard"]),
         ("inspect --sh", []),
