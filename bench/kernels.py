@@ -58,7 +58,9 @@ def main() -> None:
             runtimes = [load(arguments.quantfold, case, Path(scratch), in_float=form) for form in (False, True)]
             integer, converted = best_seconds(runtimes, arguments.runs)
             name = case.op.upper() + (f" ({case.variant})" if case.variant else "")
-            print(f"{name}: {integer * 1e6:.0f} us in int8, {converted * 1e6:.0f} us in float, {integer / converted:.2f}x")
+            print(
+                f"{name}: {integer * 1e6:.0f} us in int8, {converted * 1e6:.0f} us in float, {integer / converted:.2f}x"
+            )
             bands[next(band for band, least in BANDS.items() if integer / converted >= least)].append(name)
     rows = [[band, ", ".join(names)] for band, names in bands.items() if names]
     content = f"{tables.table(['int8 time / float time', 'ops'], rows)}\nMeasured on {machine()}.\n"

@@ -82,6 +82,7 @@ static QfStatus write_trial(Work *work, const QfRecipe *recipe, QfBuildKind kind
   pipeline.job.report = &report;
   pipeline.job.console = NULL;
   QfStaticOptions relaxed = *pipeline.statics;
+  relaxed.keep_slow_kernels = !qf_avoids_slow_kernels(&relaxed);
   relaxed.strict = false;
   relaxed.ports = (QfPortOptions){.states = relaxed.ports.states};
   relaxed.keep_islands = true;

@@ -22,6 +22,12 @@ typedef enum {
   QF_CHANNELWISE = 1 << 8,     // While the last axis keeps its size, a positive factor on a channel passes through.
   QF_SEQUENCE = 1 << 9,  // A recurrent op that takes many time steps at once, in the order that `time_major` gives.
   QF_AVERAGES_WINDOWS = 1 << 10,  // It is an average pool over `filter_height` by `filter_width`.
+  QF_JOINS = 1 << 11,             // Its result holds its operands side by side.
+  QF_SPLITS = 1 << 12,            // Each of its results is a fixed part of its operand.
+  QF_GATES = 1 << 13,             // It gives 0 for inputs below `closed_below`.
+  QF_MAGNITUDE = 1 << 14,         // It gives the sizes of its inputs, or a power of those.
+  QF_EXPONENT = 1 << 15,          // It takes exponentials, whose small results are as exact as its large ones.
+  QF_LOGARITHM = 1 << 16,
 } QfOpTraits;
 
 // What an op computes, as far as the limits on its scales and the passage of masks depend on it.
@@ -73,6 +79,7 @@ typedef struct QfOpRow {
   QfArithmetic arithmetic;
   QfValueLink link;
   double flat_beyond;             // Inputs past this magnitude give the same int8 result.
+  double closed_below;            // With QF_GATES; as nearly as int8 can tell.
   uint64_t poles;                 // Operands near whose zero the result is unbounded.
   const QfOperandRule *operands;  // Where the columns above do not say it: a rule for each operand.
   int operand_count;

@@ -10,12 +10,31 @@
 #include "stats/file.h"
 #include "targets/list.h"
 
+static bool has_integer_port(const QfPortRules *rules, QfPortSide side) {
+  QfIoType unnamed = QF_IO_FLOAT32;
+  QF_EACH (rule, &rules->types[side]) {
+    if (rule->name && rule->type != QF_IO_FLOAT32) return true;
+    if (!rule->name) unnamed = rule->type;
+  }
+  return unnamed != QF_IO_FLOAT32;
+}
+
+bool qf_avoids_slow_kernels(const QfStaticOptions *options) {
+  QfArena arena = {0};
+  QfPortRules rules;
+  QfStatus status = qf_port_rules_parse(&arena, &options->ports, &rules);
+  bool has_integer_ends = !status && has_integer_port(&rules, QF_INPUTS) && has_integer_port(&rules, QF_OUTPUTS);
+  qf_status_free(status);  // `qf_check_static_options` reports it.
+  qf_arena_free(&arena);
+  return !options->strict && !options->keep_slow_kernels && !has_integer_ends;
+}
+
 static void range_options(QfText *text, const QfStaticOptions *given) {
   qf_option_add_list(text, "range", &given->ranges);
 }
 
 static void smooth_options(QfText *text, const QfStaticOptions *given) {
-  qf_text_add(text, "strict=%d", given->strict);
+  qf_text_add(text, "strict=%d for-speed=%d", given->strict, qf_avoids_slow_kernels(given));
 }
 
 static void method_options(QfText *text, const QfStaticOptions *given) {
@@ -23,7 +42,8 @@ static void method_options(QfText *text, const QfStaticOptions *given) {
 }
 
 static void params_options(QfText *text, const QfStaticOptions *given) {
-  qf_text_add(text, "strict=%d keep-islands=%d ", given->strict, given->keep_islands);
+  qf_text_add(text, "strict=%d keep-islands=%d for-speed=%d ", given->strict, given->keep_islands,
+              qf_avoids_slow_kernels(given));
   qf_port_options_add(text, &given->ports);
 }
 
@@ -48,10 +68,13 @@ static const Row rows[] = {
     {&qf_equalize, qf_recipe_needs_stats, .method = "equalize"},
     {&qf_pool_to_mean, qf_recipe_needs_stats, .method = "pool-to-mean"},
     {&qf_narrow_ranges, .when = qf_recipe_needs_stats},
-    {&qf_choose_params, qf_recipe_needs_stats, .add_options = params_options},
+    {&qf_mark_fragile, .when = qf_recipe_needs_stats},
+    // The weights set the noise of an int16 model, so a bit for values beyond the samples' costs nothing.
+    {&qf_choose_params, qf_recipe_needs_stats, .options = "headroom=2", .add_options = params_options},
     {&qf_correct_bias, qf_recipe_needs_stats, .method = "correct-bias"},
     {&qf_fold_to_integer, qf_recipe_needs_stats, .options = "fold-weights=false"},
     // The weights of the ops that are still float.
+    {.pass = &qf_spare_logarithms},
     {&qf_prepare_dynamic_range, .options = "policy=runtime"},
     {&qf_quantize, .options = "policy=runtime enable-dynamic-range-quantization fold-weights=false"},
     {&qf_post_quantize, .options = "policy=runtime"},

@@ -20,6 +20,14 @@ void qf_pin_choice(MlirOperation op, QfChoice choice) {
   qf_set_attr(op, CHOICE, mlirDictionaryAttrGet(context, count, entries));
 }
 
+void qf_pin_float(MlirOperation op, const char *reason) {
+  MlirContext context = mlirOperationGetContext(op);
+  qf_pin_choice(op, qf_default_choice(QF_SCHEME_FLOAT));
+  qf_set_attr(op, CHOICE, qf_with_entry(context, qf_attr(op, CHOICE), "reason", qf_string_attr(context, reason)));
+}
+
+const char *qf_pinned_reason(MlirOperation op) { return qf_as_string(qf_entry(qf_attr(op, CHOICE), "reason"), NULL); }
+
 bool qf_pinned_choice(MlirOperation op, QfChoice *out_choice) {
   MlirAttribute pinned = qf_attr(op, CHOICE);
   const char *name = qf_as_string(qf_entry(pinned, "scheme"), NULL);

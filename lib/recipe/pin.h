@@ -9,6 +9,10 @@
 void qf_match_recipe(const QfRecipe *recipe, MlirOperation module, bool *is_flag_used);
 // Sets `qf.choice = {scheme = "dynamic-int4", block_size = 64, min_elements = 16, per_tensor}`, less the defaults.
 void qf_pin_choice(MlirOperation op, QfChoice choice);
+// Leaves the op float, weights and all. `reason` says of the weights why.
+void qf_pin_float(MlirOperation op, const char *reason);
+// What `qf_pin_float` was given, or NULL.
+const char *qf_pinned_reason(MlirOperation op);
 // False if the op has none, or one that names no scheme or a wrong block size.
 bool qf_pinned_choice(MlirOperation op, QfChoice *out_choice);
 

@@ -1,6 +1,7 @@
 // LiteRT on a CPU: what its reference, optimized and XNNPACK kernels all take.
 #include <string.h>
 
+#include "constants/constant.h"
 #include "ir/attributes.h"
 #include "ops/layer.h"
 #include "targets/hybrid.h"
@@ -156,8 +157,59 @@ static bool has_float16_bias(const QfKernelCall *call) {
   return call->row->bias && stored.kind == QF_ELEMENT_FLOAT && stored.bits == 16;
 }
 
-static bool has_no_tanh(const QfKernelCall *call) {
-  return strcmp(qf_as_string(qf_attr(call->op, "fused_activation_function"), ""), "TANH") != 0;
+static bool lacks_activation(const QfKernelCall *call, const char *name) {
+  return strcmp(qf_as_string(qf_attr(call->op, "fused_activation_function"), ""), name) != 0;
+}
+static bool has_no_tanh(const QfKernelCall *call) { return lacks_activation(call, "TANH"); }
+static bool has_no_relu(const QfKernelCall *call) { return lacks_activation(call, "RELU"); }
+
+// How many values a reduction or a pool adds up for one result. A size that is not known counts as `unknown`.
+static double terms_summed(const QfKernelCall *call, double unknown) {
+  QfTensorType input = input_of(call);
+  if (call->row->traits & QF_AVERAGES_WINDOWS)
+    return (double)qf_as_int(qf_attr(call->op, "filter_height"), 1) *
+           (double)qf_as_int(qf_attr(call->op, "filter_width"), 1);
+  int64_t axes[QF_MAX_TENSOR_RANK];
+  size_t count;
+  if (input.rank < 0 || !qf_constant_ints(qf_operand(call->op, 1), axes, QF_COUNT(axes), &count)) return unknown;
+  double terms = 1;
+  for (int axis = 0; axis < input.rank; axis++) {
+    bool is_summed = false;
+    for (size_t i = 0; i < count; i++) is_summed |= axes[i] == axis || axes[i] == axis - input.rank;
+    if (is_summed) terms *= input.shape[axis] < 0 ? unknown : (double)input.shape[axis];
+  }
+  return terms;
+}
+
+// An int16 is at most 2^15 from its zero point, an int8 under 2^8, and the sum has 31 bits.
+static double max_terms(const QfKernelCall *call) { return call->kernel == QF_INT16 ? 0x1p16 : 0x1p23; }
+static bool overflows_sum(const QfKernelCall *call) { return terms_summed(call, 1) > max_terms(call); }
+// An axis of unknown size is taken to be as long as the side of a large photograph.
+static bool may_overflow_sum(const QfKernelCall *call) { return terms_summed(call, 2048) > max_terms(call); }
+
+// By how many input pixels the integer resize misses the last row or column; `unknown` if the sizes do not tell.
+static double resize_drift(const QfKernelCall *call, double unknown) {
+  QfTensorType input = input_of(call), result = qf_type_of(qf_result(call->op, 0));
+  if (input.rank != 4 || result.rank != 4) return unknown;
+  double drift = 0, corner = qf_as_bool(qf_attr(call->op, "align_corners"), false);
+  for (int axis = 1; axis <= 2; axis++) {
+    double from = (double)input.shape[axis], to = (double)result.shape[axis];
+    if (from < 0 || to < 0) return unknown;
+    if (to < 2) continue;
+    double ratio = (from - corner) / (to - corner);
+    drift = fmax(drift, fabs(round(ratio * 1024) / 1024 - ratio) * (to - 1));
+  }
+  return drift;
+}
+
+// On white noise, a drift of 1/8 leaves 29 dB. That of 1/64 costs as much as rounding to int8 does.
+static bool drifts_far(const QfKernelCall *call) { return resize_drift(call, 0) > 1 / 8.0; }
+static bool may_drift(const QfKernelCall *call) {
+  return resize_drift(call, INFINITY) > (call->kernel == QF_INT8 ? 1 / 64.0 : 1 / 256.0);
+}
+
+static bool has_no_weights(const QfKernelCall *call) {
+  return !qf_is_from_constant(qf_layer_operand(call->op, 0)) && !qf_is_from_constant(qf_layer_operand(call->op, 1));
 }
 
 static bool is_diagonal(const QfKernelCall *call) {
@@ -174,6 +226,11 @@ static bool reads_blocks(const QfKernelCall *call) { return qf_form_of(qf_operan
     {name, QF_HYBRID, QF_WRONG, is_diagonal_weight, "the kernel reads diagonal recurrent weights as floats"}, \
     {name, BOTH, QF_AVOIDED, has_no_tanh, "the integer kernel has no activation but tanh"}, \
     {name, BOTH, QF_AVOIDED, is_diagonal, "the integer kernel has no diagonal form"}
+#define SUM_FAULTS(name) \
+    {name, BOTH, QF_WRONG, overflows_sum, "the integer kernel's sum of so many values can overflow its 32 bits"}, \
+    {name, BOTH, QF_DOUBTFUL, may_overflow_sum, "the integer kernel's sum can overflow if the input is large"}
+// bench/kernels.py measures these at 1.5 times or more the time of the float kernel with a conversion at each end.
+#define SLOW(name, when) {name, QF_INT8, QF_SLOW, when, "its int8 kernel is slower than the float one"}
 
 static const QfKernelFault faults[] = {
     {"tfl.batch_matmul", QF_HYBRID, QF_WRONG, has_several_batch_axes,
@@ -195,6 +252,23 @@ static const QfKernelFault faults[] = {
      "a transposed convolution takes no weights of under 8 bits"},
     LSTM_FAULTS("tfl.unidirectional_sequence_lstm"),
     {"tfl.*", QF_HYBRID, QF_AVOIDED, has_float16_bias, "XNNPACK fails the load if a hybrid op has a float16 bias"},
+    SUM_FAULTS("tfl.average_pool_2d"),
+    SUM_FAULTS("tfl.mean"),
+    SUM_FAULTS("tfl.sum"),
+    {"tfl.resize_bilinear", BOTH, QF_WRONG, drifts_far,
+     "the integer kernel holds the ratio of these sizes in 10 bits, so far rows or columns drift"},
+    {"tfl.resize_bilinear", BOTH, QF_DOUBTFUL, may_drift,
+     "the integer kernel holds the ratio of the sizes in 10 bits, so far rows or columns may drift a little"},
+    {"tfl.svdf", BOTH, QF_WRONG, has_no_relu, "the integer kernel fails unless its activation is RELU"},
+    SLOW("tfl.batch_matmul", has_no_weights),  // XNNPACK takes no zero point on the right.
+    SLOW("tfl.abs", NULL), SLOW("tfl.average_pool_2d", NULL), SLOW("tfl.div", NULL), SLOW("tfl.equal", NULL),
+    SLOW("tfl.exp", NULL), SLOW("tfl.gelu", NULL), SLOW("tfl.greater", NULL), SLOW("tfl.greater_equal", NULL),
+    SLOW("tfl.hard_swish", NULL), SLOW("tfl.l2_normalization", NULL), SLOW("tfl.less", NULL),
+    SLOW("tfl.less_equal", NULL), SLOW("tfl.log", NULL), SLOW("tfl.not_equal", NULL), SLOW("tfl.padv2", NULL),
+    SLOW("tfl.prelu", NULL), SLOW("tfl.reduce_prod", NULL), SLOW("tfl.relu", NULL), SLOW("tfl.relu6", NULL),
+    SLOW("tfl.relu_0_to_1", NULL), SLOW("tfl.relu_n1_to_1", NULL), SLOW("tfl.rsqrt", NULL), SLOW("tfl.select", NULL),
+    SLOW("tfl.select_v2", NULL), SLOW("tfl.softmax", NULL), SLOW("tfl.sqrt", NULL),
+    SLOW("tfl.squared_difference", NULL),
 };
 // clang-format on
 
@@ -231,6 +305,7 @@ static const QfScaleLimits limits = {
     .result = result_limit,
     .least_dividend = least_dividend,
     .least_exponent = 0x1p-24,  // Below it, preparing an int8 softmax aborts the process.
+    .max_compared = 1,          // From there on, the kernel shifts by a negative count.
     .max_overshoot = 32,        // Some optimized kernels wrap around once a result is over a hundred times its range.
 };
 

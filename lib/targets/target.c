@@ -65,7 +65,7 @@ const char *qf_kernel_lacks(const QfKernel *kernel, unsigned trait, const char *
 
 const char *qf_kernel_fault(const QfTarget *target, const QfKernelCall *call, QfFaultKind kind) {
   const char *name = qf_op_name(call->op);
-  for (; target; target = target->base, kind = QF_MIN(kind, QF_AVOIDED))
+  for (; target; target = target->base, kind = QF_MIN(kind, QF_DOUBTFUL))
     QF_EACH (fault, &target->faults) {
       bool is_asked = fault->kind <= kind && (call->kernel ? fault->kernels & call->kernel : !fault->kernels);
       if (is_asked && matches(fault->name, name) && (!fault->when || fault->when(call))) return fault->why;

@@ -76,9 +76,10 @@ typedef struct {
 } QfKernelCall;
 
 typedef enum {
-  QF_WRONG,    // The kernel refuses the op or gets it wrong: planners keep away, and qf-verify reports a breach.
-  QF_AVOIDED,  // Planners keep away, but it is no breach in another tool's model.
-  QF_SLOW,     // The same, for speed on this target alone: one that has it as its base does not inherit it.
+  QF_WRONG,     // The kernel refuses the op or gets it wrong: planners keep away, and qf-verify reports a breach.
+  QF_AVOIDED,   // Planners keep away, but it is no breach in another tool's model.
+  QF_DOUBTFUL,  // The kernel may be inexact: planners keep away, unless float is forbidden.
+  QF_SLOW,      // A matter of speed on this target alone: one that has it as its base does not inherit it.
 } QfFaultKind;
 
 // A case in which a kernel that exists should not be used.
@@ -101,6 +102,7 @@ typedef struct {
   QfScaleLimit (*result)(QfArithmetic arithmetic, unsigned bits, double first, double second);
   double (*least_dividend)(unsigned bits, double divisor, double quotient);
   double least_exponent;  // The least scale of a softmax's operand.
+  double max_compared;    // The scales of a comparison's operands must be below it.
   double max_overshoot;   // How many times its range a result may be, and still saturate.
 } QfScaleLimits;
 

@@ -15,7 +15,7 @@ enum { MIN_QUARTERS = 1, MAX_QUARTERS = 3 };
 
 typedef struct {
   QfNetworkOptions network;
-  bool strict;
+  bool strict, for_speed;
 } Options;
 
 typedef struct {
@@ -49,7 +49,8 @@ static const QfNode *computing_node(const QfScalePlan *plan, const QfTensor *ten
 // Smoothing removes the outliers of a layer's input. Those of its result would still keep it float.
 static bool could_take_int8(const QfScalePlan *plan, const QfNode *layer) {
   const QfTensor *result = qf_first_result(layer);
-  return qf_wanted_bits(layer) == 8 && (plan->strict || !result || !result->measured.outliers);
+  if (qf_wanted_bits(layer) != 8 || qf_node_plan(plan, layer)->reason == qf_before_logarithm) return false;
+  return plan->strict || !result || !result->measured.outliers;
 }
 
 // A multiplication only helps if it sees the values before they are rounded to 8 bits.
@@ -175,8 +176,13 @@ static void insert_multiplication(const QfNetwork *network, const Site *site, co
 // The widths that qf-choose-params will give the ops. Under `strict` it fails rather than leave one float.
 static QfStatus foresee_widths(const QfNetwork *network, QfScalePlan *out_plan) {
   const Options *options = network->run->options;
-  *out_plan =
-      (QfScalePlan){.run = network->run, .arena = network->arena, .strict = options->strict, .graph = network->graph};
+  *out_plan = (QfScalePlan){.run = network->run,
+                            .arena = network->arena,
+                            .strict = options->strict,
+                            .for_speed = options->for_speed,
+                            .only_foresees = true,
+                            .headroom = 1,
+                            .graph = network->graph};
   QF_TRY(qf_plan_kernels(out_plan));
   if (options->strict) return QF_OK;
   qf_plan_hazards(out_plan);
@@ -217,6 +223,7 @@ static QfStatus run(QfPassRun *run) { return qf_with_network(run, &((const Optio
 static const QfOption options[] = {
     QF_OPTION_GROUP_OF(Options, network, qf_network_options),
     QF_BOOL_OPTION(Options, strict, "strict", false, "As for `qf-choose-params`: no op will stay float for its values"),
+    QF_BOOL_OPTION(Options, for_speed, "for-speed", false, "As for `qf-choose-params`: slow kernels will not be used"),
     {0},
 };
 

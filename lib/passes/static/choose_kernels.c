@@ -122,6 +122,21 @@ static const char *missing_kernel(const QfKernel *kernel, unsigned bits) {
                          kernel->traits & QF_ANY_INTEGER ? usual : "it has no integer kernel");
 }
 
+const char *qf_integer_fault(const QfNode *node, unsigned bits, QfFaultKind kind) {
+  const QfKernelCall call = {.row = node->row, .op = node->op, .kernel = qf_integer_trait(bits)};
+  return qf_kernel_fault(node->kernel.target, &call, kind);
+}
+
+static const char *fault_to_avoid(const QfScalePlan *plan, const QfNode *node, unsigned bits) {
+  return qf_integer_fault(node, bits, plan->strict ? QF_AVOIDED : QF_DOUBTFUL);
+}
+
+bool qf_takes_width(const QfScalePlan *plan, const QfNode *node, unsigned bits) {
+  bool spoils = bits < qf_node_plan(plan, node)->bits && bits <= qf_most_fragile(node).bits;
+  return qf_has_kernel(&node->kernel, bits) && !fault_to_avoid(plan, node, bits) && !spoils &&
+         qf_compared_step(node, bits) <= qf_max_compared_step(plan, node, bits);
+}
+
 static const char *obstacle(QfScalePlan *plan, const QfNode *node, unsigned bits) {
   const char *missing = missing_kernel(&node->kernel, bits);
   if (missing) return missing;
@@ -133,11 +148,26 @@ static const char *obstacle(QfScalePlan *plan, const QfNode *node, unsigned bits
   QF_EACH_RESULT (result, node) {
     if (!qf_has_range(result)) return not_measured;
   }
-  const QfKernelCall call = {.row = node->row, .op = node->op, .kernel = qf_integer_trait(bits)};
-  const char *fault = qf_kernel_fault(node->kernel.target, &call, QF_AVOIDED);
+  const char *fault = fault_to_avoid(plan, node, bits);
   if (fault || !qf_has_role(node->row, QF_ROLE_CELL_STATE)) return fault;
   QfInterval ranges[QF_INTERMEDIATE_COUNT];
   return qf_stats_op_read_intermediates(qf_first_result(node)->stats, ranges) ? NULL : not_measured;
+}
+
+// Where float is no way round a fault of an int16 kernel, the int8 one may be.
+static unsigned strict_width(const QfScalePlan *plan, const QfNode *node, unsigned bits) {
+  const char *fault = fault_to_avoid(plan, node, bits), *detail = "it is int8, since --strict forbids float";
+  if (fault && (node->row->weights || !qf_takes_width(plan, node, 8))) return bits;
+  if (fault) {
+    bits = 8;
+  } else if (qf_has_kernel(&node->kernel, bits)) {
+    fault = qf_integer_fault(node, bits, QF_DOUBTFUL);
+    detail = "it is used all the same, since --strict forbids float";
+  }
+  if (fault && !plan->only_foresees)
+    qf_pass_decide(plan->run, node->op, qf_result(node->op, 0),
+                   (QfDecision){.kind = QF_NOTE, .reason = fault, .detail = detail, .warns = true});
+  return bits;
 }
 
 static void plan_node(QfScalePlan *plan, const QfNode *node) {
@@ -147,6 +177,7 @@ static void plan_node(QfScalePlan *plan, const QfNode *node) {
   const QfTensor *table = qf_table_of(node);
   // In int8 a table is as exact as other weights are, and in float all of it would be dequantized.
   if (table && !qf_has_kernel(&node->kernel, bits)) bits = 8;
+  if (plan->strict) bits = strict_width(plan, node, bits);
   planned->reason = obstacle(plan, node, bits);
   if (planned->reason) return;
   // Only the kernel that gives floats reads a scale for each row.
@@ -210,6 +241,7 @@ static void make_records(QfScalePlan *plan) {
   QF_EACH (tensor, &plan->graph.tensors) {
     QfGroup *group = qf_tensor_plan(plan, *tensor)->group = qf_group_new(plan, (*tensor)->measured.range);
     group->pinned = (*tensor)->measured.by_hand;
+    if ((*tensor)->measured.outliers) group->headroom = 1;  // Its other values need every bit.
   }
   QF_EACH (node, &plan->graph.nodes) {
     QfUsePlan *uses = qf_node_plan(plan, *node)->uses = QF_NEW(plan->arena, QfUsePlan, (*node)->operand_count);

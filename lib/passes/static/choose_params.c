@@ -3,7 +3,8 @@
 
 typedef struct {
   QfGraphOptions graph;
-  bool per_tensor, strict, keep_islands;
+  bool per_tensor, strict, keep_islands, for_speed;
+  double headroom;
   QfPortOptions ports;
 } Options;
 
@@ -12,7 +13,10 @@ static QfStatus start_plan(QfPassRun *run, QfScalePlan *plan) {
   *plan = (QfScalePlan){.run = run,
                         .arena = &run->arena,
                         .strict = options->strict,
-                        .keeps_islands = options->strict || options->keep_islands};
+                        .keeps_islands = options->strict || options->keep_islands,
+                        .for_speed = options->for_speed && !options->strict,
+                        .headroom = options->headroom};
+  if (!(plan->headroom >= 1 && plan->headroom <= 256)) return qf_usage_error("the headroom must be from 1 to 256");
   QF_TRY(qf_port_rules_parse(&run->arena, &options->ports, &plan->port_rules));
   QF_TRY(qf_graph_read(run, &options->graph, &plan->graph));
   QF_EACH (node, &plan->graph.nodes) (*node)->choice.per_tensor |= options->per_tensor;
@@ -39,13 +43,15 @@ static QfStatus run(QfPassRun *run) {
   QF_TRY(qf_plan_kernels(&plan));
   qf_plan_hazards(&plan);
   qf_plan_indices(&plan);
-  qf_plan_borders(&plan);
   QF_TRY(qf_plan_ports(&plan));
+  qf_plan_fragile(&plan);
+  qf_plan_borders(&plan);
   qf_plan_recurrences(&plan);
   qf_plan_widths(&plan);
   QF_EACH (node, &plan.graph.nodes) report_node(&plan, *node);
   if (run->failed) return QF_OK;
   QF_TRY(qf_plan_low_bits(&plan));
+  qf_warn_fragile(&plan);
   QF_TRY(qf_plan_scales(&plan));
   return qf_apply_scale_plan(&plan);
 }
@@ -55,6 +61,8 @@ static const QfOption options[] = {
     QF_BOOL_OPTION(Options, per_tensor, "per-tensor", false, "One scale for each weight"),
     QF_BOOL_OPTION(Options, strict, "strict", false, "Fail if an op would stay float"),
     QF_BOOL_OPTION(Options, keep_islands, "keep-islands", false, "Make ops integer even between float ones"),
+    QF_BOOL_OPTION(Options, for_speed, "for-speed", false, "Leave an op float if the target's int8 kernel is slower"),
+    QF_FLOAT_OPTION(Options, headroom, "headroom", "1", "How many times its measured range an int16 activation covers"),
     QF_OPTION_GROUP_OF(Options, ports, qf_port_options),
     {0},
 };

@@ -138,3 +138,31 @@ QfTensor *qf_first_result(const QfNode *node) {
   QF_EACH_RESULT (result, node) return result;
   return NULL;
 }
+
+bool qf_linear_step_of(const QfNode *node, QfLinearStep *out_step) {
+  if (node->operand_count != 2 || node->result_count != 1 || !node->results[0]) return false;
+  if (!node->operands[0] || !node->operands[1] || node->row->weights) return false;
+  size_t at = node->operands[0]->origin == QF_CONSTANT;
+  if (node->operands[at]->origin == QF_CONSTANT || node->operands[!at]->origin != QF_CONSTANT) return false;
+  QfInterval constant = qf_tensor_range(node->operands[!at]);
+  *out_step = (QfLinearStep){node->operands[at], {1, 1}, {0, 0}};
+  switch (node->row->arithmetic) {
+    case QF_PLUS:
+      out_step->offset = constant;
+      break;
+    case QF_MINUS:
+      out_step->offset = qf_interval_times(constant, at ? 1 : -1);
+      if (at) out_step->factor = (QfInterval){-1, -1};
+      break;
+    case QF_TIMES:
+      out_step->factor = constant;
+      break;
+    case QF_OVER:
+      if (at || (constant.min <= 0 && constant.max >= 0)) return false;
+      out_step->factor = (QfInterval){1 / constant.max, 1 / constant.min};
+      break;
+    default:
+      return false;
+  }
+  return isfinite(qf_interval_magnitude(constant));
+}

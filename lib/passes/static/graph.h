@@ -72,4 +72,19 @@ static inline unsigned qf_wanted_bits(const QfNode *node) {
 // The op's first float32 result, or NULL.
 QfTensor *qf_first_result(const QfNode *node);
 
+// An op that adds, subtracts, multiplies by or divides by a constant: its result is `operand * factor + offset`, before
+// any fused activation. Each interval holds the values that the constant's elements give.
+typedef struct {
+  QfTensor *operand;
+  QfInterval factor, offset;
+} QfLinearStep;
+
+// False for any other op, and for a constant that is not finite.
+bool qf_linear_step_of(const QfNode *node, QfLinearStep *out_step);
+
+// logarithms.c
+// By node: the ops whose rounding a logarithm would magnify. `is_logged` holds the operands of the logarithms in
+// question, by tensor, and gets the tensors that those ops read.
+bool *qf_nodes_before_logarithms(QfArena *arena, const QfGraph *graph, bool *is_logged);
+
 #endif

@@ -3,7 +3,7 @@
 
 QfGroup *qf_group_new(QfScalePlan *plan, QfInterval range) {
   QfGroup *group = QF_NEW(plan->arena, QfGroup, 1);
-  *group = (QfGroup){.range = range, .max_step = INFINITY};
+  *group = (QfGroup){.range = range, .max_step = INFINITY, .headroom = plan->headroom};
   return group;
 }
 
@@ -29,6 +29,7 @@ QfGroup *qf_group_join(QfGroup *a, QfGroup *b) {
   a->symmetric |= b->symmetric;
   a->readers += b->readers;
   a->max_step = fmin(a->max_step, b->max_step);
+  a->headroom = fmin(a->headroom, b->headroom);
   a->is_port |= b->is_port;
   a->must_be_float |= b->must_be_float;
   return a;
@@ -58,6 +59,6 @@ QfAffine qf_group_affine(QfGroup *group, unsigned bits) {
   group = qf_group_root(group);
   if (group->fixed.bits == bits) return group->fixed;
   double min_scale = group->min_scale[bits > 8];
-  return group->symmetric ? qf_affine_symmetric(group->range, bits, min_scale)
-                          : qf_affine_covering(group->range, bits, min_scale);
+  QfInterval range = bits > 8 && !group->pinned ? qf_interval_times(group->range, group->headroom) : group->range;
+  return group->symmetric ? qf_affine_symmetric(range, bits, min_scale) : qf_affine_covering(range, bits, min_scale);
 }

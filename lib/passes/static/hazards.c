@@ -114,9 +114,10 @@ static bool resolves_under_root(const QfScalePlan *plan, const QfTensor *tensor,
 }
 
 const char qf_near_pole[] = "a variance or divisor would round to zero";
+const char qf_before_logarithm[] = "a logarithm would magnify the rounding of small values";
 
 // Goes up from each pole through the magnitudes that it is computed from.
-static void keep_tiny_values(QfScalePlan *plan, Precision *precisions) {
+static void keep_tiny_values(QfScalePlan *plan, Precision *precisions, bool *is_logged) {
   for (size_t i = plan->graph.nodes.count; i-- > 0;) {
     const QfNode *node = plan->graph.nodes.items[i];
     bool makes_tiny = false;
@@ -130,8 +131,9 @@ static void keep_tiny_values(QfScalePlan *plan, Precision *precisions) {
       unsigned bits = qf_wanted_bits(node) || !producer ? qf_wanted_bits(node) : qf_wanted_bits(producer);
       if (!bits || (resolves(plan, operand, precision, bits) && resolves_under_root(plan, operand, precisions, bits)))
         continue;
-      qf_keep_float(plan, node, qf_near_pole);
+      qf_keep_float(plan, node, node->row->traits & QF_LOGARITHM ? qf_before_logarithm : qf_near_pole);
       precision->tiny = true;
+      if (node->row->traits & QF_LOGARITHM) is_logged[operand->id] = true;
       QF_EACH_RESULT (result, node) precisions[result->id].wide = node->row->traits & QF_RECIPROCAL;
     }
   }
@@ -152,14 +154,37 @@ static void keep_wide_values(QfScalePlan *plan, Precision *precisions) {
   }
 }
 
-// Comparisons resolve 1/256 of a unit, which is too little for a tensor that is much smaller than one.
+static QfInterval compared_range(const QfNode *node) {
+  QfInterval range = {0, 0};
+  QF_EACH_OPERAND (operand, node) range = qf_interval_hull(range, qf_tensor_range(operand));
+  return range;
+}
+
+double qf_compared_step(const QfNode *node, unsigned bits) {
+  return node->kernel.traits & QF_COARSE ? qf_affine_step(compared_range(node), bits) : 0;
+}
+
+double qf_max_compared_step(const QfScalePlan *plan, const QfNode *node, unsigned bits) {
+  if (!(node->kernel.traits & QF_COARSE)) return INFINITY;
+  return qf_scale_limits(node->kernel.target)->max_compared / QF_LIMIT_MARGIN / (bits > 8 ? plan->headroom : 1);
+}
+
+// Comparisons resolve 1/256 of a unit, which is too little for a tensor that is much smaller than one. They go wrong
+// for one that is much larger, too.
 static void avoid_coarse_kernels(QfScalePlan *plan) {
   QF_EACH (item, &plan->graph.nodes) {
-    if (!((*item)->kernel.traits & QF_COARSE) || !qf_node_plan(plan, *item)->bits) continue;
-    QfInterval range = {0, 0};
-    QF_EACH_OPERAND (operand, *item) range = qf_interval_hull(range, qf_tensor_range(operand));
-    if (range.max > range.min && range.max - range.min < 0.25)
-      qf_keep_float(plan, *item, "its integer kernel cannot tell such small values apart");
+    const QfNode *node = *item;
+    unsigned bits = qf_node_plan(plan, node)->bits;
+    if (!(node->kernel.traits & QF_COARSE) || !bits) continue;
+    QfInterval range = compared_range(node);
+    if (range.max > range.min && range.max - range.min < 0.25) {
+      qf_keep_float(plan, node, "its integer kernel cannot tell such small values apart");
+    } else if (qf_compared_step(node, bits) > qf_max_compared_step(plan, node, bits)) {
+      if (plan->strict && qf_takes_width(plan, node, 16))
+        qf_node_plan(plan, node)->bits = 16;
+      else
+        qf_keep_float(plan, node, "its integer kernel compares such wide values wrongly");
+    }
   }
 }
 
@@ -192,13 +217,33 @@ static void avoid_outliers(QfScalePlan *plan) {
   }
 }
 
+// Under --strict the logarithm itself has been refused.
+static void keep_spectra(QfScalePlan *plan, bool *is_logged) {
+  const bool *is_before = qf_nodes_before_logarithms(plan->arena, &plan->graph, is_logged);
+  QF_EACH (node, &plan->graph.nodes) {
+    if (is_before[(*node)->id] && !plan->strict) qf_keep_float(plan, *node, qf_before_logarithm);
+  }
+}
+
+// It comes last, so that an op whose values need float is reported for that.
+static void avoid_slow_kernels(QfScalePlan *plan) {
+  QF_EACH (node, &plan->graph.nodes) {
+    unsigned bits = qf_node_plan(plan, *node)->bits;
+    const char *fault = bits ? qf_integer_fault(*node, bits, QF_SLOW) : NULL;
+    if (fault) qf_keep_float(plan, *node, fault);
+  }
+}
+
 void qf_plan_hazards(QfScalePlan *plan) {
   avoid_extremes(plan);
   avoid_coarse_kernels(plan);
   avoid_clipped_results(plan);
-  avoid_outliers(plan);
   Precision *precisions = QF_NEW(plan->arena, Precision, plan->graph.tensors.count);
   find_summed_spreads(plan, precisions);
-  keep_tiny_values(plan, precisions);
+  bool *is_logged = QF_NEW(plan->arena, bool, plan->graph.tensors.count);
+  keep_tiny_values(plan, precisions, is_logged);
   keep_wide_values(plan, precisions);
+  keep_spectra(plan, is_logged);
+  avoid_outliers(plan);
+  if (plan->for_speed) avoid_slow_kernels(plan);
 }

@@ -1,18 +1,73 @@
 // qf-narrow-ranges: cuts from each range the part that no reader of the tensor can tell apart.
+#include <string.h>
+
 #include "passes/static/graph.h"
 #include "passes/static/passes.h"
 
-// The values of its operands that make a difference to the op.
-static QfInterval demand_of(const QfNode *node) {
-  double flat = node->row->flat_beyond * (qf_wanted_bits(node) == 8 ? 1 : 2);
-  if (flat > 0) return (QfInterval){-flat, flat};
-  if (!(node->row->traits & QF_COPIES)) return QF_WHOLE_LINE;
-  QfInterval demand = QF_NO_INTERVAL;
+// The most ops between a value and the gate that it is multiplied by, as in x * (relu6(x + 3) / 6).
+enum { MAX_GATE_OPS = 4 };
+
+// int16 tells values apart further out on a curve's tails.
+static double tail(const QfNode *node, double in_int8) { return in_int8 * (qf_wanted_bits(node) == 8 ? 1 : 2); }
+
+// A linear step that treats all elements alike, and keeps their order.
+static bool is_rising_step(const QfNode *node, QfLinearStep *out_step) {
+  return qf_linear_step_of(node, out_step) && out_step->factor.min > 0 &&
+         out_step->factor.min == out_step->factor.max && out_step->offset.min == out_step->offset.max;
+}
+
+static double undo(const QfLinearStep *step, double result) { return (result - step->offset.min) / step->factor.min; }
+
+static const char *activation_of(const QfNode *node) {
+  return qf_as_string(qf_attr(node->op, "fused_activation_function"), "NONE");
+}
+
+// The value of `x` below which `gate` is 0; or -infinity.
+static double closing_point(const QfTensor *gate, const QfTensor *x) {
+  double point = NAN;  // Until the op that closes the gate is found.
+  for (int i = 0; i < MAX_GATE_OPS && gate && gate != x && gate->producer; i++) {
+    const QfNode *node = gate->producer;
+    const char *activation = activation_of(node);
+    QfLinearStep step;
+    if (isnan(point) && node->row->traits & QF_GATES && node->operand_count == 1) {
+      point = tail(node, node->row->closed_below);
+      gate = node->operands[0];
+      continue;
+    }
+    if (isnan(point) && (!strcmp(activation, "RELU") || !strcmp(activation, "RELU6")))
+      point = 0;
+    else if (strcmp(activation, "NONE") != 0)
+      break;
+    if (!is_rising_step(node, &step) || (isnan(point) && step.offset.min != 0)) break;
+    point = undo(&step, point);
+    gate = step.operand;
+  }
+  return gate == x && !isnan(point) ? point : -INFINITY;
+}
+
+static QfInterval range_of_results(const QfNode *node) {
+  QfInterval range = QF_NO_INTERVAL;
   QF_EACH_RESULT (result, node) {
     if (!result->stats.ptr || result->measured.masked || result->measured.by_hand) return QF_WHOLE_LINE;
-    demand = qf_interval_hull(demand, result->measured.range);
+    range = qf_interval_hull(range, result->measured.range);
   }
-  return demand;
+  return range;
+}
+
+// The values of an operand that make a difference to the op. `demands` has those of its results.
+static QfInterval demand_of(const QfNode *node, size_t at, const QfInterval *demands) {
+  const QfOpRow *row = node->row;
+  QfLinearStep step;
+  if (row->flat_beyond > 0) return (QfInterval){-tail(node, row->flat_beyond), tail(node, row->flat_beyond)};
+  if (row->traits & QF_COPIES) return range_of_results(node);
+  if (row->traits & QF_GATES) return (QfInterval){tail(node, row->closed_below), INFINITY};
+  if (is_rising_step(node, &step)) {
+    bool clamps = !strncmp(activation_of(node), "RELU", strlen("RELU"));
+    QfInterval wanted = clamps ? range_of_results(node) : demands[node->results[0]->id];
+    return (QfInterval){undo(&step, wanted.min), undo(&step, wanted.max)};
+  }
+  if (row->arithmetic != QF_TIMES || node->operand_count != 2) return QF_WHOLE_LINE;
+  return (QfInterval){closing_point(node->operands[!at], node->operands[at]), INFINITY};
 }
 
 static void narrow(const QfScaleLimits *limits, QfTensor *tensor, QfInterval demand) {
@@ -34,8 +89,10 @@ static QfStatus run(QfPassRun *run) {
     // A recurrent op reads its own result at the next step.
     if (!node->row->state)
       QF_EACH_RESULT (result, node) narrow(limits, result, demands[result->id]);
-    QfInterval demand = demand_of(node);
-    QF_EACH_OPERAND (operand, node) demands[operand->id] = qf_interval_hull(demands[operand->id], demand);
+    QF_EACH_OPERAND (operand, node) {
+      if (operand->origin == QF_CONSTANT) continue;
+      demands[operand->id] = qf_interval_hull(demands[operand->id], demand_of(node, operand_at, demands));
+    }
   }
   QF_EACH (tensor, &graph.tensors) {
     if ((*tensor)->origin == QF_ARGUMENT) narrow(limits, *tensor, demands[(*tensor)->id]);
@@ -47,8 +104,8 @@ const QfPass qf_narrow_ranges = {
     .name = "qf-narrow-ranges",
     .summary = "Cut from each range the part that no reader can tell apart",
     .description =
-        "A tensor that only a logistic, a tanh, a ReLU, a max pool or a slice reads spends no integers on values that "
-        "those flatten or drop.",
+        "A tensor that only a logistic, a tanh, a ReLU, a swish, a GELU, a max pool or a slice reads spends no "
+        "integers on values that those flatten or drop.",
     .options = qf_graph_options,
     .options_size = sizeof(QfGraphOptions),
     .run = run,

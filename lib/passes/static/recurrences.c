@@ -35,7 +35,7 @@ static void widen(QfScalePlan *plan, const QfNode *end, const size_t *stamps, si
     bool is_part = false;
     QF_EACH_RESULT (result, node) is_part |= stamps[result->id] == stamp;
     QF_EACH_OPERAND (operand, node) is_part |= stamps[operand->id] == stamp && node->row->flat_beyond > 0;
-    if (is_part && qf_is_weightless_integer(plan, node) && qf_has_kernel(&node->kernel, 16))
+    if (is_part && qf_is_weightless_integer(plan, node) && qf_takes_width(plan, node, 16))
       qf_node_plan(plan, node)->bits = 16;
   }
 }

@@ -6,6 +6,9 @@
 #include "passes/static/graph.h"
 #include "passes/static/passes.h"
 
+// Keeps a scale clear of its limit, whatever the rounding.
+#define QF_LIMIT_MARGIN 1.05
+
 // Tensors that share a scale and a zero point. Only the root of a set of joined groups is current.
 typedef struct QfGroup {
   struct QfGroup *parent;
@@ -17,6 +20,7 @@ typedef struct QfGroup {
   double min_scale[2];  // For 8 and 16 bits.
   size_t readers;       // Ops that compute with it count twice, and those that pass it to another group once.
   double max_step;      // How coarse it may become to spare a requantize.
+  double headroom;      // With 16 bits, it covers this many times its range.
   // A port is where values cross into or out of a function or a resource variable. All its sides have one type.
   bool is_port;
   bool must_be_float;
@@ -77,6 +81,9 @@ typedef struct {
   QfPassRun *run;
   QfArena *arena;
   bool strict, keeps_islands;
+  bool for_speed;      // Slow kernels are left out.
+  bool only_foresees;  // Nothing is reported.
+  double headroom;     // Of int16 activations; at least 1.
   QfPortRules port_rules;
   QF_VEC(QfModelPort) ports;
   QfGraph graph;
@@ -112,10 +119,12 @@ QfStatus qf_plan_kernels(QfScalePlan *plan);
 void qf_plan_hazards(QfScalePlan *plan);
 // indices.c: and from the ops that an input goes through before it is cast to integers.
 void qf_plan_indices(QfScalePlan *plan);
-// borders.c: and from the ops around those, where that saves conversions.
-void qf_plan_borders(QfScalePlan *plan);
 // ports.c: ties the sides of loops, branches, calls and variables, and gives them and the model's own ports a width.
 QfStatus qf_plan_ports(QfScalePlan *plan);
+// fragile.c: spares the tensors that one scale cannot hold.
+void qf_plan_fragile(QfScalePlan *plan);
+// borders.c: leaves the ops around float ones float too, where that saves conversions.
+void qf_plan_borders(QfScalePlan *plan);
 // recurrences.c: widens the state that a loop accumulates.
 void qf_plan_recurrences(QfScalePlan *plan);
 // widths.c: lets ops that only move values follow their neighbours, so that few conversions are needed.
@@ -129,14 +138,29 @@ QfStatus qf_apply_scale_plan(QfScalePlan *plan);
 
 // choose_kernels.c
 void qf_keep_float(QfScalePlan *plan, const QfNode *node, const char *reason);
+// The target's reason against the op's kernel of this width, or NULL.
+const char *qf_integer_fault(const QfNode *node, unsigned bits, QfFaultKind kind);
+// Whether an integer op may change to this width.
+bool qf_takes_width(const QfScalePlan *plan, const QfNode *node, unsigned bits);
 // The constant that the op looks rows up in, or NULL.
 QfTensor *qf_table_of(const QfNode *node);
 static inline bool qf_is_weightless_integer(const QfScalePlan *plan, const QfNode *node) {
   return qf_node_plan(plan, node)->bits && !node->row->weights && !qf_table_of(node);
 }
 
+// hazards.c: the step that covers a comparison's operands, and the largest that its kernel takes. For other ops, 0 and
+// infinity.
+double qf_compared_step(const QfNode *node, unsigned bits);
+double qf_max_compared_step(const QfScalePlan *plan, const QfNode *node, unsigned bits);
+
+// fragile.c
+// Among the op's operands and results.
+QfFragile qf_most_fragile(const QfNode *node);
+// Once the widths are settled.
+void qf_warn_fragile(const QfScalePlan *plan);
+
 // Reasons for `qf_keep_float`, from widths.c and hazards.c.
-extern const char qf_among_floats[], qf_near_pole[];
+extern const char qf_among_floats[], qf_near_pole[], qf_before_logarithm[];
 
 // model_ports.c. `qf_plan_ports` calls the first, and `qf_plan_scales` the second.
 QfStatus qf_plan_model_ports(QfScalePlan *plan);

@@ -4,8 +4,6 @@
 
 // To spare a requantize, a tensor that ops compute with gives up at most one bit.
 #define MAX_WIDENING 2.0
-// Keeps a scale clear of its limit, whatever the rounding.
-#define LIMIT_MARGIN 1.05
 // A raised scale can raise those before it only through a shared group, so a few rounds settle all.
 enum { MAX_ROUNDS = 16, COMPUTES = 2 };
 
@@ -49,6 +47,7 @@ static void group_same_scale(QfScalePlan *plan, const QfNode *node) {
   QfNodePlan *planned = qf_node_plan(plan, node);
   QfGroup *shared = qf_group_new(plan, QF_NO_INTERVAL);
   shared->bits = planned->bits;
+  shared->max_step = qf_max_compared_step(plan, node, planned->bits);
   shared->symmetric = node->kernel.traits & QF_NO_ZERO_POINT;
   QF_EACH_RESULT (result, node) shared = qf_group_join(qf_group_of(plan, result), shared);
   size_t operands = 0;
@@ -74,8 +73,10 @@ static void group_same_scale(QfScalePlan *plan, const QfNode *node) {
 static QfGroup *group_for_reading(QfScalePlan *plan, QfTensor *tensor, bool symmetric) {
   QfGroup *group = qf_group_of(plan, tensor);
   group->readers += COMPUTES;
-  if (tensor->origin == QF_CONSTANT || (symmetric && group->pinned))
+  if (tensor->origin == QF_CONSTANT || (symmetric && group->pinned)) {
     group = qf_group_new(plan, qf_tensor_range(tensor));
+    group->headroom = 1;
+  }
   group->symmetric |= symmetric;
   return group;
 }
@@ -89,6 +90,8 @@ static void group_operand(QfScalePlan *plan, const QfNode *node, size_t at) {
   if (role == QF_ROLE_OUTPUT_STATE) tensor = qf_first_result(node);
   bool is_factor = tensor->origin == QF_CONSTANT && qf_operands_have(node->row->weights, (intptr_t)at);
   use->group = group_for_reading(plan, tensor, role == QF_ROLE_WEIGHTS || is_factor);
+  // A table over the whole range serves the values near a pole worst.
+  if (qf_operands_have(node->row->poles, (intptr_t)at)) use->group->headroom = 1;
   use->bits = role == QF_ROLE_WEIGHTS                                    ? 8
               : role == QF_ROLE_CELL_STATE || role == QF_ROLE_WIDE_STATE ? 16
                                                                          : planned->bits;
@@ -173,11 +176,11 @@ static bool respect_limits(QfScalePlan *plan, const QfNode *node) {
   QfGroup *group = qf_group_of(plan, result);
   if (node->row->arithmetic == QF_OVER) {
     double least = limits->least_dividend(planned->bits, second, qf_group_affine(group, planned->bits).scale);
-    coarsen_use(plan, uses[0], least * LIMIT_MARGIN);
+    coarsen_use(plan, uses[0], least * QF_LIMIT_MARGIN);
     return false;
   }
   return raise_scale(group, planned->bits,
-                     limits->result(node->row->arithmetic, planned->bits, first, second).scale * LIMIT_MARGIN);
+                     limits->result(node->row->arithmetic, planned->bits, first, second).scale * QF_LIMIT_MARGIN);
 }
 
 QfStatus qf_plan_scales(QfScalePlan *plan) {

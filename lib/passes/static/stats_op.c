@@ -2,6 +2,7 @@
 #include "passes/static/stats_op.h"
 
 #include <float.h>
+#include <string.h>
 
 #include "ir/builder.h"
 #include "ir/types.h"
@@ -11,7 +12,10 @@
 #define UNMASKED "qf.unmasked"
 #define BY_HAND "qf.by_hand"
 #define OUTLIERS "qf.outliers"
+#define FRAGILE "qf.fragile"
 #define INTERMEDIATES "qf.intermediates"
+
+static const char *const causes[] = {[QF_UNEVEN] = "uneven", [QF_UNSCALED] = "unscaled", [QF_FAINT] = "faint"};
 
 bool qf_is_stats_op(MlirOperation op) { return qf_op_is(op, STATS_OP); }
 
@@ -46,6 +50,20 @@ static bool read_ranges(MlirOperation op, const char *name, QfInterval *out_rang
   return true;
 }
 
+static MlirAttribute fragile_attr(MlirContext context, QfFragile fragile) {
+  if (!fragile.bits) return (MlirAttribute){0};
+  MlirAttribute attribute = qf_with_entry(context, (MlirAttribute){0}, "bits", qf_int_attr(context, 64, fragile.bits));
+  return qf_with_entry(context, attribute, "cause", qf_string_attr(context, causes[fragile.cause]));
+}
+
+static QfFragile read_fragile(MlirAttribute attribute) {
+  int64_t bits = qf_as_int(qf_entry(attribute, "bits"), 0);
+  QfFragile fragile = {.bits = bits == 8 || bits == 16 ? (unsigned)bits : 0};
+  for (size_t i = 0; i < QF_COUNT(causes); i++)
+    if (!strcmp(qf_as_string(qf_entry(attribute, "cause"), ""), causes[i])) fragile.cause = (QfFragility)i;
+  return fragile;
+}
+
 MlirOperation qf_stats_op_insert(MlirValue value, QfMeasured measured) {
   QfBuilder builder = qf_builder_after_value(value);
   MlirOperation op = qf_build(
@@ -63,6 +81,7 @@ void qf_stats_op_write(MlirOperation op, QfMeasured measured) {
   if (measured.by_hand) qf_mark(op, BY_HAND);
   qf_set_attr(op, OUTLIERS, (MlirAttribute){0});
   if (measured.outliers) qf_mark(op, OUTLIERS);
+  qf_set_attr(op, FRAGILE, fragile_attr(mlirOperationGetContext(op), measured.fragile));
 }
 
 bool qf_stats_op_read(MlirOperation op, QfMeasured *out_measured) {
@@ -70,8 +89,10 @@ bool qf_stats_op_read(MlirOperation op, QfMeasured *out_measured) {
   if (mlirOperationGetNumResults(op) != 1 || !qf_is_f32(operand) || qf_is_stats_op(qf_producer(operand)) ||
       !mlirTypeEqual(mlirValueGetType(operand), mlirValueGetType(qf_result(op, 0))))
     return false;
-  *out_measured = (QfMeasured){
-      .masked = qf_has_attr(op, UNMASKED), .by_hand = qf_has_attr(op, BY_HAND), .outliers = qf_has_attr(op, OUTLIERS)};
+  *out_measured = (QfMeasured){.masked = qf_has_attr(op, UNMASKED),
+                               .by_hand = qf_has_attr(op, BY_HAND),
+                               .outliers = qf_has_attr(op, OUTLIERS),
+                               .fragile = read_fragile(qf_attr(op, FRAGILE))};
   return read_ranges(op, RANGE, &out_measured->range, 1) &&
          (!out_measured->masked || read_ranges(op, UNMASKED, &out_measured->unmasked, 1));
 }

@@ -5,12 +5,25 @@
 #include "ir/ops.h"
 #include "ops/integer.h"
 
+// Why one scale cannot hold a tensor.
+typedef enum {
+  QF_UNEVEN,    // Parts of it are far smaller than others, and matter as much.
+  QF_UNSCALED,  // So, and the weights that read it make up for their sizes: one scale cannot hold those either.
+  QF_FAINT,     // It is a softmax whose probabilities are mostly below a step.
+} QfFragility;
+
+typedef struct {
+  unsigned bits;  // The widest integers that are too coarse; 0 if none are.
+  QfFragility cause;
+} QfFragile;
+
 typedef struct {
   QfInterval range;     // `layerStats`: of the finite values.
   bool masked;          // Some values are -inf, or far below all others. Then `qf.unmasked` is present,
   QfInterval unmasked;  // and is the range of those others.
   bool by_hand;         // `qf.by_hand`: the user set the range, and no pass changes it.
   bool outliers;        // `qf.outliers`: a few values dwarf the rest.
+  QfFragile fragile;    // `qf.fragile = {bits = 8, cause = "uneven"}`
 } QfMeasured;
 
 bool qf_is_stats_op(MlirOperation op);

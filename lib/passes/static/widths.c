@@ -45,7 +45,7 @@ static unsigned taken_bits(const QfScalePlan *plan, const QfNode *node, size_t a
 }
 
 static void set_width(QfScalePlan *plan, const QfNode *node, unsigned bits) {
-  if (qf_has_kernel(&node->kernel, bits)) qf_node_plan(plan, node)->bits = bits;
+  if (qf_takes_width(plan, node, bits)) qf_node_plan(plan, node)->bits = bits;
 }
 
 // For each op, what comes before it, looking through ops that only move values.
@@ -89,20 +89,25 @@ static void follow_neighbours(QfScalePlan *plan) {
   }
 }
 
+// A lookup in computed values has no weights.
+static bool is_anchor(const QfNode *node) {
+  return node->row->link || qf_table_of(node) || (node->row->weights && !(node->row->traits & QF_LOOKS_UP));
+}
+
 // Integer ops without weights that have only float ops before and after them would cost accuracy and save nothing.
 static void drop_islands(QfScalePlan *plan) {
   bool *fed = QF_NEW(plan->arena, bool, plan->graph.nodes.count);
   bool *needed = QF_NEW(plan->arena, bool, plan->graph.tensors.count);
   QF_EACH (item, &plan->graph.nodes) {
     const QfNode *node = *item;
-    fed[node->id] = node->row->weights || node->row->link || qf_table_of(node);
+    fed[node->id] = is_anchor(node);
     QF_EACH_OPERAND (operand, node) {
       fed[node->id] |= produced_bits(plan, operand) && (!operand->producer || fed[operand->producer->id]);
     }
   }
   for (size_t i = plan->graph.nodes.count; i-- > 0;) {
     const QfNode *node = plan->graph.nodes.items[i];
-    bool feeds = node->row->weights || node->row->link;
+    bool feeds = is_anchor(node);
     QF_EACH_RESULT (result, node) feeds |= needed[result->id];
     if (!feeds && !fed[i]) qf_keep_float(plan, node, qf_among_floats);
     QF_EACH_OPERAND (operand, node) {

@@ -52,6 +52,10 @@ static void check_activation(const Checking *c, MlirValue value) {
   }
   if (affine.bits == 16 && affine.zero_point) breach(c, value, "int16 kernels need a zero point of 0");
   if (c->kernel.traits & QF_NO_ZERO_POINT && affine.zero_point) breach(c, value, "the kernel ignores the zero point");
+  if (c->kernel.traits & QF_COARSE && affine.scale >= qf_scale_limits(c->kernel.target)->max_compared)
+    qf_breach(c->run, c->op, value, "the kernel compares wrongly at so large a scale",
+              qf_arena_format(&c->run->arena, "%g, and must be below %g", affine.scale,
+                              qf_scale_limits(c->kernel.target)->max_compared));
   bool rescales = c->kernel.traits & QF_COARSE || (c->kernel.traits & QF_UINT8_RESCALES && c->is_unsigned);
   if (c->kernel.traits & QF_SAME_SCALE && !rescales && !agrees(affine, c->input, 1e-6))
     mismatch(c, value, "the kernel takes one scale and zero point for all its values", c->input);

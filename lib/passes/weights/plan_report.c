@@ -4,6 +4,7 @@
 #include "ir/tensors.h"
 #include "ops/layer.h"
 #include "passes/weights/plan.h"
+#include "recipe/pin.h"
 
 // The most ops that are followed from a weight operand back to the stored tensor.
 enum { MAX_STEPS = 4 };
@@ -19,6 +20,7 @@ static const char *reason_for(QfArena *arena, const QfWeightUse *use) {
       [QF_USE_IN_FLOAT_GROUP] = "part of an op that cannot mix float and quantized weights",
   };
   if (use->verdict == QF_USE_QUANTIZED) return use->fallback;
+  if (use->verdict == QF_USE_SKIPPED && qf_pinned_reason(use->op)) return qf_pinned_reason(use->op);
   if (use->verdict != QF_USE_TOO_SMALL) return reasons[use->verdict];
   return qf_arena_format(arena, "under the threshold of %" PRId64 " elements", QF_MAX(use->choice.min_elements, 1));
 }

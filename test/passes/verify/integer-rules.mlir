@@ -67,3 +67,21 @@ func.func @ratios(%a: !a) {
   %3 = "tfl.div"(%a, %a) : (!a, !a) -> !a
   return
 }
+
+!unit16 = !quant.uniform<i16:f32, 1.0>
+!unit8 = !quant.uniform<i8:f32, 1.0>
+func.func @faults(%a: !a, %fine: !fine, %long: tensor<1x65537x!unit16>, %short: tensor<2x65536x!unit16>,
+                  %image: tensor<1x1x300x1x!unit8>) {
+  // expected-error @below {{compares wrongly at so large a scale: 1, and must be below 1}}
+  %0 = "tfl.greater"(%a, %fine) : (!a, !fine) -> tensor<2x2xi1>
+  %last = "tfl.pseudo_const"() {value = dense<-1> : tensor<i32>} : () -> tensor<i32>
+  // expected-error @below {{can overflow its 32 bits}}
+  %1 = "tfl.mean"(%long, %last) : (tensor<1x65537x!unit16>, tensor<i32>) -> tensor<1x!unit16>
+  %2 = "tfl.mean"(%short, %last) : (tensor<2x65536x!unit16>, tensor<i32>) -> tensor<2x!unit16>
+  // expected-error @below {{far rows or columns drift}}
+  %3 = "tfl.resize_bilinear"(%image) : (tensor<1x1x300x1x!unit8>) -> tensor<1x1x900x1x!unit8>
+  %4 = "tfl.resize_bilinear"(%image) : (tensor<1x1x300x1x!unit8>) -> tensor<1x1x1200x1x!unit8>
+  // expected-error @below {{fails unless its activation is RELU}}
+  %5 = "tfl.svdf"(%a) {fused_activation_function = "NONE"} : (!a) -> !a
+  return
+}

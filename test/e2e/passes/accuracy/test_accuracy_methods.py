@@ -44,7 +44,8 @@ def test_a_rare_value_does_not_set_the_range(calibrated, method):
     net = Net([1, 64, 64], draw)
     square = net.op("MUL", [net.input, net.input], "square")
     model = calibrated(net.finish(net.op("TANH", [net.op("ABS", [square], "size")], "y")), count=2000)
-    chosen, plain = (model.quantize("--range-method", name, "--range", "x=-1:1") for name in (method, "min-max"))
+    flags = "--strict", "--range", "x=-1:1"
+    chosen, plain = (model.quantize("--range-method", name, *flags) for name in (method, "min-max"))
     assert model.sqnr(chosen) > model.sqnr(plain) + 3
 
 
@@ -81,7 +82,7 @@ def pooled():
 
 def test_a_global_pool_gets_a_scale_of_its_own(calibrated):
     model = calibrated(pooled(), count=1000)
-    assert model.gain("pool-to-mean") > 5
+    assert model.gain("pool-to-mean", "--strict") > 5
     assert "MEAN" in builder.op_names(builder.read(model.quantize(scheme="int16x8")))
 
 
@@ -128,7 +129,7 @@ def test_smoothing_keeps_the_function_and_wins(calibrated, quantfold_opt, source
     assert "hidden/scaled" in names(rewritten)
     assert builder.op_names(builder.read(rewritten)) == builder.op_names(builder.read(model.model))
     assert model.sqnr(rewritten) > 110
-    assert model.gain("smooth") > 10
+    assert model.gain("smooth", "--strict") > 10
 
 
 @pytest.mark.parametrize("form", ["offset", "centred", "root"])

@@ -51,11 +51,11 @@ class Quantized:
             for op in graph.operators
         ]
 
-    def sqnrs(self, kernels="xnnpack", samples=None):
-        """Of each output, in dB."""
+    def sqnrs(self, kernels="xnnpack", samples=None, part=slice(None)):
+        """Of each output, or of a part of its last axis, in dB."""
         samples = samples or self.samples
         pairs = zip(_outputs(self.original, samples, "optimized"), _outputs(self.path, samples, kernels), strict=True)
-        return [litert.sqnr(expected, actual) for expected, actual in pairs]
+        return [litert.sqnr(expected[..., part], actual[..., part]) for expected, actual in pairs]
 
     def worst_sqnr(self, samples=None):
         """Of all outputs and kernel sets."""
