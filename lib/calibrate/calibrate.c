@@ -131,6 +131,21 @@ static void warn_of_faults(const Calibrator *calibrator, const QfRunner *runner)
   qf_text_free(&others);
 }
 
+// A few bad values are left out. But where no sample gives a tensor a finite value, it has no range at all.
+static QfStatus check_finite(const Calibrator *calibrator, const QfRunner *runner, const QfStats *stats) {
+  bool has_bad_input = false;
+  for (size_t i = 0; i < calibrator->targets.count; i++) {
+    const Target *target = &calibrator->targets.items[i];
+    const QfAccumulator *values = qf_stats_find(stats, target->key);
+    if (!values || !fault_count(values, &(Target){0})) continue;
+    has_bad_input |= target->is_input;
+    if (has_bad_input && !qf_accumulator_counts(values).finite)
+      return qf_error("%s: every sample has NaN or infinite values, so the tensor '%s' has no finite one",
+                      qf_runner_data(runner), qf_tensor_name(calibrator->probes.items[i].value));
+  }
+  return QF_OK;
+}
+
 static QfStatus measure(Calibrator *calibrator, QfRunner *runner, const QfCalibration *calibration) {
   QfProgram *program;
   QfProgramSource source = {calibration->name,        calibration->module,      calibration->file,
@@ -149,9 +164,13 @@ static QfStatus measure(Calibrator *calibrator, QfRunner *runner, const QfCalibr
                                                });
   qf_program_destroy(program);
   QF_TRY(status);
-  for (size_t i = 1; i < qf_runner_lanes(runner); i++)
-    QF_TRY(qf_stats_merge(calibrator->lanes[0].stats, calibrator->lanes[i].stats));
-  qf_stats_set_coverage(calibrator->lanes[0].stats, qf_coverage_of_shard(calibrator->samples, calibrator->shard));
+  QfStats *stats = calibrator->lanes[0].stats;
+  for (size_t i = 1; i < qf_runner_lanes(runner); i++) QF_TRY(qf_stats_merge(stats, calibrator->lanes[i].stats));
+  qf_stats_set_coverage(stats, qf_coverage_of_shard(calibrator->samples, calibrator->shard));
+  QfSampleAccount account;
+  QF_TRY(qf_runner_account(runner, &account));
+  QF_EACH (flag, &account.flags) qf_stats_add_flag(stats, *flag);
+  if (shards == 1) QF_TRY(check_finite(calibrator, runner, stats));
   warn_of_faults(calibrator, runner);
   return QF_OK;
 }

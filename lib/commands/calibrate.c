@@ -24,7 +24,8 @@ static const QfOption options[] = {
     {0},
 };
 
-static QfStatus measure(QfCommandRun *run, QfModelFile *model, QfShard shard, QfStats **out_stats) {
+static QfStatus measure(QfCommandRun *run, QfModelFile *model, QfShard shard, QfRunner **out_runner,
+                        QfStats **out_stats) {
   const Options *given = run->options;
   QF_TRY(qf_model_file_import(model));
   QfThreads *threads = qf_threads_create((size_t)given->threads);
@@ -32,12 +33,9 @@ static QfStatus measure(QfCommandRun *run, QfModelFile *model, QfShard shard, Qf
                          model->module,  model->tokenizer, qf_threads_count(threads),
                          run->console};
   qf_threads_destroy(threads);
-  QfRunner *runner;
-  QF_TRY(qf_runner_open(&setup, &runner));
+  QF_TRY(qf_runner_open(&setup, out_runner));
   QfCalibration calibration = {given->model, model->module, &model->file, qf_model_file_fingerprint(model), shard};
-  QfStatus status = qf_calibrate(runner, &calibration, out_stats);
-  qf_runner_close(runner);
-  return status;
+  return qf_calibrate(*out_runner, &calibration, out_stats);
 }
 
 static QfStatus run_calibrate(QfCommandRun *run) {
@@ -47,12 +45,19 @@ static QfStatus run_calibrate(QfCommandRun *run) {
   QfModelFile model = {0};
   QfOutput *output = NULL;
   QfStats *stats = NULL;
+  QfRunner *runner = NULL;
+  QfSampleAccount account;
   QfStatus status = qf_model_file_open(given->model, &model);
   if (!status) status = qf_output_open(given->output, &output);
-  if (!status) status = measure(run, &model, shard, &stats);
+  if (!status) status = measure(run, &model, shard, &runner, &stats);
+  if (!status) status = qf_runner_account(runner, &account);
   if (!status) status = qf_stats_write(stats, output);
   if (!status) status = qf_output_commit(output);
-  if (!status) qf_summarize_stats(run, stats, given->output);
+  if (!status) {
+    account.count = qf_stats_coverage(stats)->samples;  // A shard uses only some.
+    qf_summarize_stats(run, stats, given->output, &account);
+  }
+  qf_runner_close(runner);
   qf_stats_destroy(stats);
   qf_output_close(output);
   qf_model_file_close(&model);

@@ -5,6 +5,7 @@
 #include "commands/command.h"
 #include "commands/compare_report.h"
 #include "commands/model_file.h"
+#include "commands/sample_summary.h"
 #include "tflite/tflite.h"
 
 typedef struct {
@@ -86,8 +87,6 @@ static QfStatus compare(QfCommandRun *run, Work *work) {
     return qf_usage_error("--html: needs a file, since the summary goes to standard output");
   }
   QF_TRY(open_models(given, work));
-  QfLabels labels;
-  if (given->labels) QF_TRY(qf_labels_read(&run->arena, given->labels, &labels));
   if (given->html) QF_TRY(qf_output_open(given->html, &work->page));
   QfRunnerSetup setup = {
       .options = &given->runner,
@@ -99,11 +98,18 @@ static QfStatus compare(QfCommandRun *run, Work *work) {
       .console = run->console,
   };
   QF_TRY(qf_runner_open(&setup, &work->runner));
+  QfLabels labels;
+  if (given->labels) QF_TRY(qf_runner_read_labels(work->runner, &run->arena, given->labels, &labels));
   QF_TRY(qf_compare_outputs(work->runner, work->models, given->labels ? &labels : NULL, &work->comparison));
   QF_TRY(compare_layers(run, work));
 
   qf_comparison_add_text(&run->text, &work->comparison);
   run->json = qf_comparison_json(&work->comparison);
+  QfSampleAccount samples;
+  QF_TRY(qf_runner_account(work->runner, &samples));
+  qf_text_add(&run->text, "\nData\n");
+  qf_account_add_text(&samples, &run->text);
+  qf_account_add_json(&samples, run->json);
   if (work->page) QF_TRY(write_page(work->page, run->json));
   const QfOutputScore *worst = work->comparison.card.worst;
   double sqnr = worst->score.sqnr;

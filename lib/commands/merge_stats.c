@@ -45,7 +45,11 @@ static QfStatus run_merge_stats(QfCommandRun *run) {
   QfStatus status = QF_OK;
   for (size_t i = 0; i < given->inputs.count && !status; i++) status = merge_file(run, coverages, i, &merged);
   if (!status) status = qf_stats_save(merged, given->output);
-  if (!status) qf_summarize_stats(run, merged, given->output);
+  if (!status) {
+    qf_stats_warn_of_mixed_flags(merged, given->output, run->console);
+    QfSampleAccount account = qf_account_of_stats(&run->arena, merged, (MlirModule){0});
+    qf_summarize_stats(run, merged, given->output, &account);
+  }
   qf_stats_destroy(merged);
   return status;
 }

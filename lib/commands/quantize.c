@@ -23,6 +23,7 @@ static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *re
       .output_bytes = qf_output_size(quantizer->output),
       .report = report,
   };
+  QF_TRY(qf_quantizer_account(quantizer, &summary.samples));
   qf_summary_warn(&summary, run->console);
   if (quantizer->runner) QF_TRY(qf_quantizer_check(quantizer, quantizer->output, &summary));
   QF_TRY(qf_output_commit(quantizer->output));

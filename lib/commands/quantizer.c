@@ -98,6 +98,15 @@ void qf_quantizer_close(QfQuantizer *quantizer) {
   qf_recipe_free(&quantizer->recipe);
 }
 
+QfStatus qf_quantizer_account(QfQuantizer *quantizer, QfSampleAccount *out_account) {
+  if (quantizer->runner) return qf_runner_account(quantizer->runner, out_account);
+  const QfStats *stats = quantizer->pipeline.job.stats;
+  if (stats) QF_TRY(qf_model_file_import(&quantizer->model));
+  *out_account =
+      stats ? qf_account_of_stats(&quantizer->model.arena, stats, quantizer->model.module) : (QfSampleAccount){0};
+  return QF_OK;
+}
+
 typedef struct {
   QfPipeline pipeline;
   const QfModelFile *model;

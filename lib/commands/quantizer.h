@@ -36,6 +36,8 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
                            QfQuantizer *out_quantizer);
 void qf_quantizer_close(QfQuantizer *quantizer);
 
+// Of the samples or the statistics, if either is used. It lives as long as the quantizer.
+QfStatus qf_quantizer_account(QfQuantizer *quantizer, QfSampleAccount *out_account);
 // Writes the model, or the whole bundle, to an empty output.
 QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe, QfReport *report, QfOutput *output);
 // Runs what was written beside the float model on a few samples, and puts the result in the summary. Warns if it is

@@ -7,7 +7,7 @@
 
 enum { SHARDS_SHOWN = 8 };
 
-void qf_summarize_stats(QfCommandRun *run, const QfStats *stats, const char *path) {
+void qf_summarize_stats(QfCommandRun *run, const QfStats *stats, const char *path, const QfSampleAccount *account) {
   if (!strcmp(path, "-")) return;
   const QfCoverage *coverage = qf_stats_coverage(stats);
   size_t tensors;
@@ -20,4 +20,5 @@ void qf_summarize_stats(QfCommandRun *run, const QfStats *stats, const char *pat
     qf_text_add(&run->text, " %u/%u", coverage->shards[i].shard.index, coverage->shards[i].shard.count);
   }
   qf_text_add(&run->text, "%s\n", coverage->shard_count > SHARDS_SHOWN ? " and more" : "");
+  qf_account_add_text(account, &run->text);
 }

@@ -3,8 +3,8 @@
 #define QF_COMMANDS_STATS_SUMMARY_H
 
 #include "commands/command.h"
-#include "stats/stats.h"
+#include "commands/sample_summary.h"
 
-void qf_summarize_stats(QfCommandRun *run, const QfStats *stats, const char *path);
+void qf_summarize_stats(QfCommandRun *run, const QfStats *stats, const char *path, const QfSampleAccount *account);
 
 #endif

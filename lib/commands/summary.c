@@ -108,11 +108,12 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
     qf_text_add(text, "\n  ops      ");
     add_counts(text, "integer", &ops, integer_ops, float_ops);
   }
+  qf_text_add(text, "\n");
+  qf_account_add_text(&summary->samples, text);
   if (summary->checked_samples) {
-    qf_text_add(text, "\n  SQNR     %.1f dB at the worst output, on %zu calibration sample%s", summary->sqnr,
+    qf_text_add(text, "  SQNR     %.1f dB at the worst output, on %zu calibration sample%s\n", summary->sqnr,
                 summary->checked_samples, qf_plural((int64_t)summary->checked_samples));
   }
-  qf_text_add(text, "\n");
   add_reasons(text, "Weights that stay float", report, QF_WEIGHT_FLOAT);
   add_reasons(text, "Weights in another form than the scheme's", report, QF_WEIGHT_QUANTIZED);
   add_reasons(text, "Ops that stay float", report, QF_OP_FLOAT);

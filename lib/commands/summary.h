@@ -3,12 +3,14 @@
 #define QF_COMMANDS_SUMMARY_H
 
 #include "commands/command.h"
+#include "commands/sample_summary.h"
 #include "support/report.h"
 
 typedef struct {
   const char *input, *output, *scheme;
   uint64_t input_bytes, output_bytes;
   const QfReport *report;
+  QfSampleAccount samples;
   size_t checked_samples;  // On which `sqnr` was measured; 0 if it was not.
   double sqnr;             // Of the worst output, in dB.
 } QfSummary;

@@ -48,6 +48,7 @@ json_t *qf_summary_json(const QfSummary *summary) {
   // JSON has no infinity, which stands for equal outputs or ruined ones.
   double sqnr = QF_MAX(QF_MIN(summary->sqnr, 200), -200);
   json_object_set_new(object, "sqnr_db", summary->checked_samples ? qf_json_number(sqnr) : json_null());
+  qf_account_add_json(&summary->samples, object);
   QF_EACH (decision, &summary->report->decisions) json_array_append_new(decisions, decision_json(decision));
   json_object_set_new(object, "decisions", decisions);
   return object;

@@ -9,6 +9,7 @@
 #include "execute/plan_executor.h"
 #include "execute/program_state.h"
 #include "execute/token_source.h"
+#include "ir/ports.h"
 #include "runtime/python.h"
 
 // Each worker holds its own copy of the weights, so a large model gets fewer.
@@ -40,6 +41,8 @@ struct QfRunner {
   const QfModelInputs *inputs;  // What the source was opened for.
   QfSampleSource *source;
   bool is_rewound;
+  QfSurvey survey;  // Of the samples that loops have read in a row from the first.
+  bool has_checked_version;
   size_t lanes;
   QfWorker **workers;  // By lane; NULL until needed.
 };
@@ -63,11 +66,21 @@ static QfStatus check_input_types(const QfInterface *interface) {
   return QF_OK;
 }
 
+static QfStatus open_files(QfRunner *runner, const QfRunnerSetup *setup) {
+  QfOps functions = qf_functions(&runner->arena, mlirModuleGetOperation(setup->module));
+  QfPortMetadata input = qf_port_metadata(functions.items[runner->interface.entries[0].function], QF_INPUTS, 0);
+  QfImageOptions images = setup->options->images;
+  images.stated_channels = qf_is_image(&input) ? input.channels : 0;
+  images.stated_means = input.mean;
+  images.stated_deviations = input.deviation;
+  return qf_samples_open(setup->data, runner->inputs, &images, &runner->source);
+}
+
 static QfStatus open_samples(QfRunner *runner, const QfRunnerSetup *setup) {
   const QfRunnerOptions *options = setup->options;
   const QfLanguageModel *language_model = qf_language_model_find(&runner->arena, &runner->interface);
   runner->inputs = &runner->interface.inputs;
-  QfStatus status = qf_samples_open(setup->data, runner->inputs, &options->images, &runner->source);
+  QfStatus status = open_files(runner, setup);
   if (!status || !language_model) return status;
   // Data that does not fit all of a language model's inputs is tokens.
   runner->source = NULL;
@@ -88,7 +101,11 @@ static QfStatus set_up(QfRunner *runner, const QfRunnerSetup *setup) {
   QF_TRY(qf_status_within(check_input_types(&runner->interface), "%s", setup->model_name));
   for (size_t lane = 0; lane < QF_MIN(runner->lanes, EARLY_WORKERS); lane++) QF_TRY(start_worker(runner, lane));
   QF_TRY(open_samples(runner, setup));
-  if (runner->source->notice) qf_warn(runner->console, "%s", runner->source->notice);
+  QfSampleSource *source = runner->source;
+  QF_EACH (warning, &source->warnings) qf_warn(runner->console, "%s", *warning);
+  bool has_state = false;
+  for (size_t i = 0; i < runner->inputs->signature_count; i++) has_state |= runner->inputs->signatures[i].stateful;
+  if (has_state) QF_PUSH(&source->arena, &source->flags, qf_arena_format(&source->arena, "--steps %zu", runner->steps));
   return QF_OK;
 }
 
@@ -124,6 +141,56 @@ const QfModelInputs *qf_runner_inputs(const QfRunner *runner) { return runner->i
 
 const QfConsole *qf_runner_console(const QfRunner *runner) { return runner->console; }
 
+const char *qf_runner_data(const QfRunner *runner) { return runner->source->name; }
+
+QfStatus qf_runner_read_labels(const QfRunner *runner, QfArena *arena, const char *path, QfLabels *out_labels) {
+  QF_TRY(qf_labels_read(arena, path, out_labels));
+  return qf_labels_match(arena, out_labels, runner->source);
+}
+
+static QfStatus rewind_samples(QfRunner *runner) {
+  bool was_rewound = runner->is_rewound;
+  runner->is_rewound = false;
+  return was_rewound ? QF_OK : runner->source->rewind(runner->source);
+}
+
+static QfStatus finish_survey(QfRunner *runner) {
+  QfSurvey *survey = &runner->survey;
+  if (survey->marks.count && survey->marks.count == runner->source->count) return QF_OK;
+  QF_TRY(rewind_samples(runner));
+  for (size_t skip = survey->marks.count;; skip = 0) {
+    const QfSample *sample;
+    QF_TRY(runner->source->next(runner->source, skip, &sample));
+    if (!sample) return QF_OK;
+    qf_survey_add(&runner->arena, survey, runner->inputs, sample, qf_sample_hash(sample, runner->inputs));
+    QF_TRY(qf_progress(runner->console, "reading", (int64_t)survey->marks.count, (int64_t)runner->source->count));
+  }
+}
+
+QfStatus qf_runner_account(QfRunner *runner, QfSampleAccount *out_account) {
+  QF_TRY(finish_survey(runner));
+  *out_account = qf_survey_account(&runner->arena, &runner->survey, runner->inputs, runner->source);
+  return QF_OK;
+}
+
+QfStatus qf_runner_choose(QfRunner *runner, size_t per_signature, QfPositions *out_positions) {
+  QF_TRY(finish_survey(runner));
+  *out_positions = qf_survey_choose(&runner->arena, &runner->survey, per_signature);
+  return QF_OK;
+}
+
+// Kernels change from one version to the next, and with them the faults that the passes avoid.
+static QfStatus check_version(QfRunner *runner) {
+  if (runner->has_checked_version) return QF_OK;
+  runner->has_checked_version = true;
+  const char *version;
+  QF_TRY(start_worker(runner, 0));
+  QF_TRY(qf_worker_version(runner->workers[0], &runner->arena, &version));
+  if (strcmp(version, QF_LITERT_VERSION) != 0)
+    qf_warn(runner->console, "LiteRT %s is installed, but quantfold is tested only with " QF_LITERT_VERSION, version);
+  return QF_OK;
+}
+
 // One run of a loop. The lock guards the source and the fields after it.
 typedef struct {
   QfRunner *runner;
@@ -132,7 +199,6 @@ typedef struct {
   pthread_t caller;
   pthread_mutex_t lock;
   size_t position, taken, done;
-  size_t *taken_by_signature;
   bool over;
 } Sweep;
 
@@ -149,10 +215,10 @@ static const QfSample *copy_sample(QfArena *arena, const QfSample *sample, const
 // Leaves the visit's sample NULL at the end.
 static QfStatus take_sample(Sweep *sweep, QfArena *arena, QfSampleVisit *visit) {
   const QfSampleLoop *loop = sweep->loop;
-  const QfRunner *runner = sweep->runner;
+  QfRunner *runner = sweep->runner;
   visit->sample = NULL;
   while (!sweep->over && !visit->sample) {
-    size_t skip = sweep->position && loop->stride ? loop->stride - 1 : 0;
+    size_t skip = loop->positions ? loop->positions[sweep->taken] - sweep->position : 0;
     const QfSample *sample;
     QF_TRY(runner->source->next(runner->source, skip, &sample));
     sweep->over = !sample;
@@ -160,8 +226,9 @@ static QfStatus take_sample(Sweep *sweep, QfArena *arena, QfSampleVisit *visit) 
     visit->position = sweep->position + skip;
     visit->hash = qf_sample_hash(sample, runner->inputs);
     sweep->position = visit->position + 1;
+    if (visit->position == runner->survey.marks.count)
+      qf_survey_add(&runner->arena, &runner->survey, runner->inputs, sample, visit->hash);
     if (loop->wants && !loop->wants(loop->context, visit->position, visit->hash)) continue;
-    if (loop->per_signature && sweep->taken_by_signature[sample->signature]++ >= loop->per_signature) continue;
     visit->sample = copy_sample(arena, sample, runner->inputs);
     sweep->over = ++sweep->taken == loop->wanted;
   }
@@ -219,19 +286,17 @@ static size_t lanes_for(const Sweep *sweep) {
 }
 
 QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop) {
-  if (!runner->is_rewound) QF_TRY(runner->source->rewind(runner->source));
-  runner->is_rewound = false;
+  QF_TRY(check_version(runner));
+  QF_TRY(rewind_samples(runner));
   size_t total = loop->wanted ? loop->wanted : loop->expected ? loop->expected : runner->source->count;
   Sweep sweep = {
       .runner = runner, .loop = loop, .total = total, .caller = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
-  sweep.taken_by_signature = qf_alloc(runner->inputs->signature_count, sizeof(size_t));
   size_t lanes = lanes_for(&sweep);
   malloc_trim(0);  // What earlier passes freed would otherwise stay resident beside the workers.
   QfThreads *threads = qf_threads_create(lanes);
   QfStatus status = qf_parallel_for(threads, lanes, run_lane, &sweep);
   qf_threads_destroy(threads);
   pthread_mutex_destroy(&sweep.lock);
-  free(sweep.taken_by_signature);
   QF_TRY(status);
   return qf_progress(runner->console, loop->label, (int64_t)sweep.done, (int64_t)sweep.done);
 }

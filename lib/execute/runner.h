@@ -3,6 +3,8 @@
 #define QF_EXECUTE_RUNNER_H
 
 #include "execute/session.h"
+#include "samples/labels.h"
+#include "samples/survey.h"
 #include "support/console.h"
 #include "support/options.h"
 #include "support/threads.h"
@@ -42,6 +44,15 @@ size_t qf_runner_sample_count(const QfRunner *runner);
 // What the samples were read for.
 const QfModelInputs *qf_runner_inputs(const QfRunner *runner);
 const QfConsole *qf_runner_console(const QfRunner *runner);
+// The samples' name, for messages.
+const char *qf_runner_data(const QfRunner *runner);
+
+// These two read all samples, unless a loop has. The results live as long as the runner.
+QfStatus qf_runner_account(QfRunner *runner, QfSampleAccount *out_account);
+// See `qf_survey_choose`.
+QfStatus qf_runner_choose(QfRunner *runner, size_t per_signature, QfPositions *out_positions);
+// Reads labels into the arena, and matches them with the samples.
+QfStatus qf_runner_read_labels(const QfRunner *runner, QfArena *arena, const char *path, QfLabels *out_labels);
 
 typedef struct {
   size_t lane;  // A thread with its worker. It picks a scratch buffer; no result may depend on it.
@@ -57,10 +68,9 @@ typedef struct {
   size_t program_count;
   // Called for every sample in turn, under a lock. NULL takes all.
   bool (*wants)(void *context, size_t position, uint64_t hash);
-  size_t wanted;         // How many samples that takes, if it is known: the loop ends after them.
-  size_t expected;       // Or a guess, for the progress bar alone.
-  size_t per_signature;  // The most samples to take of each; 0 for no limit.
-  size_t stride;         // Reads only every so-manyth sample. 0 counts as 1.
+  size_t wanted;            // How many samples that takes, if it is known: the loop ends after them.
+  size_t expected;          // Or a guess, for the progress bar alone.
+  const size_t *positions;  // If set, `wanted` ascending ones, and no other sample is read.
   // Called on several threads at once.
   QfStatus (*visit)(void *context, const QfSampleVisit *visit);
   void *context;

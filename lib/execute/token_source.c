@@ -17,7 +17,6 @@ static const QfModelInputs single_ids = {&(const QfSignatureSpec){"", &id_input,
 
 typedef struct {
   QfSampleSource source;
-  QfArena arena;
   QfSample *samples;
   size_t position;
 } Windows;
@@ -35,7 +34,7 @@ static QfStatus rewind_windows(QfSampleSource *source) {
 }
 
 static void close_windows(QfSampleSource *source) {
-  qf_arena_free(&((Windows *)source)->arena);
+  qf_arena_free(&source->arena);
   free(source);
 }
 
@@ -47,13 +46,14 @@ static QfStatus spread_windows(const QfTokenData *data, const int32_t *ids, size
   size_t lead = start >= 0, length = QF_MIN(data->window_tokens - lead, id_count),
          count = QF_MIN(data->windows, id_count / length);
   Windows *windows = qf_alloc(1, sizeof *windows);
-  QfArena *arena = &windows->arena;
-  windows->source = (QfSampleSource){
-      next_window, rewind_windows, close_windows, qf_arena_format(arena, "%s", data->path), NULL, count};
-  if (count < data->windows) {
-    windows->source.notice = qf_arena_format(arena, "%s: %zu tokens fill only %zu of the %zu windows", data->path,
-                                             id_count, count, data->windows);
-  }
+  windows->source =
+      (QfSampleSource){.next = next_window, .rewind = rewind_windows, .close = close_windows, .count = count};
+  QfArena *arena = &windows->source.arena;
+  windows->source.name = qf_arena_format(arena, "%s", data->path);
+  QF_PUSH(arena, &windows->source.flags, qf_arena_format(arena, "--windows %zu", data->windows));
+  QF_PUSH(arena, &windows->source.flags, qf_arena_format(arena, "--window-tokens %zu", data->window_tokens));
+  if (count < data->windows)
+    qf_samples_warn(&windows->source, "%zu tokens fill only %zu of the %zu windows", id_count, count, data->windows);
   windows->samples = QF_NEW(arena, QfSample, count);
   for (size_t i = 0; i < count; i++) {
     int32_t *tokens = QF_NEW(arena, int32_t, lead + length);
@@ -72,14 +72,29 @@ static QfBytes thin_out(QfArena *arena, const QfTokenData *data, QfBytes text) {
   size_t length = QF_MAX(MIN_EXCERPT_BYTES, data->windows * data->window_tokens * BYTES_PER_TOKEN / EXCERPTS);
   if (text.size <= EXCERPTS * length) return text;
   uint8_t *excerpts = QF_NEW(arena, uint8_t, EXCERPTS *length);
-  for (size_t i = 0; i < EXCERPTS; i++) memcpy(excerpts + i * length, text.data + i * (text.size / EXCERPTS), length);
-  return (QfBytes){excerpts, EXCERPTS * length};
+  size_t size = 0;
+  for (size_t i = 0; i < EXCERPTS; i++) {
+    // Of whole characters.
+    QfBytes excerpt = {text.data + i * (text.size / EXCERPTS), length};
+    while ((*excerpt.data & 0xC0) == 0x80) excerpt.data++, excerpt.size--;
+    excerpt.size = qf_utf8_length(excerpt);
+    memcpy(excerpts + size, excerpt.data, excerpt.size);
+    size += excerpt.size;
+  }
+  return (QfBytes){excerpts, size};
+}
+
+static QfStatus check_encoding(const char *path, QfBytes text) {
+  if (text.size && memchr(text.data, 0, text.size))
+    return qf_error("%s: not UTF-8 text; a language model takes a text file, or token ids as .npz or .npy", path);
+  size_t valid = qf_utf8_length(text), line = 1;
+  if (valid == text.size) return QF_OK;
+  for (size_t i = 0; i < valid; i++) line += text.data[i] == '\n';
+  return qf_error("%s: not UTF-8 text: line %zu has the byte 0x%02x; save the file as UTF-8", path, line,
+                  text.data[valid]);
 }
 
 static QfStatus split_text(const QfTokenData *data, QfBytes text, QfSampleSource **out_source) {
-  if (text.size && memchr(text.data, 0, text.size)) {
-    return qf_error("%s: not UTF-8 text; a language model takes a text file, or token ids as .npz or .npy", data->path);
-  }
   if (data->tokenizer.kind == QF_TOKENIZER_NONE) {
     return qf_error("%s: the model comes with no tokenizer to split a text; give token ids as .npz or .npy",
                     data->path);
@@ -94,7 +109,8 @@ static QfStatus open_text(const QfTokenData *data, QfSampleSource **out_source) 
   QfMappedFile file;
   QF_TRY(qf_mapped_file_open(data->path, &file));
   QfArena arena = {0};
-  QfStatus status = split_text(data, thin_out(&arena, data, file.bytes), out_source);
+  QfStatus status = check_encoding(data->path, file.bytes);
+  if (!status) status = split_text(data, thin_out(&arena, data, file.bytes), out_source);
   qf_arena_free(&arena);
   qf_mapped_file_close(&file);
   return status;
@@ -108,8 +124,10 @@ static QfStatus open_id_list(const QfTokenData *data, QfSampleSource *ids, QfSam
   QfStatus status;
   while (!(status = ids->next(ids, 0, &sample)) && sample)
     QF_PUSH(&arena, &list, *(const int32_t *)sample->inputs[0].data);
-  ids->close(ids);
   if (!status) status = spread_windows(data, list.items, list.count, -1, out_source);
+  if (!status)
+    QF_EACH (what, &ids->passed_over) qf_samples_pass_over(*out_source, *what);
+  ids->close(ids);
   qf_arena_free(&arena);
   return status;
 }

@@ -18,6 +18,7 @@ QfStatus qf_check_coverage(const QfStats *stats, const char *path, const QfConso
     return qf_error("%s: covers no samples; `merge-stats` joins it with the other shards", path);
   if (qf_stats_coverage(stats)->shard_count)
     qf_warn(console, "%s: covers only some shards of the samples; `merge-stats` joins them", path);
+  qf_stats_warn_of_mixed_flags(stats, path, console);
   return QF_OK;
 }
 

@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/memory.h"
+#include "runtime/worker.h"
 
-#define LITERT_REQUIREMENT "ai-edge-litert==2.3.0"
+#define LITERT_REQUIREMENT "ai-edge-litert==" QF_LITERT_VERSION
 
 static const char script[] = {
 #include "worker.py.inc"

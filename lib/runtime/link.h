@@ -17,6 +17,7 @@ typedef enum {
   QF_REQUEST_INVOKE,    // Model, subgraph; the wanted outputs, then the inputs. Nanoseconds, and some of the outputs.
   QF_REQUEST_MORE,      // More of the outputs.
   QF_REQUEST_TOKENIZE,  // Kind; tokenizer and text. The start token, and the ids.
+  QF_REQUEST_VERSION,   // LiteRT's, as text.
 } QfRequestKind;
 
 typedef struct {

@@ -25,6 +25,14 @@ void qf_worker_stop(QfWorker *worker) {
 
 bool qf_worker_is_alive(const QfWorker *worker) { return worker->link.child.pid; }
 
+QfStatus qf_worker_version(QfWorker *worker, QfArena *arena, const char **out_version) {
+  QfArray text;
+  QF_TRY(qf_worker_link_call(&worker->link, (QfRequest){.kind = QF_REQUEST_VERSION}, NULL));
+  QF_TRY(qf_worker_link_take(&worker->link, &text));
+  *out_version = qf_arena_copy(arena, text.data, qf_dims_count(&text.dims));
+  return QF_OK;
+}
+
 QfStatus qf_worker_load(QfWorker *worker, int descriptor, QfBackend backend, bool strict, int *out_model) {
   int64_t model;
   QF_TRY(qf_worker_link_call(&worker->link, (QfRequest){QF_REQUEST_LOAD, backend, strict, &descriptor}, &model));

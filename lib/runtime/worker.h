@@ -5,6 +5,9 @@
 #include "samples/array.h"
 #include "support/memory.h"
 
+// The one that the tests run.
+#define QF_LITERT_VERSION "2.3.0"
+
 // The kernels that LiteRT uses.
 typedef enum { QF_BACKEND_XNNPACK, QF_BACKEND_OPTIMIZED } QfBackend;
 
@@ -17,6 +20,9 @@ QfStatus qf_worker_start(const char *python, QfWorker **out_worker);
 void qf_worker_stop(QfWorker *worker);
 // False once a request has found it dead.
 bool qf_worker_is_alive(const QfWorker *worker);
+
+// Of its LiteRT. The text goes to the arena.
+QfStatus qf_worker_version(QfWorker *worker, QfArena *arena, const char **out_version);
 
 // Loads the .tflite in a file that the caller keeps. A worker holds any number of models, each known by a number.
 // Unless `strict`, a model that XNNPACK refuses runs without it.

@@ -1,6 +1,7 @@
 """Runs models in LiteRT for the parent process; link.h describes the messages."""
 
 import gc
+import io
 import mmap
 import os
 import re
@@ -15,6 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Any
 
+import ai_edge_litert
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -156,13 +158,17 @@ class Worker:
 
     def tokenize(self, kind: int, _: int, tokenizer: Array, text: Array) -> Reply:
         try:
-            start, tokens = tokenize(kind, tokenizer.tobytes(), text.tobytes().decode("utf-8-sig", "ignore"))
+            lines = io.TextIOWrapper(io.BytesIO(text.tobytes()), "utf-8-sig").read()  # Each now ends in "\n".
+            start, tokens = tokenize(kind, tokenizer.tobytes(), lines)
         except ModuleNotFoundError as error:
             command = f"{sys.executable} -m pip install {error.name}"
             raise TokenizerError(f"the bundle's tokenizer needs a library; install it with '{command}'") from error
         except Exception as error:
             raise TokenizerError(f"the bundle's tokenizer failed: {error}") from error
         return start, [np.array(tokens, np.int32)]
+
+    def version(self, _: int, __: int) -> Reply:
+        return 0, [np.frombuffer(getattr(ai_edge_litert, "__version__", "of an unknown version").encode(), np.uint8)]
 
     def reserve(self, size: int) -> None:
         if size > len(self.memory):
@@ -197,6 +203,7 @@ class Worker:
             self.invoke,
             self.more,
             self.tokenize,
+            self.version,
         ]
         while True:
             message, self.descriptors, _, _ = socket.recv_fds(self.socket, MESSAGE.size, 1)

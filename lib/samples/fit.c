@@ -146,6 +146,11 @@ static QfStatus missing_array(const QfModelInputs *model, const char *input, con
   return error_from(&text);
 }
 
+// As numpy.savez names the arrays that it gets by position.
+static bool is_unnamed(const QfFoundArray *array) {
+  return !strncmp(array->name, "arr_", 4) && array->name[4] && !array->name[4 + strspn(array->name + 4, "0123456789")];
+}
+
 // Sets each input's array. Gives the first input that has none, or NULL.
 static const char *match_names(const QfModelInputs *model, const QfSignatureSpec *signature, const QfFoundArray *arrays,
                                size_t count, QfInputFit *inputs, bool *out_named) {
@@ -154,13 +159,13 @@ static const char *match_names(const QfModelInputs *model, const QfSignatureSpec
   for (size_t i = 0; i < signature->input_count; i++) {
     if (!signature->inputs[i].name) {
       inputs[i].array = 0;
-      if (count != 1) missing = name_of(&signature->inputs[i]);
+      if (count != 1 && (!count || !is_unnamed(&arrays[0]))) missing = name_of(&signature->inputs[i]);
       continue;
     }
     size_t array = find_array(arrays, count, signature->name, signature->inputs[i].name);
     *out_named |= array != NOT_FOUND;
     if (array == NOT_FOUND) array = find_array(arrays, count, NULL, signature->inputs[i].name);
-    if (array == NOT_FOUND && model->signature_count == 1 && signature->input_count == 1) {
+    if (array == NOT_FOUND && qf_has_one_input(model)) {
       array = find_array(arrays, count, NULL, "arr_0");
     }
     if (array == NOT_FOUND && !missing) missing = signature->inputs[i].name;
@@ -192,23 +197,59 @@ static QfStatus fit_signature(const QfSignatureSpec *signature, const QfFoundArr
   return QF_OK;
 }
 
+bool qf_looks_alike(const QfFoundArray *array, const QfFoundArray *taken) {
+  const QfDims *a = &array->dims, *b = &taken->dims;
+  if (array->fault || a->rank != b->rank || !a->rank) return false;
+  // Among several, such an array has the wrong size. One alone is more likely the labels.
+  if (is_unnamed(array) && strcmp(array->name, "arr_1") != 0) return true;
+  return a->rank > 1 && !memcmp(a->sizes + 1, b->sizes + 1, (size_t)(a->rank - 1) * sizeof *a->sizes);
+}
+
+// Adds the arrays that were saved as the first one was, unnamed or under its name, and that the input takes as it does.
+static void fit_series(QfArena *arena, const QfModelInputs *model, const QfFoundArray *arrays, size_t array_count,
+                       QfSignatureFits *all) {
+  const QfFoundArray *first = &arrays[all->items[0].inputs->array];
+  for (const QfFoundArray *array = arrays; array < arrays + array_count; array++) {
+    bool is_in_series = is_unnamed(first) ? is_unnamed(array) : !strcmp(array->name, first->name);
+    if (array == first || !is_in_series || array->dims.rank != first->dims.rank) continue;
+    QfSignatureFit fit = {.inputs = QF_NEW(arena, QfInputFit, 1)};
+    fit.inputs->array = (size_t)(array - arrays);
+    QfStatus misfit = fit_signature(model->signatures, arrays, &fit);
+    if (!misfit) QF_PUSH(arena, all, fit);
+    qf_status_free(misfit);
+  }
+}
+
+static QfStatus check_unique(const QfSignatureSpec *signature, const QfSignatureFit *fit, const QfFoundArray *arrays,
+                             size_t count) {
+  for (size_t i = 0; i < signature->input_count; i++) {
+    size_t at = fit->inputs[i].array;
+    if (find_array(arrays + at + 1, count - at - 1, NULL, arrays[at].name) != NOT_FOUND)
+      return qf_error("there are several arrays named '%s'; stack them into one", arrays[at].name);
+  }
+  return QF_OK;
+}
+
 QfStatus qf_fit_arrays(QfArena *arena, const QfModelInputs *model, const QfFoundArray *arrays, size_t array_count,
-                       QfSignatureFit **out_fits) {
-  QfSignatureFit *all = *out_fits = QF_NEW(arena, QfSignatureFit, model->signature_count);
+                       QfSignatureFits *out_fits) {
+  *out_fits = (QfSignatureFits){0};
   const char *first_missing = NULL;
   bool any_fed = false;
   for (size_t s = 0; s < model->signature_count; s++) {
     const QfSignatureSpec *signature = &model->signatures[s];
-    all[s].inputs = QF_NEW(arena, QfInputFit, signature->input_count);
+    QfSignatureFit fit = {.signature = s, .inputs = QF_NEW(arena, QfInputFit, signature->input_count)};
     bool named;
-    const char *missing = match_names(model, signature, arrays, array_count, all[s].inputs, &named);
+    const char *missing = match_names(model, signature, arrays, array_count, fit.inputs, &named);
     if (missing && named) return missing_array(model, missing, arrays, array_count);
     if (missing) {
       if (!first_missing) first_missing = missing;
       continue;
     }
-    QF_TRY(fit_signature(signature, arrays, &all[s]));
+    QF_TRY(fit_signature(signature, arrays, &fit));
+    if (!qf_has_one_input(model)) QF_TRY(check_unique(signature, &fit, arrays, array_count));
+    QF_PUSH(arena, out_fits, fit);
     any_fed |= signature->input_count > 0;
   }
+  if (any_fed && qf_has_one_input(model)) fit_series(arena, model, arrays, array_count, out_fits);
   return any_fed || !first_missing ? QF_OK : missing_array(model, first_missing, arrays, array_count);
 }

@@ -21,15 +21,21 @@ typedef struct {
 } QfInputFit;
 
 typedef struct {
-  size_t count;  // Of samples; 0 if the arrays have nothing for this signature.
+  size_t signature;
+  size_t count;  // Of samples.
   bool is_sequence;
   size_t steps;
   QfInputFit *inputs;
 } QfSignatureFit;
 
-// Gives one fit for each signature, in the arena. An error shows what was found and what the model takes.
+typedef QF_VEC(QfSignatureFit) QfSignatureFits;
+
+// Gives a fit for each signature that has arrays, in the arena. A model with one input gets one for each array in a
+// series of unnamed ones. An error shows what was found and what the model takes.
 QfStatus qf_fit_arrays(QfArena *arena, const QfModelInputs *model, const QfFoundArray *arrays, size_t array_count,
-                       QfSignatureFit **out_fits);
+                       QfSignatureFits *out_fits);
+// Whether an array that was not taken looks like more of the one that was.
+bool qf_looks_alike(const QfFoundArray *array, const QfFoundArray *taken);
 
 // "'ids' (int32 1x?), 'mask' (bool 1x?)", under the names that arrays should have.
 void qf_text_add_model_inputs(QfText *text, const QfModelInputs *model);

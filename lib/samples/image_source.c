@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "samples/fit.h"
+#include "samples/folder.h"
 #include "samples/picture.h"
 #include "samples/sources.h"
 #include "support/mapped_file.h"
@@ -39,7 +40,6 @@ typedef struct {
 
 typedef struct {
   QfSampleSource base;
-  QfArena arena;
   QfStrings files;
   size_t next_file;
 
@@ -68,8 +68,7 @@ static bool layout_fits(Layout layout, const QfDims *dims) {
 }
 
 static QfStatus choose_layout(Source *source, const QfModelInputs *model) {
-  bool one_input = model->signature_count == 1 && model->signatures[0].input_count == 1;
-  for (size_t i = 0; one_input && i < QF_COUNT(layouts); i++) {
+  for (size_t i = 0; qf_has_one_input(model) && i < QF_COUNT(layouts); i++) {
     source->input = model->signatures[0].inputs;
     if (!layout_fits(layouts[i], &source->input->dims)) continue;
     source->layout = layouts[i];
@@ -106,10 +105,42 @@ static QfStatus parse_per_channel(const char *flag, const char *text, int channe
   return QF_OK;
 }
 
-static QfStatus make_levels(Source *source, const QfImageOptions *options) {
-  Fraction mean[MAX_CHANNELS], scale[MAX_CHANNELS];
+// Equal values give equal text, however they were written.
+static void record_flag(Source *source, const char *flag, const Fraction *values) {
+  QfText text = {0};
+  bool is_uniform = true;
+  for (int c = 1; c < source->channels; c++)
+    is_uniform &= values[c].numerator / values[c].denominator == values[0].numerator / values[0].denominator;
+  qf_text_add(&text, "--%s", flag);
+  for (int c = 0; c < (is_uniform ? 1 : source->channels); c++)
+    qf_text_add(&text, "%c%.6g", c ? ',' : ' ', values[c].numerator / values[c].denominator);
+  const char *recorded = qf_text_move_to(&text, &source->base.arena);
+  QF_PUSH(&source->base.arena, &source->base.flags, recorded);
+}
+
+static QfStatus choose_normalization(Source *source, const QfImageOptions *options, Fraction *mean, Fraction *scale) {
   QF_TRY(parse_per_channel("pixel-mean", options->mean ? options->mean : "0", source->channels, mean));
   QF_TRY(parse_per_channel("pixel-scale", options->scale ? options->scale : "1", source->channels, scale));
+  if (options->mean || options->scale || qf_dtype(source->input->type)->kind != 'f') return QF_OK;
+  size_t stated = options->stated_channels;
+  if (stated != 1 && stated != (size_t)source->channels) {
+    qf_samples_warn(
+        &source->base,
+        "pixels go to the model as 0 to 255; if it was trained on others, set --pixel-mean and --pixel-scale");
+    return QF_OK;
+  }
+  for (size_t c = 0; c < (size_t)source->channels; c++) {
+    mean[c].numerator = options->stated_means[c % stated];
+    scale[c].denominator = options->stated_deviations[c % stated];
+  }
+  return QF_OK;
+}
+
+static QfStatus make_levels(Source *source, const QfImageOptions *options) {
+  Fraction mean[MAX_CHANNELS] = {0}, scale[MAX_CHANNELS] = {0};
+  QF_TRY(choose_normalization(source, options, mean, scale));
+  record_flag(source, "pixel-mean", mean);
+  record_flag(source, "pixel-scale", scale);
   const QfDtypeTraits *type = qf_dtype(source->input->type);
   for (int c = 0; c < source->channels; c++) {
     double levels[256], misfit;
@@ -121,11 +152,6 @@ static QfStatus make_levels(Source *source, const QfImageOptions *options) {
       return qf_error("%s: a pixel can become %g, but the model takes %s; set --pixel-mean", source->base.name, misfit,
                       type->name);
     }
-  }
-  if (type->kind == 'f' && !options->mean && !options->scale) {
-    source->base.notice =
-        qf_arena_format(&source->arena, "%s: pixels go to the model as 0 to 255; if it was trained on others, set %s",
-                        source->base.name, "--pixel-mean and --pixel-scale");
   }
   return QF_OK;
 }
@@ -210,21 +236,24 @@ static QfStatus rewind_source(QfSampleSource *base) {
 static void close_source(QfSampleSource *base) {
   Source *source = (Source *)base;
   free(source->data);
-  qf_arena_free(&source->arena);
+  qf_arena_free(&source->base.arena);
   free(source);
 }
 
 QfStatus qf_image_source_open(const char *name, const QfStrings *files, const QfModelInputs *model,
                               const QfImageOptions *options, QfSampleSource **out_source) {
   Source *source = qf_alloc(1, sizeof *source);
-  QfArena *arena = &source->arena;
-  source->base = (QfSampleSource){.next = next_sample,
-                                  .rewind = rewind_source,
-                                  .close = close_source,
-                                  .name = qf_arena_format(arena, "%s", name),
-                                  .count = files->count};
+  source->base =
+      (QfSampleSource){.next = next_sample, .rewind = rewind_source, .close = close_source, .count = files->count};
+  QfArena *arena = &source->base.arena;
+  source->base.name = qf_arena_format(arena, "%s", name);
   source->resize = options->resize;
-  QF_EACH (file, files) QF_PUSH(arena, &source->files, qf_arena_format(arena, "%s", *file));
+  QF_PUSH(arena, &source->base.flags, qf_arena_format(arena, "--resize %s", resize_choices[options->resize]));
+  QF_EACH (file, files) {
+    const char *path = qf_arena_format(arena, "%s", *file);
+    QF_PUSH(arena, &source->files, path);
+    QF_PUSH(arena, &source->base.files, (QfSampleFile){qf_path_within(name, path), 1});
+  }
   QfStatus status = choose_layout(source, model);
   if (!status) status = make_levels(source, options);
   if (status) close_source(&source->base);

@@ -1,20 +1,21 @@
 // The right answers for a data set: class indices, in the order of the samples.
 #include "samples/labels.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "samples/npy.h"
 #include "samples/zip.h"
 
-enum { MAX_LABELS = 1 << 26, MAX_QUOTED_LINE = 40 };
+enum { MAX_LABELS = 1 << 26 };
 
 static QfStatus read_array(QfArena *arena, QfMember member, QfLabels *labels) {
   QfNpy npy;
   QF_TRY(qf_npy_open(member, &npy));
   size_t count = qf_dims_count(&npy.dims);
   if (count > MAX_LABELS) return qf_error("it has more than the limit of %d labels", MAX_LABELS);
+  if (qf_npy_end(&npy) != member.size)
+    return qf_error("it holds several arrays, or bytes after the array's end; labels are one array");
+  labels->dims = npy.dims;
   void *raw = qf_alloc(count + 1, qf_dtype(npy.type)->size);
   labels->values.items = QF_NEW(arena, int32_t, count);
   labels->values.count = labels->values.capacity = count;
@@ -28,28 +29,9 @@ static QfStatus read_array(QfArena *arena, QfMember member, QfLabels *labels) {
   return status;
 }
 
-static QfStatus read_text(QfArena *arena, QfBytes bytes, QfLabels *labels) {
-  static const char blank[] = " \t";
-  if (bytes.size && memchr(bytes.data, 0, bytes.size)) return qf_error("it is neither a NumPy file nor UTF-8 text");
-  char *rest = qf_arena_copy(arena, bytes.data, bytes.size);
-  if (strncmp(rest, "\xef\xbb\xbf", 3) == 0) rest += 3;
-  for (size_t number = 1; rest; number++) {
-    bool is_crlf = strncmp(rest + strcspn(rest, "\r\n"), "\r\n", 2) == 0;
-    char *line = strsep(&rest, "\r\n"), *end;
-    if (is_crlf) rest++;
-    if (!line[strspn(line, blank)]) continue;
-    double value = strtod(line, &end);  // numpy.savetxt writes 3 as 3.000000000000000000e+00.
-    if (end == line || end[strspn(end, blank)] || value != trunc(value) || fabs(value) > INT32_MAX) {
-      return qf_error("line %zu is '%.*s', but each line holds the index of a class", number, MAX_QUOTED_LINE, line);
-    }
-    QF_PUSH(arena, &labels->values, (int32_t)value);
-  }
-  return QF_OK;
-}
-
 static QfStatus read_file(QfArena *arena, const QfMappedFile *file, QfLabels *labels) {
   if (qf_is_npy(file->bytes)) return read_array(arena, qf_member_of_file(file, ""), labels);
-  if (!qf_is_zip(file->bytes)) return read_text(arena, file->bytes, labels);
+  if (!qf_is_zip(file->bytes)) return qf_labels_parse(arena, file->bytes, labels);
   QfMembers members;
   QF_TRY(qf_members_of_zip(arena, file, &members));
   if (members.count != 1) return qf_error("it has %zu arrays; labels are one array", members.count);

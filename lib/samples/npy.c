@@ -85,6 +85,10 @@ QfStatus qf_npy_open(QfMember member, QfNpy *out_npy) {
   return status;
 }
 
+uint64_t qf_npy_end(const QfNpy *npy) {
+  return npy->data_offset + qf_dims_count(&npy->dims) * qf_dtype(npy->type)->size;
+}
+
 void qf_npy_close(QfNpy *npy) {
   qf_member_rest(&npy->member);
   free(npy->gathered);

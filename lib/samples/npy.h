@@ -20,6 +20,8 @@ typedef struct {
 bool qf_is_npy(QfBytes bytes);
 // Reads the header, and checks that the data is all there. There is nothing to close until a row has been read.
 QfStatus qf_npy_open(QfMember member, QfNpy *out_npy);
+// Where the array's data ends in its member.
+uint64_t qf_npy_end(const QfNpy *npy);
 // Reads one index of the first axis, or the whole array if `whole` (then `row` is 0).
 QfStatus qf_npy_read_row(QfNpy *npy, bool whole, size_t row, void *out_data);
 void qf_npy_close(QfNpy *npy);

@@ -1,8 +1,10 @@
-// Decodes JPEG and PNG files.
+// Decodes JPEG, PNG and BMP files.
 #include "samples/picture.h"
 
 #include <setjmp.h>
+#include <stb/stb_image.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 // jpeglib.h needs stdio.h before it.
@@ -138,6 +140,42 @@ static void decode_png(Decoder *decoder) {
   png_destroy_read_struct(&png, &info, NULL);
 }
 
+// The library takes missing bytes for zeros, so a position beyond the end tells that it asked for some.
+static int on_bmp_read(void *user, char *out_data, int wanted) {
+  Decoder *decoder = user;
+  if (decoder->position >= decoder->bytes.size) {
+    decoder->position = decoder->bytes.size + 1;
+    return 0;
+  }
+  size_t size = QF_MIN((size_t)wanted, decoder->bytes.size - decoder->position);
+  memcpy(out_data, decoder->bytes.data + decoder->position, size);
+  decoder->position += size;
+  return (int)size;
+}
+
+static void on_bmp_skip(void *user, int count) {
+  Decoder *decoder = user;
+  decoder->position += (size_t)QF_MAX(count, 0);
+}
+
+static int on_bmp_end(void *user) { return ((Decoder *)user)->position >= ((Decoder *)user)->bytes.size; }
+
+static QfStatus decode_bmp(Decoder *decoder) {
+  static const stbi_io_callbacks callbacks = {on_bmp_read, on_bmp_skip, on_bmp_end};
+  QfPicture *picture = decoder->picture;
+  int width, height, channels;
+  if (!stbi_info_from_callbacks(&callbacks, decoder, &width, &height, &channels) || width <= 0 || !height)
+    return qf_error("a damaged or compressed BMP file");
+  // A pixel takes at least a bit. The height is negative if the top row comes first.
+  uint64_t pixels = (uint64_t)width * (uint64_t)llabs(height);
+  if (pixels > MAX_PIXELS) return qf_error("it is beyond the limit of %d pixels", MAX_PIXELS);
+  decoder->position = 0;
+  if (pixels / 8 <= decoder->bytes.size)
+    picture->pixels = stbi_load_from_callbacks(&callbacks, decoder, &picture->width, &picture->height, &channels, 4);
+  bool is_whole = picture->pixels && decoder->position <= decoder->bytes.size;
+  return is_whole ? QF_OK : qf_error("a damaged BMP file, or one that is cut short");
+}
+
 QfStatus qf_picture_decode(QfBytes bytes, QfPicture *out_picture) {
   *out_picture = (QfPicture){0};
   Decoder decoder = {.bytes = bytes, .picture = out_picture};
@@ -145,8 +183,10 @@ QfStatus qf_picture_decode(QfBytes bytes, QfPicture *out_picture) {
     decode_jpeg(&decoder);
   } else if (bytes.size >= 8 && png_sig_cmp(bytes.data, 0, 8) == 0) {
     decode_png(&decoder);
+  } else if (bytes.size >= 2 && memcmp(bytes.data, "BM", 2) == 0) {
+    return decode_bmp(&decoder);
   } else {
-    return qf_error(bytes.size ? "neither a JPEG nor a PNG file" : "the file is empty");
+    return qf_error(bytes.size ? "neither a JPEG nor a PNG nor a BMP file" : "the file is empty");
   }
   return decoder.status;
 }

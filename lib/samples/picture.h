@@ -1,4 +1,4 @@
-// Decodes JPEG and PNG files.
+// Decodes JPEG, PNG and BMP files.
 #ifndef QF_SAMPLES_PICTURE_H
 #define QF_SAMPLES_PICTURE_H
 

@@ -1,91 +1,109 @@
-// Finds the sample files behind a path, and hashes samples.
+// Decides which files behind a path are the samples, and hashes samples.
 #include "samples/samples.h"
 
-#include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "samples/folder.h"
 #include "samples/sources.h"
-#include "support/map.h"
 #include "support/output.h"
 
-enum { MAX_FOLDER_DEPTH = 16 };
+enum { MAX_PASSED_OVER = 8 };
 
+bool qf_samples_pass_over(QfSampleSource *source, const char *what) {
+  QF_EACH (known, &source->passed_over) {
+    if (!strcmp(*known, what)) return false;
+  }
+  if (source->passed_over.count > MAX_PASSED_OVER) return false;
+  const char *kept = source->passed_over.count < MAX_PASSED_OVER ? qf_arena_format(&source->arena, "%s", what) : "more";
+  QF_PUSH(&source->arena, &source->passed_over, kept);
+  return true;
+}
+
+void qf_samples_warn(QfSampleSource *source, const char *format, ...) {
+  QfText text = {0};
+  qf_text_add(&text, "%s: ", source->name);
+  QF_TEXT_ADD_ARGUMENTS(&text, format);
+  const char *message = qf_text_move_to(&text, &source->arena);
+  QF_PUSH(&source->arena, &source->warnings, message);
+}
+
+// Files with one extension.
 typedef struct {
-  QfArena arena;
-  QfStrings arrays, pictures;
-  QfMap visited_folders;
-} Listing;
+  const char *first;
+  size_t count;
+} Kind;
 
-static QfStrings *list_for(Listing *listing, const char *name) {
-  static const struct {
-    const char *extension;
-    bool is_picture;
-  } kinds[] = {{".npz", false}, {".npy", false}, {".jpg", true}, {".jpeg", true}, {".png", true}};
-  const char *extension = strrchr(name, '.');
-  for (size_t i = 0; extension && i < QF_COUNT(kinds); i++) {
-    if (strcasecmp(extension, kinds[i].extension) != 0) continue;
-    return kinds[i].is_picture ? &listing->pictures : &listing->arrays;
+// Files that may be samples in another format are worth a warning.
+static void pass_over_others(QfListing *listing, QfSampleSource *source) {
+  QF_VEC(Kind *) kinds = {0};
+  QfMap by_extension = {0};
+  QF_EACH (path, &listing->others) {
+    uint64_t key = XXH3_64bits(qf_extension(*path), strlen(qf_extension(*path)));
+    Kind *kind = qf_map_get(&by_extension, key);
+    if (!kind) {
+      kind = qf_arena_copy(&listing->arena, &(Kind){*path, 0}, sizeof *kind);
+      qf_map_put(&listing->arena, &by_extension, key, kind);
+      QF_PUSH(&listing->arena, &kinds, kind);
+    }
+    kind->count++;
   }
-  return NULL;
-}
-
-static QfStatus list_folder(Listing *listing, const char *folder, int depth);
-
-static QfStatus list_entry(Listing *listing, const char *folder, const char *name, int depth) {
-  if (name[0] == '.') return QF_OK;  // Also the "._" twins that macOS leaves beside files.
-  const char *path = qf_arena_format(&listing->arena, "%s%s%s", folder, strrchr(folder, 0)[-1] == '/' ? "" : "/", name);
-  QfStrings *list = list_for(listing, name);
-  struct stat info;
-  if (stat(path, &info) != 0) return list ? qf_errno_error("%s", path) : QF_OK;
-  if (S_ISREG(info.st_mode) && list) QF_PUSH(&listing->arena, list, path);
-  return S_ISDIR(info.st_mode) ? list_folder(listing, path, depth + 1) : QF_OK;
-}
-
-// Unlike alphasort, this does not depend on the locale.
-static int compare_names(const struct dirent **a, const struct dirent **b) {
-  return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static QfStatus list_folder(Listing *listing, const char *folder, int depth) {
-  if (depth > MAX_FOLDER_DEPTH) return qf_error("%s: folders are nested more than %d deep", folder, MAX_FOLDER_DEPTH);
-  struct stat info;
-  if (stat(folder, &info) != 0) return qf_errno_error("%s", folder);
-  uint64_t identity = XXH3_64bits_withSeed(&info.st_ino, sizeof info.st_ino, info.st_dev);
-  if (!qf_map_add(&listing->arena, &listing->visited_folders, identity)) return QF_OK;
-  struct dirent **entries;
-  int count = scandir(folder, &entries, NULL, compare_names);
-  if (count < 0) return qf_errno_error("%s", folder);
-  QfStatus status = QF_OK;
-  for (int i = 0; i < count; i++) {
-    if (!status) status = list_entry(listing, folder, entries[i]->d_name, depth);
-    free(entries[i]);
+  QF_EACH (item, &kinds) {
+    const Kind *kind = *item;
+    const char *extension = qf_extension(kind->first);
+    const char *what = kind->count == 1
+                           ? qf_arena_format(&listing->arena, "'%s'", qf_path_within(source->name, kind->first))
+                       : *extension ? qf_arena_format(&listing->arena, "%zu %s files", kind->count, extension)
+                                    : qf_arena_format(&listing->arena, "%zu files without an extension", kind->count);
+    qf_samples_pass_over(source, what);
+    if (qf_is_foreign_picture(kind->first) || kind->count > 2 * source->count)
+      qf_samples_warn(source, "passed over %s; samples are .npy or .npz files, or JPEG, PNG or BMP pictures", what);
   }
-  free(entries);
-  return status;
 }
 
-static QfStatus open_listed(Listing *listing, const char *path, const QfModelInputs *model,
+// Labels may fit a model by chance. A model with several inputs finds its arrays by name, and one may be "labels".
+static void set_labels_aside(QfListing *listing, const QfModelInputs *model) {
+  size_t kept = 0, labels = 0;
+  QF_EACH (path, &listing->arrays) labels += qf_is_named_as_labels(*path);
+  if (!qf_has_one_input(model) || (labels == listing->arrays.count && !listing->pictures.count)) return;
+  QF_EACH (path, &listing->arrays) {
+    if (qf_is_named_as_labels(*path))
+      QF_PUSH(&listing->arena, &listing->others, *path);
+    else
+      listing->arrays.items[kept++] = *path;
+  }
+  listing->arrays.count = kept;
+}
+
+static bool holds_samples(const char *path, const QfModelInputs *model) {
+  QfSampleSource *source;
+  qf_status_free(qf_array_source_open(path, &(QfStrings){&path, 1, 1}, model, &source));
+  if (source) source->close(source);
+  return source;
+}
+
+static QfStatus open_pictures(QfListing *listing, const char *path, const QfModelInputs *model,
+                              const QfImageOptions *images, QfSampleSource **out_source) {
+  QF_EACH (array, &listing->arrays) {
+    if (listing->arrays.count > 1 || holds_samples(*array, model))
+      return qf_error("%s: the folder holds both pictures and NumPy files, such as '%s'; keep one kind in it", path,
+                      qf_path_within(path, *array));
+    QF_PUSH(&listing->arena, &listing->others, *array);
+  }
+  return qf_image_source_open(path, &listing->pictures, model, images, out_source);
+}
+
+static QfStatus open_listed(QfListing *listing, const char *path, const QfModelInputs *model,
                             const QfImageOptions *images, QfSampleSource **out_source) {
-  struct stat info;
-  if (stat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
-    QF_TRY(list_folder(listing, path, 0));
-  } else {
-    QfStrings *list = list_for(listing, path);
-    if (!list) list = &listing->arrays;
-    QF_PUSH(&listing->arena, list, path);
+  set_labels_aside(listing, model);
+  if (listing->pictures.count) return open_pictures(listing, path, model, images, out_source);
+  if (!listing->arrays.count) {
+    const char *other = listing->others.count ? qf_path_within(path, listing->others.items[0]) : NULL;
+    return qf_error("%s: the folder has no .npz, .npy, .jpg, .jpeg, .png or .bmp file%s", path,
+                    other ? qf_arena_format(&listing->arena, ", only others such as '%s'", other) : "");
   }
-  // One array beside pictures is their labels.
-  if (listing->pictures.count && listing->arrays.count > 1) {
-    return qf_error("%s: the folder holds both pictures and NumPy files; keep one kind in it", path);
-  }
-  if (listing->pictures.count) return qf_image_source_open(path, &listing->pictures, model, images, out_source);
-  if (!listing->arrays.count) return qf_error("%s: the folder has no .npz, .npy, .jpg, .jpeg or .png file", path);
   if (images->mean || images->scale || images->resize != QF_RESIZE_STRETCH) {
     return qf_usage_error("%s: --resize, --pixel-mean and --pixel-scale apply to pictures, not to arrays", path);
   }
@@ -95,16 +113,18 @@ static QfStatus open_listed(Listing *listing, const char *path, const QfModelInp
 QfStatus qf_samples_open(const char *path, const QfModelInputs *model, const QfImageOptions *images,
                          QfSampleSource **out_source) {
   *out_source = NULL;
-  Listing listing = {0};
-  QfStatus status = open_listed(&listing, path, model, images ? images : &(QfImageOptions){0}, out_source);
+  QfListing listing;
+  QfStatus status = qf_list_files(path, &listing);
+  if (!status) status = open_listed(&listing, path, model, images ? images : &(QfImageOptions){0}, out_source);
+  if (*out_source) pass_over_others(&listing, *out_source);
   qf_arena_free(&listing.arena);
   return status;
 }
 
 bool qf_samples_include(const char *folder, const char *path) {
   if (access(path, F_OK) != 0) return false;
-  Listing listing = {0};
-  qf_status_free(list_folder(&listing, folder, 0));
+  QfListing listing;
+  qf_status_free(qf_list_files(folder, &listing));
   bool found = false;
   QF_EACH (file, &listing.arrays) found = found || qf_same_file(path, *file);
   QF_EACH (file, &listing.pictures) found = found || qf_same_file(path, *file);

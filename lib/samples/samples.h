@@ -26,6 +26,10 @@ typedef struct {
   size_t signature_count;
 } QfModelInputs;
 
+static inline bool qf_has_one_input(const QfModelInputs *model) {
+  return model->signature_count == 1 && model->signatures[0].input_count == 1;
+}
+
 // One run of one signature, or one sequence of runs. It belongs to its source, and is valid until the next call.
 typedef struct {
   size_t signature;
@@ -36,6 +40,11 @@ typedef struct {
   const QfArray *inputs;
 } QfSample;
 
+typedef struct {
+  const char *name;  // Its path within the folder.
+  size_t count;      // Of its samples.
+} QfSampleFile;
+
 // A source puts this struct first in its own.
 typedef struct QfSampleSource QfSampleSource;
 struct QfSampleSource {
@@ -45,9 +54,17 @@ struct QfSampleSource {
   QfStatus (*rewind)(QfSampleSource *source);
   void (*close)(QfSampleSource *source);  // Frees the source.
   const char *name;                       // For messages: the path.
-  const char *notice;                     // What the user should be warned of, or NULL.
   size_t count;                           // Of all samples; 0 if that is not known beforehand.
+  QfArena arena;                          // Holds the lists below; `close` frees it.
+  QfStrings warnings;
+  QfStrings passed_over;       // What is there and was not taken for samples: "array 'y'", "3 .txt files".
+  QfStrings flags;             // Those that shaped the samples, as they took effect: "--resize crop".
+  QF_VEC(QfSampleFile) files;  // In the samples' order, if each sample comes from one file.
 };
+
+// For sources. The first says whether `what` is new to the list, and the second puts the source's name first.
+bool qf_samples_pass_over(QfSampleSource *source, const char *what);
+QF_PRINTF(2) void qf_samples_warn(QfSampleSource *source, const char *format, ...);
 
 typedef enum { QF_RESIZE_STRETCH, QF_RESIZE_CROP, QF_RESIZE_NONE } QfResize;
 
@@ -56,12 +73,15 @@ typedef struct {
   QfResize resize;
   const char *mean;   // One number, or one for each channel with commas between.
   const char *scale;  // Likewise; a fraction such as 1/255 is a number too.
+  // Not flags: what the model's metadata says, for all channels or for each. It serves where neither flag is given.
+  size_t stated_channels;
+  const double *stated_means, *stated_deviations;
 } QfImageOptions;
 
 // For QF_OPTION_GROUP_OF.
 extern const QfOption qf_image_options[];
 
-// Opens an .npz, an .npy, a folder of those, or a folder of JPEG and PNG files. Names and shapes are checked here,
+// Opens an .npz, an .npy, a folder of those, or a folder of pictures. Names and shapes are checked here,
 // and there is at least one sample. A signature for which the data has no array gets no samples.
 // `images` may be NULL. The caller closes the source.
 QfStatus qf_samples_open(const char *path, const QfModelInputs *model, const QfImageOptions *images,

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-  MAX_MEMBERS = 4096,
   MAX_DEFLATE_RATIO = 1032,  // The format can reach no more.
   END_SIZE = 22,
   LOCATOR_SIZE = 20,
@@ -82,7 +81,8 @@ static void read_zip64_numbers(Cursor extra, uint64_t *const numbers[3]) {
   }
 }
 
-static QfStatus read_entry(QfArena *arena, Cursor *directory, QfMember *member) {
+// Lowers `first_offset` to where the member starts.
+static QfStatus read_entry(QfArena *arena, Cursor *directory, QfMember *member, uint64_t *first_offset) {
   has_signature(directory, "PK\1\2");
   take(directory, 4);  // Versions.
   uint64_t flags = number(directory, 2);
@@ -100,6 +100,7 @@ static QfStatus read_entry(QfArena *arena, Cursor *directory, QfMember *member) 
                      (uint64_t *[]){&member->size, &stored_size, &local.position});
   take(directory, lengths[2]);
 
+  *first_offset = QF_MIN(*first_offset, local.position);
   has_signature(&local, "PK\3\4");
   take(&local, 22);  // What the directory has told.
   uint64_t local_name_length = number(&local, 2);
@@ -125,13 +126,16 @@ QfStatus qf_members_of_zip(QfArena *arena, const QfMappedFile *file, QfMembers *
   Cursor directory = {0};
   uint64_t count = 0;
   QF_TRY(find_directory(file->bytes, &directory, &count));
-  if (count > MAX_MEMBERS) {
-    return qf_error("it has more than %d arrays; stack the samples into one array for each input", MAX_MEMBERS);
+  if (count > QF_MAX_ARRAYS) {
+    return qf_error("it has more than %d arrays; stack the samples into one array for each input", QF_MAX_ARRAYS);
   }
+  uint64_t first_offset = directory.position;
   for (uint64_t i = 0; i < count; i++) {
     QfMember member = {.file = file, .has_checksum = true};
-    QF_TRY(read_entry(arena, &directory, &member));
+    QF_TRY(read_entry(arena, &directory, &member, &first_offset));
     QF_PUSH(arena, out_members, member);
   }
+  // Only the last of several archives can be found.
+  if (first_offset) return qf_error("it holds several archives, one after the other; call numpy.savez once for a file");
   return QF_OK;
 }

@@ -4,6 +4,9 @@
 
 #include "samples/member.h"
 
+// In one file. Each costs half a kilobyte while the file is open.
+enum { QF_MAX_ARRAYS = 1 << 17 };
+
 typedef QF_VEC(QfMember) QfMembers;
 
 bool qf_is_zip(QfBytes bytes);

@@ -21,19 +21,17 @@ static QfStatus visit_sample(void *context, const QfSampleVisit *visit) {
 
 static QfStatus run_samples(QfRunner *runner, const QfProgram *const programs[QF_SIDES], QfScorer *scorer) {
   uint64_t footprint = programs[QF_ORIGINAL]->footprint;
-  size_t available = qf_runner_sample_count(runner), signatures = qf_runner_inputs(runner)->signature_count;
+  size_t signatures = qf_runner_inputs(runner)->signature_count;
   size_t samples = footprint < SMALL_MODEL_BYTES ? SMALL_MODEL_SAMPLES : SAMPLES;
   // Each signature gets its share, however few of the samples are its own.
-  size_t per_signature = QF_MAX(samples / signatures, 2);
-  samples = per_signature * signatures;
-  if (available) samples = QF_MIN(samples, available);
+  QfPositions chosen;
+  QF_TRY(qf_runner_choose(runner, QF_MAX(samples / signatures, 2), &chosen));
   QfSampleLoop loop = {
       .label = "checking",
       .programs = programs,
       .program_count = QF_SIDES,
-      .wanted = samples,
-      .per_signature = per_signature,
-      .stride = signatures > 1 ? 1 : available / samples,
+      .wanted = chosen.count,
+      .positions = chosen.items,
       .visit = visit_sample,
       .context = scorer,
       .decode_stride = CHECK_DECODE_STRIDE,

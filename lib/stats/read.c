@@ -9,7 +9,7 @@
 #include "support/json.h"
 #include "support/mapped_file.h"
 
-enum { MAX_SUBGRAPH = 1 << 24 };
+enum { MAX_SUBGRAPH = 1 << 24, MAX_FLAGS = 1 << 12 };
 static const json_int_t max_count = (json_int_t)1 << 62;
 
 static QfStatus bad(const char *key) { return qf_error("'%s' is missing or has an impossible value", key); }
@@ -163,11 +163,23 @@ static QfStatus read_tensor(const json_t *object, QfStats *stats) {
   return read_accumulator(object, qf_stats_accumulator(stats, key));
 }
 
+// They may be absent.
+static QfStatus read_flags(const json_t *flags, QfStats *stats) {
+  if (flags && (!json_is_array(flags) || json_array_size(flags) > MAX_FLAGS)) return bad("flags");
+  for (size_t i = 0; i < json_array_size(flags); i++) {
+    const char *flag = json_string_value(json_array_get(flags, i));
+    if (!flag) return bad("flags");
+    qf_stats_add_flag(stats, flag);
+  }
+  return QF_OK;
+}
+
 static QfStatus read_contents(const json_t *root, QfStats *stats) {
   QfCoverage coverage = {0};
   QfStatus status = read_coverage(json_object_get(root, "coverage"), &coverage);
   qf_stats_set_coverage(stats, coverage);
   QF_TRY(qf_status_within(status, "coverage"));
+  QF_TRY(read_flags(json_object_get(root, "flags"), stats));
   const json_t *tensors = json_object_get(root, "tensors");
   if (!json_is_array(tensors)) return bad("tensors");
   for (size_t i = 0; i < json_array_size(tensors); i++) {

@@ -17,6 +17,7 @@ typedef struct {
 struct QfStats {
   QfFingerprint model;
   QfCoverage coverage;
+  QfStrings flags;
   const QfStats *base;
   QfArena arena;
   QF_VEC(TensorEntry *) entries;
@@ -58,6 +59,27 @@ const QfCoverage *qf_stats_coverage(const QfStats *stats) {
 void qf_stats_set_coverage(QfStats *stats, QfCoverage coverage) {
   qf_coverage_release(&stats->coverage);
   stats->coverage = coverage;
+}
+
+QfStrings qf_stats_flags(const QfStats *stats) { return stats->flags; }
+
+void qf_stats_add_flag(QfStats *stats, const char *flag) {
+  QfStrings *flags = &stats->flags;
+  size_t at = 0;
+  while (at < flags->count && strcmp(flags->items[at], flag) < 0) at++;
+  if (at < flags->count && !strcmp(flags->items[at], flag)) return;
+  QF_PUSH(&stats->arena, flags, NULL);
+  for (size_t i = flags->count - 1; i > at; i--) flags->items[i] = flags->items[i - 1];
+  flags->items[at] = qf_arena_copy(&stats->arena, flag, strlen(flag));
+}
+
+void qf_stats_warn_of_mixed_flags(const QfStats *stats, const char *path, const QfConsole *console) {
+  for (size_t i = 1; i < stats->flags.count; i++) {
+    const char *first = stats->flags.items[i - 1], *second = stats->flags.items[i];
+    if (!strncmp(first, second, strcspn(first, " ") + 1))
+      qf_warn(console, "%s: some of its samples were read with %s, and others with %s; the ranges cover both", path,
+              first, second);
+  }
 }
 
 // Ordered as the keys are.
@@ -117,6 +139,7 @@ QfStatus qf_stats_merge(QfStats *into, const QfStats *from) {
                     into->model.text);
   }
   QF_TRY(qf_coverage_merge(&into->coverage, &from->coverage));
+  QF_EACH (flag, &from->flags) qf_stats_add_flag(into, *flag);
   QF_EACH (entry, &from->entries)
     qf_accumulator_merge(qf_stats_accumulator(into, (*entry)->key), (*entry)->accumulator);
   return QF_OK;

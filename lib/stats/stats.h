@@ -4,7 +4,8 @@
 
 #include "stats/accumulator.h"
 #include "stats/coverage.h"
-#include "support/status.h"
+#include "support/console.h"
+#include "support/options.h"
 
 // What a key stands for: a tensor, or a value inside the fused LSTM whose result that tensor is, over all time steps.
 typedef enum {
@@ -47,6 +48,14 @@ bool qf_stats_have_one_model(const QfStats *a, const QfStats *b);
 const QfCoverage *qf_stats_coverage(const QfStats *stats);
 // Takes over what `coverage` holds.
 void qf_stats_set_coverage(QfStats *stats, QfCoverage coverage);
+
+// The flags that shaped the samples, such as "--pixel-scale 0.5", sorted and each once. Merged statistics have those of
+// all their parts, and statistics of release 0.1.0 have none.
+QfStrings qf_stats_flags(const QfStats *stats);
+// Copies it.
+void qf_stats_add_flag(QfStats *stats, const char *flag);
+// Warns of each flag that has several values.
+void qf_stats_warn_of_mixed_flags(const QfStats *stats, const char *path, const QfConsole *console);
 
 // NULL if no sample reached the tensor.
 const QfAccumulator *qf_stats_find(const QfStats *stats, QfTensorKey key);

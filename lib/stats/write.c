@@ -81,6 +81,9 @@ QfStatus qf_stats_write(const QfStats *stats, QfOutput *output) {
   qf_text_add(&text, "{\"format\":\"%s\",\"version\":%d,\"model\":\"%s\",\n\"coverage\":", QF_STATS_FORMAT,
               QF_STATS_VERSION, qf_stats_model(stats).text);
   add_json(&text, coverage_json(qf_stats_coverage(stats)));
+  QfStrings flags = qf_stats_flags(stats);
+  qf_text_add(&text, ",\n\"flags\":");
+  add_json(&text, qf_json_strings(flags.items, flags.count));
   qf_text_add(&text, ",\n\"tensors\":[");
   size_t count;
   QfTensorKey *keys = qf_stats_keys(stats, &count);

@@ -16,6 +16,12 @@ json_t *qf_json_string(const char *string) {
   return value;
 }
 
+json_t *qf_json_strings(const char *const *strings, size_t count) {
+  json_t *array = json_array();
+  for (size_t i = 0; i < count; i++) json_array_append_new(array, qf_json_string(strings[i]));
+  return array;
+}
+
 json_t *qf_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
 
 static int add_piece(const char *piece, size_t size, void *text) {

@@ -8,6 +8,7 @@
 
 // A user's string. Bytes that are not UTF-8 become `\xNN`. NULL gives null.
 json_t *qf_json_string(const char *string);
+json_t *qf_json_strings(const char *const *strings, size_t count);
 // NaN and the infinities give null.
 json_t *qf_json_number(double value);
 

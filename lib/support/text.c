@@ -44,6 +44,13 @@ static size_t decode(const uint8_t *at, size_t left, uint32_t *out_code) {
   return code < least[length] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? 0 : length;
 }
 
+size_t qf_utf8_length(QfBytes bytes) {
+  size_t at = 0, length;
+  uint32_t code;
+  while (at < bytes.size && (length = decode(bytes.data + at, bytes.size - at, &code))) at += length;
+  return at;
+}
+
 static bool drives_terminal(uint32_t code) {
   return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x202A && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);

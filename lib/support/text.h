@@ -42,6 +42,9 @@ __attribute__((returns_nonnull)) char *qf_text_release(QfText *text);
 __attribute__((returns_nonnull)) char *qf_text_move_to(QfText *text, QfArena *arena);
 void qf_text_free(QfText *text);
 
+// How many of the bytes, from the start, are valid UTF-8.
+size_t qf_utf8_length(QfBytes bytes);
+
 // A user's name as it may be shown: `qf_text_add_printable` into the arena.
 const char *qf_printable(QfArena *arena, const char *name);
 static inline const char *qf_plural(int64_t count) { return count == 1 ? "" : "s"; }

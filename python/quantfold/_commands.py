@@ -10,7 +10,7 @@ import numpy as np
 
 from ._job import File, Job, Option, Progress, open_job
 from ._results import Comparison, Model, Statistics
-from ._samples import Data, set_samples, to_array
+from ._samples import Data, set_samples, to_labels
 
 Recipe = File | Mapping[str, Any] | list[Any]
 
@@ -97,7 +97,7 @@ def compare(
             job.set("labels", labels)
         else:
             with job.set_scratch("labels").open("wb") as file:
-                np.save(file, to_array(list(labels), "labels"))
+                np.save(file, to_labels(labels))
         page = job.set_scratch("html")
         job.run(progress)
         return Comparison(job.summary, job.report, job.tidy(page.read_text("utf-8")))

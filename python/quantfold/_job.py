@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from tempfile import TemporaryDirectory
 from typing import Any, SupportsBytes
 
 from . import _library
+from ._scratch import scratch_folder
 
 PathName = str | os.PathLike[str]
 File = PathName | bytes | bytearray | memoryview | SupportsBytes
@@ -41,6 +41,8 @@ def _words(name: str, value: Option) -> list[str]:
         return []
     if isinstance(value, str | bytes | os.PathLike):
         return [os.fsdecode(value)]
+    if isinstance(value, Mapping):
+        return [f"{key}={item}" for key, item in value.items()]
     if isinstance(value, re.Pattern):
         raise TypeError(f"{name}: takes a pattern's text, not a compiled pattern")
     if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
@@ -152,8 +154,8 @@ class Job:
 
 @contextmanager
 def open_job(command: str, options: Mapping[str, Option]) -> Iterator[Job]:
-    with TemporaryDirectory(prefix="quantfold-") as folder:
-        job = Job(command, Path(folder))
+    with scratch_folder() as folder:
+        job = Job(command, folder)
         for name, value in options.items():
             job.set(name, value)
         yield job

@@ -7,6 +7,7 @@ times, and must see the same ones each time, which a generator that shuffles or 
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,27 @@ _FILE_SAMPLES = 4096
 _NAMELESS = "arr_0"
 
 
+def _is_table(value: Any) -> bool:
+    """As pandas, Polars and Arrow have. A loop over one gives its columns or their names, not its rows."""
+    return hasattr(value, "columns") and hasattr(value, "__array__")
+
+
 def to_array(value: Any, name: str) -> NDArray[Any]:
-    """Takes the tensors of other libraries too, and nested lists."""
+    """Takes the tensors and tables of other libraries too, and nested lists."""
     array = np.asarray(value)
+    if array.dtype.kind == "O" and _is_table(value):  # Its columns differ in type.
+        if strays := [cell for cell in array.flat if not isinstance(cell, Real | np.bool_)][:1]:
+            raise TypeError(f"{name}: the table holds {strays[0]!r}; give only the columns that the model takes")
+        array = array.astype(np.float64)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name}: takes arrays of real numbers, not {type(value).__name__} of {array.dtype}")
     return array
+
+
+def to_labels(labels: Any) -> NDArray[Any]:
+    if isinstance(labels, Mapping):
+        raise TypeError("labels: takes the classes in the order of the samples, not a dict")
+    return to_array(labels if hasattr(labels, "__array__") else list(labels), "labels")
 
 
 def _column(value: Any, name: str) -> NDArray[Any]:
@@ -77,6 +93,14 @@ class _Inputs:
             raise Error(f"{where}: has {len(values)} array{'s' * (len(values) != 1)}, but the model takes {wanted}")
         return {name: to_array(value, where) for name, value in zip(names, values, strict=True)}
 
+    def name_columns(self, table: Any, where: str) -> Arrays:
+        """A row is a sample. Columns that are named after the inputs go to those."""
+        columns = list(getattr(table, "column_names", table.columns))
+        if not self.names or not all(name in columns for name in self.names):
+            return {_NAMELESS: to_array(table, where)}
+        arrays = {name: to_array(np.asarray(table[name]).tolist(), f"{where}, '{name}'") for name in self.names}
+        return {name: a.reshape(-1, *[1] * len(self.shapes[name])) if a.ndim == 1 else a for name, a in arrays.items()}
+
     def split(self, arrays: Arrays) -> list[Arrays]:
         """A batch for a model whose batch size is fixed at 1 is that many samples."""
         sizes = set()
@@ -122,17 +146,22 @@ def _write_folder(folder: Path, samples: Iterable[Arrays]) -> None:
         raise Error(f"{folder.name}: there are no samples; a generator can be read only once")
 
 
-def set_samples(job: Job, name: str, data: Data | None, model: PathName | None) -> None:
+def _inputs_of(job: Job, model: PathName | None) -> _Inputs:
+    try:
+        return _Inputs(model)
+    except Error as error:
+        raise Error(job.tidy(str(error))) from None
+
+
+def set_samples(job: Job, name: str, given: Data | None, model: PathName | None) -> None:
+    data: Any = given() if callable(given) else given
     if data is None or isinstance(data, str | os.PathLike | bytes | bytearray | memoryview):
         job.set_file(name, data)
     elif isinstance(data, Mapping):
         _save(job.set_scratch(name, ".npz"), {key: _column(value, f"{name}, '{key}'") for key, value in data.items()})
+    elif _is_table(data):
+        _save(job.set_scratch(name, ".npz"), _inputs_of(job, model).name_columns(data, name))
     elif isinstance(data, np.ndarray) or (hasattr(data, "__array__") and not isinstance(data, Iterable)):
         _save(job.set_scratch(name, ".npz"), {_NAMELESS: to_array(data, name)})
     else:
-        try:
-            inputs = _Inputs(model)
-        except Error as error:
-            raise Error(job.tidy(str(error))) from None
-        items: Any = data() if callable(data) else data
-        _write_folder(job.set_scratch(name), _samples(items, inputs, name))
+        _write_folder(job.set_scratch(name), _samples(data, _inputs_of(job, model), name))

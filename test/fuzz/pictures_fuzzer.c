@@ -1,4 +1,4 @@
-// Fuzzes the reading and resizing of JPEG and PNG files.
+// Fuzzes the reading and resizing of pictures.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   QfModelInputs model = {&(QfSignatureSpec){"", &inputs[size % 2], 1, false}, 1};
   QfImageOptions options = {.resize = size / 2 % 2 ? QF_RESIZE_CROP : QF_RESIZE_STRETCH};
   QfSampleSource *source;
-  if (qf_image_source_open("pictures", &files, &model, &options, &source)) abort();
+  if (qf_image_source_open(path, &files, &model, &options, &source)) abort();
   const QfSample *sample;
   qf_status_free(source->next(source, 0, &sample));
   if (sample) qf_sample_hash(sample, &model);

@@ -40,7 +40,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   }
   QfArena arena = {0};
   QfLabels labels;
-  qf_status_free(qf_labels_read(&arena, path, &labels));
+  QfSampleFile files[] = {{"a/10.png", 1}, {"a/2.png", 1}, {"b/2.png", 1}};
+  QfSampleSource folder = {.name = "folder", .count = QF_COUNT(files), .files = {files, QF_COUNT(files), 0}};
+  QfStatus status = qf_labels_read(&arena, path, &labels);
+  qf_status_free(status ? status : qf_labels_match(&arena, &labels, &folder));
   qf_arena_free(&arena);
   qf_output_close(file);
   return 0;

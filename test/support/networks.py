@@ -1,4 +1,4 @@
-"""Small float networks with a known weak spot, for the tests of `compare` and `tune`."""
+"""Small float networks for the tests of the commands that take samples. Most have a known weak spot."""
 
 import numpy as np
 
@@ -32,3 +32,14 @@ def chain(names, classes=10):
 
 def samples(count, seed=0):
     return np.random.default_rng(1000 + seed).standard_normal((count, 1, WIDTH), np.float32)
+
+
+def passing_model(path, inputs):
+    """Each input, given as name: (shape, dtype), is cast to float32 and returned."""
+    model = builder.Model()
+    g = model.main
+    for name, (shape, dtype) in inputs.items():
+        x = g.input(shape, dtype, name=name)
+        g.output(g.op("ABS" if dtype == np.float32 else "CAST", [x], g.tensor(shape)))
+    model.signature()
+    return model.save(path)

@@ -5,6 +5,7 @@
 
 #include "arguments.h"
 #include "help.h"
+#include "support/streams.h"
 #include "support/version.h"
 #include "terminal.h"
 
@@ -39,6 +40,7 @@ static QfStatus dispatch(char **words, QfCommandRun *run) {
 }
 
 int main(int argc, char **argv) {
+  qf_reserve_standard_streams();
   signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then a failed write like any other.
   Terminal terminal;
   QfConsole console = terminal_open(&terminal);

@@ -20,7 +20,7 @@ def measure(quantfold, tmp_path):
     def run(data, *flags, sections=(), status=0):
         bundle, path = tmp_path / "chat.litertlm", tmp_path / ("text.txt" if isinstance(data, str) else "ids.npy")
         bundle.write_bytes(language_model.bundle(MODEL, *sections))
-        path.write_text(data) if isinstance(data, str) else np.save(path, data)
+        path.write_text(data, errors="surrogateescape") if isinstance(data, str) else np.save(path, data)
         done = quantfold(
             "calibrate", bundle, path, "-o", tmp_path / "stats.json", "--threads", 1, *flags, status=status
         )
@@ -57,6 +57,20 @@ def test_text_is_split_by_a_hugging_face_tokenizer(measure):
     assert_describes(tensors[IN_PREFILL], running_means(spread(IDS, 24)))
 
 
+def test_a_long_text_is_cut_between_characters_and_its_lines_end_alike(measure):
+    pytest.importorskip("tokenizers")
+    tokenizer = {
+        "version": "1.0",
+        "pre_tokenizer": {"type": "CharDelimiterSplit", "delimiter": "\n"},
+        "model": {"type": "WordLevel", "vocab": {"?": 0, "語" * 333: 1}, "unk_token": "?"},
+    }
+    section = language_model.hugging_face_section(json.dumps(tokenizer).encode())
+    tensors = measure(
+        "\ufeff" + ("語" * 333 + "\r\n") * 4500, "--windows", 1, "--window-tokens", 24, sections=[section]
+    )
+    assert_describes(tensors[IN_PREFILL], running_means(np.ones((1, 24), int)))
+
+
 def test_text_is_split_by_sentencepiece_and_each_window_gets_its_start_token(measure):
     sentencepiece = pytest.importorskip("sentencepiece")
     lines, proto = [" ".join(f"w{i}" for i in line) for line in IDS.reshape(10, -1)], io.BytesIO()
@@ -73,6 +87,7 @@ def test_text_is_split_by_sentencepiece_and_each_window_gets_its_start_token(mea
     ("data", "message"),
     [
         ("some words", "no tokenizer"),
+        ("in Latin-1:\ncaf\udce9\n", "not UTF-8 text: line 2 has the byte 0xe9"),
         (np.full((2, 8), 64), "token id 64"),
         (np.ones((2, 49), int), "49 tokens, but the model's cache holds 48"),
     ],

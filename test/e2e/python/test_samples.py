@@ -1,12 +1,15 @@
 """Every form of samples gives the statistics of the same samples in a file."""
 
+import signal
 import subprocess
 import sys
 
 import numpy as np
+import pandas
 import pytest
 
 from support import builder, language_model
+from support.networks import passing_model
 
 
 def reusing_one_array(samples):
@@ -19,6 +22,8 @@ FORMS = {
     "array": lambda samples: samples,
     "dict of arrays": lambda samples: {"signal": samples},
     "dict with names": lambda samples: {"signal": samples, "file": ["a.wav"] * len(samples)},
+    "DataFrame": pandas.DataFrame,
+    "a function that gives a DataFrame": lambda samples: lambda: pandas.DataFrame(samples).astype("Float32"),
     "array-like": lambda samples: type("Tensor", (), {"__array__": lambda *_, **__: samples})(),
     "representative_dataset": lambda samples: lambda: ([sample[None]] for sample in samples),
     "dicts and signatures": lambda samples: (
@@ -81,3 +86,40 @@ for count in (20, 400):  # Of half a megabyte each.
     (tmp_path / "model").write_bytes(difference_model(65536))
     few, many = map(int, subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment).split())
     assert many - few < 20_000  # kB
+
+
+def test_a_tables_columns_go_to_the_inputs_that_they_name(qf, tmp_path):
+    model = passing_model(tmp_path / "m.tflite", {"age": ((1, 1), np.float32), "member": ((1,), np.int32)})
+    table = pandas.DataFrame({"name": ["a", "b", "c"], "member": [True, False, True], "age": [31.5, 47, 8]})
+    arrays = {"age": table[["age"]].to_numpy(), "member": [1, 0, 1]}
+    assert qf.calibrate(model, table, threads=1) == qf.calibrate(model, arrays, threads=1)
+    with pytest.raises(TypeError, match="the table holds 'a'"):
+        qf.calibrate(model, table.drop(columns="age"))
+
+
+def test_labels_in_a_table_are_its_rows(qf, tmp_path):
+    model, labels = passing_model(tmp_path / "m.tflite", {"x": ((1, 3), np.float32)}), [2, 0, 1]
+    report = qf.compare(model, model, np.eye(3)[labels], labels=pandas.DataFrame(np.eye(3)[labels]), threads=1).report
+    assert report["outputs"][0]["accuracy"]["float"] == 1
+
+
+TERMINATED = """
+import os, signal, sys, numpy, quantfold
+
+def samples():
+    yield from numpy.zeros((5000, 128), "f")
+    if not (child := os.fork()):
+        os.kill(os.getpid(), signal.SIGTERM)
+    os.waitpid(child, 0)
+    print(sum(len(files) for _, _, files in os.walk(os.environ["TMPDIR"])), flush=True)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+quantfold.calibrate(sys.argv[1], samples())
+"""
+
+
+def test_sigterm_leaves_no_samples_behind_and_a_childs_leaves_them_alone(example, environment, tmp_path):
+    command, variables = [sys.executable, "-c", TERMINATED, example.model], environment | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (-signal.SIGTERM, "1\n")
+    assert list(tmp_path.iterdir()) == []

@@ -1,6 +1,7 @@
 """Samples in every form that users have give the statistics of clean ones; wrong ones get a helpful error."""
 
 import io
+import json
 import struct
 import subprocess
 import zipfile
@@ -10,37 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support import builder
+from support.networks import passing_model
 
 RNG = np.random.default_rng(0)
-
-
-def passing_model(path, inputs):
-    """Each input, given as name: (shape, dtype), is cast to float32 and returned."""
-    model = builder.Model()
-    g = model.main
-    for name, (shape, dtype) in inputs.items():
-        x = g.input(shape, dtype, name=name)
-        g.output(g.op("ABS" if dtype == np.float32 else "CAST", [x], g.tensor(shape)))
-    model.signature()
-    return model.save(path)
-
-
-@pytest.fixture
-def calibrate(quantfold, tmp_path):
-    """The statistics file holds a hash of the samples, so equal files mean equal values in equal places."""
-
-    def run(model, data, *flags, status=0):
-        if isinstance(data, dict):
-            np.savez(tmp_path / "data.npz", **data)
-            data = tmp_path / "data.npz"
-        stats = tmp_path / "stats.json"
-        stats.unlink(missing_ok=True)
-        done = quantfold("calibrate", model, data, "-o", stats, "--threads", 1, *flags, status=status)
-        assert stats.exists() == (status == 0)
-        return done.stderr if status else stats.read_bytes()
-
-    return run
 
 
 def test_every_type_order_and_layout_gives_the_same_values(calibrate, tmp_path):
@@ -169,7 +142,9 @@ def test_a_pipe_serves_as_a_file(quantfold, calibrate, tmp_path):
     model = passing_model(tmp_path / "m.tflite", IMAGE)
     command = [quantfold, "calibrate", model, "/dev/stdin", "-o", tmp_path / "piped.json", "--threads", "1"]
     subprocess.run(command, input=STORED, check=True, capture_output=True)
-    assert (tmp_path / "piped.json").read_bytes() == calibrate(model, {"image": np.zeros((2, 8, 6, 3))})
+    assert json.loads((tmp_path / "piped.json").read_bytes()) | {"flags": None} == calibrate(
+        model, {"image": np.zeros((2, 8, 6, 3))}
+    )
 
 
 def test_pictures_give_the_pixels_that_pillow_gives(calibrate, tmp_path):
@@ -178,6 +153,8 @@ def test_pictures_give_the_pixels_that_pillow_gives(calibrate, tmp_path):
     picture = Image.fromarray(RNG.integers(0, 256, (8, 6, 4), np.uint8))
     for mode in ("RGBA", "RGB", "P", "L", "LA", "1"):
         picture.convert(mode).save(folder / f"{mode}.png")
+    for mode in ("RGB", "P", "L"):
+        picture.convert(mode).save(folder / "class" / f"{mode}.bmp")
     for mode in ("RGB", "L", "CMYK"):
         picture.convert(mode).save(folder / "class" / f"{mode}.JPG", progressive=mode == "L")
     paths = [*folder.glob("*.png"), *folder.glob("*/*")]
@@ -217,6 +194,7 @@ def png_claiming(side):
 BAD_PICTURES = {
     "damaged JPEG": encoded("JPEG")[:-500],
     "damaged PNG": encoded("PNG")[:-500],
+    "damaged BMP": encoded("BMP")[:-500],
     "limit of": png_claiming(60000),
     "neither a JPEG nor a PNG": encoded("GIF"),
 }
