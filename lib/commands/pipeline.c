@@ -36,18 +36,39 @@ static QfStatus copy(const QfJob *job, QfBytes model, QfOutput *output, uint64_t
   return QF_OK;
 }
 
+// A copy has none of the clean-ups from `first` on.
+static void forget_clean_ups(QfReport *report, size_t first) {
+  size_t kept = first;
+  for (size_t i = first; i < report->decisions.count; i++)
+    if (report->decisions.items[i].kind != QF_CLEANED) report->decisions.items[kept++] = report->decisions.items[i];
+  report->decisions.count = kept;
+}
+
+static void warn_if_larger(QfReport *report, size_t first, uint64_t before, uint64_t after) {
+  bool has_expanded = false;
+  for (size_t i = first; i < report->decisions.count; i++)
+    has_expanded |= report->decisions.items[i].kind == QF_CLEANED && report->decisions.items[i].format;
+  if (has_expanded && after > before)
+    qf_report_note(report, true, "the result is larger than the input",
+                   "its constants were sparse, float16 or computed from smaller ones, and are now written out; "
+                   "`--without clean-up` keeps their form");
+}
+
 QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *output, uint64_t base) {
   const QfJob *job = &pipeline->job;
-  size_t changes = count_changes(job->report);
+  size_t changes = count_changes(job->report), first = job->report->decisions.count;
   MlirModule module = {0};
   QfStatus status = qf_module_open(model, &module);
   if (!status) status = qf_pipeline_transform(pipeline, module);
   status = qf_status_within(status, "%s", pipeline->name);
   bool is_unchanged = count_changes(job->report) == changes && !qf_recipe_needs_stats(job->recipe);
-  if (!status && is_unchanged)
+  if (!status && is_unchanged) {
+    forget_clean_ups(job->report, first);
     status = copy(job, model, output, base);
-  else if (!status)
+  } else if (!status) {
     status = qf_tflite_export(module, output, (QfExportOptions){base, job->threads, job->source, job->console});
+    if (!status) warn_if_larger(job->report, first, model.size, qf_output_size(output) - base);
+  }
   qf_module_close(module);
   return status;
 }

@@ -108,6 +108,9 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
     qf_text_add(text, "\n  ops      ");
     add_counts(text, "integer", &ops, integer_ops, float_ops);
   }
+  Groups cleaned = group(report, QF_CLEANED, false);
+  QF_EACH (kind, &cleaned)
+    qf_text_add(text, "%s%s %zu", kind == cleaned.items ? "\n  cleaned  " : ", ", kind->label, kind->count);
   qf_text_add(text, "\n");
   qf_account_add_text(&summary->samples, text);
   if (summary->checked_samples) {

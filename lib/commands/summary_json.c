@@ -12,6 +12,7 @@ static json_t *decision_json(const QfDecision *decision) {
       [QF_OP_FLOAT] = "op_float",
       [QF_BREACH] = "breach",
       [QF_NOTE] = "note",
+      [QF_CLEANED] = "cleaned",
   };
   json_t *object = json_object();
   json_object_set_new(object, "kind", json_string(kinds[decision->kind]));

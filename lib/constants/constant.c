@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "constants/derived.h"
 #include "ir/bridge.h"
 #include "ir/tensors.h"
 #include "numerics/float16.h"
@@ -15,7 +16,7 @@ static const struct {
   const char *op, *attribute;
 } constant_ops[] = {
     {"tfl.pseudo_const", "value"},   {"tfl.pseudo_qconst", "value"}, {"arith.constant", "value"},
-    {"stablehlo.constant", "value"}, {"tosa.const", "values"},
+    {"stablehlo.constant", "value"}, {"tosa.const", "values"},       {QF_DERIVED_OP, "stored"},
 };
 
 static const char *value_name(MlirOperation op) {
@@ -27,6 +28,11 @@ static const char *value_name(MlirOperation op) {
 
 bool qf_is_constant_op(MlirOperation op) {
   return value_name(op) && mlirOperationGetNumResults(op) == 1 && !mlirOperationGetNumOperands(op);
+}
+
+MlirAttribute qf_constant_elements(MlirOperation op) {
+  const char *name = value_name(op);
+  return name ? qf_attr(op, name) : (MlirAttribute){0};
 }
 
 static size_t element_bytes(const QfTensorType *type) { return (size_t)(type->bits + 7) / 8; }
@@ -57,7 +63,8 @@ bool qf_constant_of(MlirValue value, QfConstant *out_constant) {
   MlirOperation op = qf_producer(value);
   *out_constant = (QfConstant){.op = op};
   if (!qf_is_constant_op(op) || qf_has_attr(op, QF_VARIABLE)) return false;
-  MlirAttribute elements = qf_attr(op, value_name(op));
+  if (qf_op_is(op, QF_DERIVED_OP)) return qf_derived_of(op, out_constant);
+  MlirAttribute elements = qf_constant_elements(op);
   if (!elements.ptr) return false;
   bool is_resource = mlirAttributeIsADenseResourceElements(elements);
   if (!is_resource && !mlirAttributeIsADenseElements(elements)) return false;
@@ -91,6 +98,11 @@ int64_t qf_constant_int(const QfConstant *constant, int64_t index) {
 
 double qf_constant_float(const QfConstant *constant, int64_t index) {
   if (constant->type.kind != QF_ELEMENT_FLOAT) return (double)qf_constant_int(constant, index);
+  if (qf_is_derived(constant)) {
+    float value;
+    qf_derived_read(constant, (size_t)index, 1, &value);
+    return value;
+  }
   union {
     uint64_t raw;
     float f32;

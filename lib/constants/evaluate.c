@@ -13,7 +13,7 @@ static size_t granule_of(const QfWeight *weight) {
 
 static bool is_stored_as_is(const QfWeight *weight) {
   const QfConstant *source = &weight->source;
-  return weight->conversion == QF_AS_STORED && !source->splat && source->type.bits != 1 &&
+  return weight->conversion == QF_AS_STORED && !source->splat && !qf_is_derived(source) && source->type.bits != 1 &&
          (source->packed || source->type.bits >= 8);
 }
 
@@ -33,6 +33,8 @@ static void expand(const QfWeight *weight, const QfConstantPiece *piece, uint8_t
 static QfBytes evaluate(const QfWeight *weight, const QfConstantPiece *piece) {
   size_t size = qf_packed_size(piece->count, weight->bits);
   if (is_stored_as_is(weight)) return (QfBytes){weight->source.data + qf_packed_size(piece->first, weight->bits), size};
+  if (weight->conversion == QF_AS_STORED && qf_is_derived(&weight->source))
+    return (QfBytes){(const uint8_t *)qf_piece_floats(piece), size};
   void *out = qf_piece_scratch(piece, size);
   const QfBlocks *blocks = &weight->blocks;
   switch (weight->conversion) {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "constants/derived.h"
+
 enum {
   PIECE_ELEMENTS = 1 << 19,
   FAULT_AROUND = 1 << 16,  // On a page fault, Linux also maps the neighbours within an aligned span of this size.
@@ -36,6 +38,11 @@ void *qf_piece_scratch(const QfConstantPiece *piece, size_t size) { return reser
 
 const float *qf_piece_floats(const QfConstantPiece *piece) {
   const QfConstant *constant = piece->constant;
+  if (qf_is_derived(constant)) {
+    float *derived = reserve(&piece->buffers->floats, piece->count * sizeof(float));
+    qf_derived_read(constant, piece->first, piece->count, derived);
+    return derived;
+  }
   bool is_f32_array = constant->type.kind == QF_ELEMENT_FLOAT && constant->type.bits == 32 && !constant->splat;
   const void *stored = is_f32_array ? constant->data + piece->first * sizeof(float) : NULL;
   if (stored && (uintptr_t)stored % _Alignof(float) == 0) return stored;
@@ -46,13 +53,21 @@ const float *qf_piece_floats(const QfConstantPiece *piece) {
 }
 
 QfStatus qf_check_expandable(const QfConstant *constant) {
-  if (!constant->splat || constant->type.count <= 1 << 28) return QF_OK;
+  if (!constant->splat || constant->type.count <= QF_MAX_EXPANDED) return QF_OK;
   return qf_error("a splat of %" PRId64 " elements is too large to expand", constant->type.count);
 }
 
+// Transposing and spreading depend on a shape.
+static bool same_derivation(const QfConstant *a, const QfConstant *b) {
+  const QfDerivation *x = &a->derivation, *y = &b->derivation;
+  if (x->bits != y->bits || x->factors.ptr != y->factors.ptr) return false;
+  if (x->permutation.ptr != y->permutation.ptr || x->sparsity.ptr != y->sparsity.ptr) return false;
+  return !x->permutation.ptr || mlirTypeEqual(mlirAttributeGetType(x->stored), mlirAttributeGetType(y->stored));
+}
+
 bool qf_same_elements(const QfConstant *a, const QfConstant *b) {
-  return a->data == b->data && a->splat == b->splat && a->packed == b->packed && a->type.count == b->type.count &&
-         a->type.kind == b->type.kind && a->type.bits == b->type.bits;
+  return same_derivation(a, b) && a->data == b->data && a->splat == b->splat && a->packed == b->packed &&
+         a->type.count == b->type.count && a->type.kind == b->type.kind && a->type.bits == b->type.bits;
 }
 
 size_t qf_inner_size(const QfTensorType *type, int axis) {
@@ -64,9 +79,14 @@ size_t qf_inner_size(const QfTensorType *type, int axis) {
 // Releases whole fault-around spans, or the margins that each piece maps beyond itself would add up.
 static void release(const QfMappedFile *file, const QfConstantPiece *piece) {
   if (!file || piece->constant->splat) return;
-  unsigned bits = (unsigned)piece->constant->type.bits;
+  const QfDerivation *from = &piece->constant->derivation;
+  unsigned bits = (unsigned)(from->bits ? from->bits : piece->constant->type.bits);
   uintptr_t base = (uintptr_t)file->bytes.data, limit = base + file->bytes.size;
   uintptr_t begin = (uintptr_t)piece->constant->data + piece->first * bits / 8, end = begin + piece->count * bits / 8;
+  if (from->sparsity.ptr || from->permutation.ptr) {  // Any piece may read any page, so the last releases them all.
+    if (piece->first + piece->count < (size_t)piece->constant->type.count) return;
+    begin = (uintptr_t)piece->constant->data, end = begin + from->size;
+  }
   // A small constant shares its span with the next ones, which would fault again: the last in the span releases it.
   if (begin < base || end > limit || begin / FAULT_AROUND == end / FAULT_AROUND) return;
   begin = QF_MAX(base, begin / FAULT_AROUND * FAULT_AROUND);

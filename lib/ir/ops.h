@@ -21,6 +21,9 @@ static inline bool qf_is_call(MlirOperation op) { return qf_op_is(op, "func.call
 static inline bool qf_is_return(MlirOperation op) { return qf_op_is(op, "func.return"); }
 // The op whose result stands for an absent operand.
 static inline bool qf_is_no_value(MlirOperation op) { return qf_op_is(op, "tfl.no_value"); }
+// The op that gives a tensor with no plain elements, such as a sparse one.
+#define QF_OPAQUE_OP "qf.opaque"
+static inline bool qf_is_opaque(MlirOperation op) { return qf_op_is(op, QF_OPAQUE_OP); }
 // An op that is known only by its `custom_code`.
 static inline bool qf_is_custom(MlirOperation op) { return qf_op_is(op, "tfl.custom"); }
 // Null if there is no such operand, or it is absent (of type `none`).

@@ -12,6 +12,7 @@ static const struct {
 } simple_ops[] = {
     {"tfl.pseudo_const", 0}, {"tfl.pseudo_qconst", 0}, {"stablehlo.constant", 0}, {"tfl.no_value", 0},
     {"tfl.quantize", 1},     {"tfl.dequantize", 1},    {"tfl.cast", 1},           {"quantfork.stats", 1},
+    {"qf.derived", 0},       {QF_OPAQUE_OP, 0},
 };
 static const char *const ops_with_regions[] = {"tfl.while",     "tfl.if",           "tfl.lstm",
                                                "tfl.custom_tf", "tfl.control_node", "tfl.poly_call"};

@@ -2,6 +2,7 @@
 #include "numerics/float16.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "numerics/kernels.h"
 
@@ -24,17 +25,22 @@ QfFloat16 qf_float16_from_float(float value) {
   return (QfFloat16)(sign | ((bits + (1u << (DROPPED_BITS - 1)) - 1 + odd) >> DROPPED_BITS));
 }
 
-float qf_float16_to_float(QfFloat16 value) {
-  uint32_t rest = value & (EXPONENT | FRACTION);
-  float magnitude;
-  if (rest <= FRACTION) {
-    magnitude = (float)rest * QF_FLOAT16_STEP;
-  } else if (rest >= EXPONENT) {
-    magnitude = rest == EXPONENT ? INFINITY : NAN;
-  } else {
-    magnitude = qf_float_from_bits((rest << DROPPED_BITS) + REBIAS);
+// Masks in place of branches, so that a loop over it is vectorized.
+static inline float widen(uint32_t value) {
+  uint32_t rest = value & (EXPONENT | FRACTION), is_small = -(uint32_t)(rest <= FRACTION);
+  uint32_t small = qf_float_bits((float)(int32_t)rest * QF_FLOAT16_STEP);
+  uint32_t large = (rest << DROPPED_BITS) + REBIAS + (-(uint32_t)(rest >= EXPONENT) & REBIAS);
+  return qf_float_from_bits((value & SIGN) << 16 | (small & is_small) | (large & ~is_small));
+}
+
+float qf_float16_to_float(QfFloat16 value) { return widen(value); }
+
+void qf_float16_to_floats(const void *restrict values, size_t count, float *restrict out) {
+  for (size_t i = 0; i < count; i++) {
+    QfFloat16 value;
+    memcpy(&value, (const uint8_t *)values + i * sizeof value, sizeof value);
+    out[i] = widen(value);
   }
-  return value & SIGN ? -magnitude : magnitude;
 }
 
 void qf_float16_from_floats(const float *values, size_t count, QfFloat16 *out) {

@@ -17,6 +17,8 @@ float qf_float16_to_float(QfFloat16 value);
 
 // qf_float16_from_float for an array, on vector instructions.
 void qf_float16_from_floats(const float *values, size_t count, QfFloat16 *out);
+// The way back, from values that may not be aligned.
+void qf_float16_to_floats(const void *values, size_t count, float *out);
 
 typedef enum {
   QF_FLOAT16_FITS,

@@ -28,7 +28,22 @@ typedef enum {
   QF_MAGNITUDE = 1 << 14,         // It gives the sizes of its inputs, or a power of those.
   QF_EXPONENT = 1 << 15,          // It takes exponentials, whose small results are as exact as its large ones.
   QF_LOGARITHM = 1 << 16,
+  QF_ACTIVATES = 1 << 17,  // It applies its `fused_activation_function` to its result, whatever that is.
+  QF_NEEDS_DIGITS =
+      1 << 18,  // It takes angles or whole numbers, so a small relative error of its operand is a large one.
 } QfOpTraits;
+
+// The part that an op plays in the patterns that the clean-ups rewrite.
+typedef enum {
+  QF_NO_IDIOM,
+  QF_RESHAPES,
+  QF_TRANSPOSES,
+  QF_PADS,  // With a constant: its third operand, or 0.
+  QF_TO_BATCH,
+  QF_FROM_BATCH,
+  QF_RAISES,  // To a power.
+  QF_FAKES_QUANTIZATION,
+} QfIdiom;
 
 // What an op computes, as far as the limits on its scales and the passage of masks depend on it.
 typedef enum {
@@ -83,6 +98,8 @@ typedef struct QfOpRow {
   uint64_t poles;                 // Operands near whose zero the result is unbounded.
   const QfOperandRule *operands;  // Where the columns above do not say it: a rule for each operand.
   int operand_count;
+  QfIdiom idiom;
+  const char *activation;  // The fused activation that does the same; or NULL.
 } QfOpRow;
 
 extern const QfOpRow qf_op_rows[];

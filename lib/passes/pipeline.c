@@ -4,6 +4,7 @@
 #include <mlir-c/Dialect/Arith.h>
 #include <string.h>
 
+#include "passes/graph/passes.h"
 #include "passes/pipeline_ends.h"
 #include "passes/rounding/compensate.h"
 #include "passes/weights/passes.h"
@@ -55,12 +56,22 @@ typedef struct {
   void (*add_options)(QfText *text, const QfStaticOptions *given);
 } Row;
 
+#define CLEAN_UP .method = "clean-up"
+
 static const Row rows[] = {
     {.pass = &qf_check_input},
     {.pass = &qf_tie_constants},
     {.pass = &qf_match_rules},
-    // Integer activations.
+    {&qf_read_weights, CLEAN_UP},
+    {&qf_fold_constants, CLEAN_UP},
+    {&qf_fold_dilations, CLEAN_UP},
+    {&qf_fuse_pads, CLEAN_UP},
+    {&qf_fuse_activations, CLEAN_UP},
+    {&qf_fold_scales, CLEAN_UP},
     {&qf_attach_stats, qf_recipe_needs_stats, .add_options = range_options},
+    {&qf_expand_powers, CLEAN_UP},
+    {&qf_take_fake_quant, qf_recipe_needs_stats, CLEAN_UP},
+    // Integer activations.
     {&qf_bound_masks, .when = qf_recipe_needs_stats},
     // Smoothing comes first, since it keeps the outliers that a choice of range would cut off.
     {&qf_smooth, qf_recipe_needs_stats, .method = "smooth", .add_options = smooth_options},
@@ -75,14 +86,16 @@ static const Row rows[] = {
     {&qf_fold_to_integer, qf_recipe_needs_stats, .options = "fold-weights=false"},
     // The weights of the ops that are still float.
     {.pass = &qf_spare_logarithms},
+    {&qf_shrink_constants, CLEAN_UP},
     {&qf_prepare_dynamic_range, .options = "policy=runtime"},
     {&qf_quantize, .options = "policy=runtime enable-dynamic-range-quantization fold-weights=false"},
     {&qf_post_quantize, .options = "policy=runtime"},
-    {&qf_compensate, .when = qf_recipe_has_low_bits},
+    {&qf_compensate, qf_recipe_has_low_bits, .method = "compensate"},
+    {&qf_store_constants, CLEAN_UP},
     {.pass = &qf_check_result},
 };
 
-#define METHODS "smooth, equalize, pool-to-mean, correct-bias, or all"
+#define METHODS "clean-up, smooth, equalize, pool-to-mean, correct-bias, balance, compensate, or all"
 
 const QfOption qf_static_options[] = {
     QF_BOOL_OPTION(QfStaticOptions, strict, "strict", false, "Under int8 and int16x8, fail if an op would stay float"),
@@ -91,13 +104,25 @@ const QfOption qf_static_options[] = {
                    .metavar = "NAME=MIN:MAX"),
     QF_CHOICE_OPTION(QfStaticOptions, range_method, "range-method", "least-squares", qf_range_method_names,
                      "How the ranges of integer activations are chosen"),
-    QF_LIST_OPTION(QfStaticOptions, without, "without", "Under int8 and int16x8, leave out a method: " METHODS,
-                   .metavar = "METHOD"),
+    QF_LIST_OPTION(QfStaticOptions, without, "without", "Leave out a method: " METHODS, .metavar = "METHOD"),
     {0},
 };
 
-static bool names(const char *name, const Row *row) {
-  return row->method && (!strcmp(name, "all") || !strcmp(name, row->method));
+// The methods that passes look up in their job.
+static const struct {
+  const char *method;
+  QfWithout flag;
+} roundings[] = {{"balance", QF_WITHOUT_BALANCE}, {"compensate", QF_WITHOUT_COMPENSATE}};
+
+static bool names(const char *name, const char *method) {
+  return method && (!strcmp(name, "all") || !strcmp(name, method));
+}
+
+static bool leaves_out(const QfStaticOptions *given, const char *method) {
+  QF_EACH (name, &given->without) {
+    if (names(*name, method)) return true;
+  }
+  return false;
 }
 
 // Of the flags that only integer activations follow.
@@ -119,7 +144,8 @@ static QfStatus check_static_flags(QfArena *arena, const QfStaticOptions *option
 QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe *recipe) {
   QF_EACH (name, &options->without) {
     bool is_known = false;
-    for (size_t i = 0; i < QF_COUNT(rows); i++) is_known |= names(*name, &rows[i]);
+    for (size_t i = 0; i < QF_COUNT(rows); i++) is_known |= names(*name, rows[i].method);
+    for (size_t i = 0; i < QF_COUNT(roundings); i++) is_known |= names(*name, roundings[i].method);
     if (!is_known) return qf_usage_error("--without: '%s' is not a method; give " METHODS, *name);
   }
   QfArena arena = {0};
@@ -129,10 +155,7 @@ QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe 
 }
 
 static bool is_wanted(const Row *row, const QfStaticOptions *given, const QfRecipe *recipe) {
-  QF_EACH (name, &given->without) {
-    if (names(*name, row)) return false;
-  }
-  return !row->when || row->when(recipe);
+  return !leaves_out(given, row->method) && (!row->when || row->when(recipe));
 }
 
 const char *qf_scheme_fault(const QfTarget *target, QfSchemeId id) {
@@ -184,6 +207,8 @@ static QfStatus expand(const void *options, QfSequence *sequence) {
   sequence->job.recipe = &state->fallback;
 
   const QfStaticOptions *given = &state->options->statics;
+  for (size_t i = 0; i < QF_COUNT(roundings); i++)
+    if (leaves_out(given, roundings[i].method)) sequence->job.without |= roundings[i].flag;
   for (const Row *row = rows; row < rows + QF_COUNT(rows); row++) {
     if (!is_wanted(row, given, state->recipe)) continue;
     QfText text = {0};

@@ -6,6 +6,8 @@
 #include "constants/deferred.h"
 #include "ir/bridge.h"
 #include "ir/tensors.h"
+#include "passes/graph/passes.h"
+#include "passes/verify/float_ops.h"
 #include "passes/verify/verify.h"
 #include "recipe/pin.h"
 #include "stats/stats.h"
@@ -106,8 +108,21 @@ static QfStatus tie_constants(QfPassRun *run) {
   return QF_OK;
 }
 
+// A tensor whose range is set by hand must outlast the clean-ups.
+static QfStatus keep_named_tensor(QfPassRun *run, const char *text) {
+  QfHandRange range;
+  QF_TRY(qf_parse_hand_range(&run->arena, text, &range));
+  QfOps ops = qf_ops_within(&run->arena, run->root);
+  QF_EACH (op, &ops) {
+    for (intptr_t i = 0; i < mlirOperationGetNumResults(*op); i++)
+      if (!strcmp(qf_tensor_name(qf_result(*op, i)), range.name)) qf_mark(*op, QF_KEPT);
+  }
+  return QF_OK;
+}
+
 static QfStatus match_rules(QfPassRun *run) {
   const QfPipelineState *state = run->shared;
+  QF_EACH (text, &state->options->statics.ranges) QF_TRY(keep_named_tensor(run, *text));
   const QfRecipe *recipe = state->recipe;
   bool *given = state->options->is_flag_used, *is_used = given ? given : QF_NEW(&run->arena, bool, recipe->rules.count);
   qf_match_recipe(recipe, run->root, is_used);
@@ -153,6 +168,7 @@ static bool has_deferred_weight(QfPassRun *run) {
 
 static QfStatus check_result(QfPassRun *run) {
   const QfPipelineState *state = run->shared;
+  if (state->options->statics.strict) qf_refuse_float_ops(run);
   QfReport breaches = {0};
   QfStatus status = find_breaches(run, &breaches);
   if (!status) status = judge_breaches(run, &breaches);

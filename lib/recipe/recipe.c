@@ -5,8 +5,9 @@
 #include <pcre2.h>
 #include <string.h>
 
+#include "constants/constant.h"
 #include "ir/tensors.h"
-#include "ops/layer.h"
+#include "ops/views.h"
 #include "recipe/pin.h"
 #include "support/text.h"
 
@@ -81,15 +82,22 @@ static bool joined_names_match(const QfRule *rule, MlirOperation op) {
   return found;
 }
 
+// A weight goes by each name that it has on the way to its op.
+static bool weight_names_match(const QfRule *rule, MlirValue value) {
+  const unsigned unpacking = QF_VIEW_CONVERSION | QF_VIEW_CAST | QF_VIEW_DENSIFY;
+  MlirOperation source = qf_producer(qf_look_through(value, unpacking));
+  if (!qf_is_constant_op(source) && !qf_is_opaque(source)) return false;
+  for (; value.ptr; value = qf_viewed(value, unpacking))
+    if (matches(rule, qf_tensor_name(value))) return true;
+  return false;
+}
+
 static bool names_match(const QfRule *rule, MlirOperation op) {
   if (rule->pattern_joined) return joined_names_match(rule, op);
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
     if (matches(rule, qf_tensor_name(qf_result(op, i)))) return true;
-  for (intptr_t i = 0; rule->pattern_weights && i < mlirOperationGetNumOperands(op); i++) {
-    // A weight keeps its name on the way to its op.
-    QfLayerOperand operand = qf_layer_operand(op, i);
-    if (qf_is_from_constant(operand) && matches(rule, qf_tensor_name(operand.stored))) return true;
-  }
+  for (intptr_t i = 0; rule->pattern_weights && i < mlirOperationGetNumOperands(op); i++)
+    if (weight_names_match(rule, qf_operand(op, i))) return true;
   return false;
 }
 

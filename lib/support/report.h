@@ -12,6 +12,7 @@ typedef enum {
   QF_OP_FLOAT,  // Under a scheme with integer activations.
   QF_BREACH,    // Of a rule of the runtime.
   QF_NOTE,
+  QF_CLEANED,  // An op or a constant that a clean-up removed. With a format, if that may take more room.
 } QfDecisionKind;
 
 typedef struct {

@@ -6,8 +6,12 @@
 #include <string.h>
 
 #include "constants/deferred.h"
+#include "constants/sparse.h"
+#include "ir/tensors.h"
 #include "ops/table.h"
 #include "targets/stored_type.h"
+
+enum { SPARSE_FULLY_CONNECTED = 8 };
 
 static bool is_per_channel(MlirValue value) {
   MlirType element = qf_type_of(value).element;
@@ -22,6 +26,7 @@ static bool quantized_input(MlirOperation op) { return qf_type_of(qf_operand(op,
 static bool above_rank_4(MlirOperation op) { return qf_type_of(qf_operand(op, 0)).rank > 4; }
 static bool above_rank_5(MlirOperation op) { return qf_type_of(qf_operand(op, 0)).rank > 5; }
 static bool not_rank_4(MlirOperation op) { return qf_type_of(qf_operand(op, 0)).rank != 4; }
+static bool sparse_weights(MlirOperation op) { return qf_entry(qf_tensor_info(qf_operand(op, 1)), QF_SPARSITY).ptr; }
 static bool has_two_operands(MlirOperation op) {
   return !qf_operand(op, 2).ptr && qf_as_int(qf_attr(op, QF_OPERAND_COUNT_ATTR), mlirOperationGetNumOperands(op)) == 2;
 }
@@ -130,6 +135,7 @@ static const OpRules ops[] = {
     OP("tfl.exp", RULE(2, 2, 12, .in = {I8 | I16})),
     OP("tfl.fill", RULE(3, 2, 5, .in = {0, I8 | I16})),
     OP("tfl.fully_connected",
+       RULE(SPARSE_FULLY_CONNECTED, 2, 3, .test = sparse_weights),
        RULE(14, 2, 21, .in = {0, I2}),
        RULE(13, 2, 18, .in = {I16, I4}),
        RULE(12, 2, 17, HYBRID, .test = per_channel_weights),
@@ -240,6 +246,10 @@ static bool holds(const Rule *rule, Types *types, MlirOperation op) {
 }
 
 static int by_name(const void *name, const void *row) { return strcmp(name, ((const OpRules *)row)->name); }
+
+bool qf_is_exclusive_version(const char *name, int64_t version) {
+  return version == SPARSE_FULLY_CONNECTED && !strcmp(name, "tfl.fully_connected");
+}
 
 QfOpVersion qf_op_version(const char *name, MlirOperation op) {
   const OpRules *row = bsearch(name, ops, QF_COUNT(ops), sizeof *ops, by_name);

@@ -15,6 +15,9 @@ typedef struct {
 // From the op's types and options. `name` is that of the builtin op that it is written as, usually its own.
 QfOpVersion qf_op_version(const char *name, MlirOperation op);
 
+// Whether the version says what kind of op it is, and is no lower bound: XNNPACK tells sparse weights by it alone.
+bool qf_is_exclusive_version(const char *name, int64_t version);
+
 // Whether an int16 op has an int32 bias.
 bool qf_has_narrow_bias(MlirOperation op);
 

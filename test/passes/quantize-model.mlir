@@ -21,7 +21,15 @@
 // STEPS-NEXT: After qf-check-input
 // STEPS-NEXT: After qf-tie-constants
 // STEPS-NEXT: After qf-match-rules
+// STEPS-NEXT: After qf-read-weights
+// STEPS-NEXT: After qf-fold-constants
+// STEPS-NEXT: After qf-fold-dilations
+// STEPS-NEXT: After qf-fuse-pads
+// STEPS-NEXT: After qf-fuse-activations
+// STEPS-NEXT: After qf-fold-scales
 // STEPS-NEXT: After qf-attach-stats
+// STEPS-NEXT: After qf-expand-powers
+// STEPS-NEXT: After qf-take-fake-quant
 // STEPS-NEXT: After qf-bound-masks
 // STEPS-NEXT: After qf-smooth
 // STEPS-NEXT: After qf-choose-ranges
@@ -32,9 +40,11 @@
 // STEPS-NEXT: After qf-correct-bias
 // STEPS-NEXT: After qf-fold-to-integer
 // STEPS-NEXT: After qf-spare-logarithms
+// STEPS-NEXT: After qf-shrink-constants
 // STEPS-NEXT: After tfl-prepare-quantize-dynamic-range
 // STEPS-NEXT: After tfl-quantize
 // STEPS-NEXT: After tfl-post-quantize
+// STEPS-NEXT: After qf-store-constants
 // STEPS-NEXT: After qf-check-result
 
 // With no samples, qf-compensate changes nothing.

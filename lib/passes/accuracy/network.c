@@ -5,10 +5,6 @@
 #include "stats/file.h"
 #include "stats/ranges.h"
 
-// In a tensor's dictionary: its channels are those of the measured tensor with this index, times these factors.
-#define MEASURED_AS "measured_as"
-#define FACTORS "factors"
-
 const QfOption qf_network_options[] = {
     QF_OPTION_GROUP_OF(QfNetworkOptions, graph, qf_graph_options),
     QF_BOOL_OPTION(QfNetworkOptions, per_tensor, "per-tensor", false, "Weights will have one scale each"),
@@ -46,25 +42,11 @@ bool qf_float_layer_of(const QfNode *node, QfLayer *out_layer) {
 static QfTensorKey key_of(const QfNetwork *network, MlirValue value) {
   MlirOperation op = qf_producer(value);
   if (!op.ptr) op = mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(value));
-  int64_t index = qf_as_int(qf_entry(qf_tensor_info(value), MEASURED_AS), qf_tensor_index(value));
-  return (QfTensorKey){qf_pass_subgraph(network->run, op), (int32_t)index, QF_PART_TENSOR};
+  return (QfTensorKey){qf_pass_subgraph(network->run, op), qf_measured_index(value), QF_PART_TENSOR};
 }
 
 const QfAccumulator *qf_histogram_of(const QfNetwork *network, MlirValue value) {
-  return qf_entry(qf_tensor_info(value), FACTORS).ptr ? NULL : qf_stats_find(network->stats, key_of(network, value));
-}
-
-// Ones if the value has not been rescaled; NULL if its factors are malformed.
-static float *factors_of(const QfNetwork *network, MlirValue value, size_t count) {
-  MlirAttribute stored = qf_entry(qf_tensor_info(value), FACTORS);
-  if (stored.ptr && (!mlirAttributeIsADenseF32Array(stored) || mlirDenseArrayGetNumElements(stored) != (intptr_t)count))
-    return NULL;
-  float *factors = QF_NEW(network->arena, float, count);
-  for (size_t i = 0; i < count; i++) {
-    factors[i] = stored.ptr ? mlirDenseF32ArrayGetElement(stored, (intptr_t)i) : 1;
-    if (!isfinite(factors[i])) return NULL;
-  }
-  return factors;
+  return qf_has_factors(value) ? NULL : qf_stats_find(network->stats, key_of(network, value));
 }
 
 static bool is_ordinary(const QfAccumulator *values) {
@@ -79,7 +61,7 @@ QfChannelStats qf_channel_stats(const QfNetwork *network, MlirValue value) {
   QfTensorType type = qf_type_of(value);
   size_t count = values && is_ordinary(values) ? qf_accumulator_channel_count(values) : 0;
   if (!count || type.rank < 1 || type.shape[type.rank - 1] != (int64_t)count) return (QfChannelStats){0};
-  const float *factors = factors_of(network, value, count);
+  const float *factors = qf_tensor_factors(network->arena, value, count);
   if (!factors) return (QfChannelStats){0};
 
   QfStats *overlay = qf_stats_overlay(network->stats);
@@ -108,24 +90,4 @@ QfInterval qf_scaled_range(QfChannelStats channels, const float *factors) {
     range = qf_interval_hull(range, qf_interval_times(own, factors[i]));
   }
   return range;
-}
-
-MlirAttribute qf_scaled_info(QfArena *arena, MlirValue origin) {
-  MlirContext context = mlirValueGetContext(origin);
-  const char *name = qf_arena_format(arena, "%s/scaled", qf_tensor_name(origin));
-  return qf_with_entry(context, qf_tensor_info(origin), "name", qf_string_attr(context, name));
-}
-
-void qf_mark_scaled(const QfNetwork *network, MlirValue value, MlirValue origin, const float *factors, size_t count) {
-  MlirContext context = network->run->context;
-  float *total = factors_of(network, origin, count);
-  for (size_t i = 0; i < count; i++) total[i] *= factors[i];
-  MlirAttribute info = qf_scaled_info(network->arena, origin);
-  info = qf_with_entry(context, info, FACTORS, mlirDenseF32ArrayGet(context, (intptr_t)count, total));
-  if (!mlirValueEqual(value, origin)) {
-    info = qf_with_entry(context, info, MEASURED_AS, qf_int_attr(context, 32, key_of(network, origin).index));
-    info = qf_with_entry(context, info, "index", (MlirAttribute){0});
-    info = qf_with_entry(context, info, "buffer", (MlirAttribute){0});
-  }
-  qf_tensor_set_info(value, info);
 }

@@ -50,10 +50,4 @@ QfChannelStats qf_scalable_channels(const QfNetwork *network, const QfTensor *te
 QfInterval qf_scaled_range(QfChannelStats channels, const float *factors);
 static inline double qf_channel_magnitude(QfChannel channel) { return fmaxf(-channel.range.min, channel.range.max); }
 
-// Records that `value` is `origin`, which may be the same value, times a factor for each channel. It gets that one's
-// name with "/scaled", and the factors, by which later passes rescale the statistics.
-void qf_mark_scaled(const QfNetwork *network, MlirValue value, MlirValue origin, const float *factors, size_t count);
-// The dictionary of `origin`, with the name alone changed in that way.
-MlirAttribute qf_scaled_info(QfArena *arena, MlirValue origin);
-
 #endif

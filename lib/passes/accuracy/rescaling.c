@@ -32,7 +32,7 @@ void qf_rescale_region(const QfChannelRescaling *rescaling, const QfRegion *regi
   QF_EACH (member, &region->tensors) {
     QfTensor *tensor = member->tensor;
     qf_pin_choice(tensor->producer->op, tensor->producer->choice);
-    qf_mark_scaled(rescaling->network, tensor->value, tensor->value, region->factors, region->channels);
+    qf_mark_scaled(rescaling->network->arena, tensor->value, tensor->value, region->factors, region->channels);
     qf_tensor_remeasure(tensor, (QfMeasured){.range = qf_scaled_range(member->channels, region->factors)});
   }
   QF_EACH (use, &region->constants)

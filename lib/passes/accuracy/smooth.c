@@ -164,7 +164,7 @@ static void insert_multiplication(const QfNetwork *network, const Site *site, co
                  .results = QF_TYPES(mlirValueGetType(input)),
                  .attributes = QF_ATTRS(qf_named("fused_activation_function", qf_string_attr(context, "NONE")))});
   qf_pin_choice(qf_producer(product), qf_default_choice(site->scheme));
-  qf_mark_scaled(network, product, input, factors, count);
+  qf_mark_scaled(network->arena, product, input, factors, count);
   MlirOperation stats = qf_stats_op_insert(product, (QfMeasured){.range = qf_scaled_range(site->channels, factors)});
   QF_EACH (layer, &site->readers) {
     const QfNode *reader = (*layer)->node;

@@ -10,7 +10,8 @@
 static const QfAccumulator *statistics_of(QfPassRun *run, MlirValue value) {
   MlirOperation owner = qf_producer(value);
   if (!owner.ptr) owner = mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(value));
-  return qf_stats_find(run->job->stats, (QfTensorKey){qf_pass_subgraph(run, owner), qf_tensor_index(value), 0});
+  if (qf_has_factors(value)) return NULL;
+  return qf_stats_find(run->job->stats, (QfTensorKey){qf_pass_subgraph(run, owner), qf_measured_index(value), 0});
 }
 
 // NULL if no input has statistics for each column.

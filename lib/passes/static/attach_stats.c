@@ -42,7 +42,7 @@ QfStatus qf_parse_hand_range(QfArena *arena, const char *text, QfHandRange *out_
 static QfInterval interval_of(QfRange range) { return (QfInterval){range.min, range.max}; }
 
 static const QfAccumulator *find(const Attaching *a, MlirValue value, QfPart part) {
-  int32_t index = qf_tensor_index(value);
+  int32_t index = qf_measured_index(value);
   return a->stats && index >= 0 ? qf_stats_find(a->stats, (QfTensorKey){a->subgraph, index, part}) : NULL;
 }
 
@@ -66,18 +66,31 @@ static void attach_intermediates(const Attaching *a, MlirValue value, MlirOperat
   qf_stats_op_write_intermediates(stats_op, ranges);
 }
 
+static QfMeasured measure(const QfAccumulator *values) {
+  QfRange unmasked;
+  bool masked = qf_range_without_mask(values, &unmasked);
+  return (QfMeasured){.range = interval_of(qf_accumulator_range(values)),
+                      .masked = masked,
+                      .unmasked = interval_of(unmasked),
+                      .outliers = !masked && qf_has_outliers(values)};
+}
+
+// A clean-up may have multiplied the channels of the measured tensor by factors.
+static QfMeasured measure_value(const Attaching *a, MlirValue value, const QfAccumulator *values) {
+  size_t channels = qf_has_factors(value) ? qf_accumulator_channel_count(values) : 0;
+  const float *factors = channels ? qf_tensor_factors(&a->run->arena, value, channels) : NULL;
+  if (!factors) return measure(values);
+  QfAccumulator *scaled = qf_accumulator_rescaled(values, factors);
+  QfMeasured measured = {.range = interval_of(qf_accumulator_range(scaled))};
+  qf_accumulator_destroy(scaled);
+  return measured;
+}
+
 // `port` is the value's name in a signature, or NULL.
 static void attach(Attaching *a, MlirValue value, const char *port) {
   if (!qf_is_f32(value)) return;
   const QfAccumulator *values = find_values(a, value);
-  QfMeasured measured = {0};
-  if (values) {
-    QfRange unmasked;
-    measured.range = interval_of(qf_accumulator_range(values));
-    measured.masked = qf_range_without_mask(values, &unmasked);
-    measured.unmasked = interval_of(unmasked);
-    measured.outliers = !measured.masked && qf_has_outliers(values);
-  }
+  QfMeasured measured = values ? measure_value(a, value, values) : (QfMeasured){0};
   for (size_t i = 0; i < a->range_count; i++) {
     const char *name = a->ranges[i].name;
     if (strcmp(name, qf_tensor_name(value)) != 0 && (!port || strcmp(name, port) != 0)) continue;

@@ -1,4 +1,5 @@
 // Finds the operands that hold weights, and judges what can be judged without reading their values.
+#include "constants/derived.h"
 #include "ops/layer.h"
 #include "ops/views.h"
 #include "passes/weights/custom_ops.h"
@@ -27,6 +28,7 @@ static QfUseVerdict first_verdict(const QfPolicy *policy, QfWeightUse *use) {
   QfConstant constant;
   if (is_stored_narrow(use)) return QF_USE_ALREADY_QUANTIZED;
   if (!qf_is_f32(use->value) || !qf_constant_of(use->value, &constant)) return QF_USE_NOT_CONSTANT;
+  if (use->choice.scheme == QF_SCHEME_FLOAT16 && qf_is_float16_as_stored(&constant)) return QF_USE_ALREADY_QUANTIZED;
   use->data = constant.data;
   if (use->choice.scheme == QF_SCHEME_FLOAT) return QF_USE_SKIPPED;
   // The threshold does not apply to a scheme with integer activations, even where an op of it stayed float.

@@ -2,15 +2,17 @@
 #include "targets/versions.h"
 #include "tflite/export/exporter.h"
 
-static uint64_t key_of(const QfExportedCode *code) {
-  return qf_code_key(code->builtin, qf_attr_bytes(code->custom_code));
+// Ops with one key can share a code.
+static uint64_t key_of(const QfExporter *exporter, const QfExportedCode *code) {
+  bool stands_alone = exporter->is_changed && qf_is_exclusive_version(qf_builtins[code->builtin].name, code->version);
+  return qf_code_key(code->builtin, qf_attr_bytes(code->custom_code)) ^ (uint64_t)stands_alone << 63;
 }
 
 static size_t add_code(QfExporter *exporter, QfExportedCode code) {
   QF_PUSH(&exporter->arena, &exporter->codes, code);
   size_t position = exporter->codes.count - 1;
-  if (!qf_map_get(&exporter->codes_by_key, key_of(&code))) {
-    qf_map_put(&exporter->arena, &exporter->codes_by_key, key_of(&code),
+  if (!qf_map_get(&exporter->codes_by_key, key_of(exporter, &code))) {
+    qf_map_put(&exporter->arena, &exporter->codes_by_key, key_of(exporter, &code),
                qf_arena_copy(&exporter->arena, &position, sizeof position));
   }
   return position;
@@ -31,22 +33,39 @@ QfStatus qf_restore_codes(QfExporter *exporter) {
 }
 
 QfStatus qf_plan_code(QfExporter *exporter, QfExportedOp *op) {
-  QfExportedCode wanted = {.builtin = op->builtin, .version = 1};
+  QfOpVersion needs = {.version = 1};
+  if (exporter->is_changed) needs = qf_op_version(qf_builtins[op->builtin].name, op->op);
+  QfExportedCode wanted = {.builtin = op->builtin, .version = needs.version};
   if (op->builtin == QF_BUILTIN_CUSTOM) {
     wanted.custom_code = qf_attr(op->op, "custom_code");
     if (!qf_attr_bytes(wanted.custom_code).data) return qf_error("it lacks the string 'custom_code'");
   }
   uint64_t imported = (uint64_t)qf_as_int(qf_entry(qf_attr(op->op, QF_OPERATOR_ATTR), "opcode_index"), -1);
-  const size_t *first = qf_map_get(&exporter->codes_by_key, key_of(&wanted));
-  bool is_kept = imported < exporter->codes.count && key_of(&exporter->codes.items[imported]) == key_of(&wanted);
+  const size_t *first = qf_map_get(&exporter->codes_by_key, key_of(exporter, &wanted));
+  bool is_kept = imported < exporter->codes.count &&
+                 key_of(exporter, &exporter->codes.items[imported]) == key_of(exporter, &wanted);
   op->code = is_kept ? (size_t)imported : first ? *first : add_code(exporter, wanted);
   if (!exporter->is_changed) return QF_OK;
 
-  QfOpVersion needs = qf_op_version(qf_builtins[op->builtin].name, op->op);
   QfExportedCode *code = &exporter->codes.items[op->code];
   code->version = QF_MAX(code->version, needs.version);
   exporter->runtime = QF_MAX(exporter->runtime, needs.runtime);
   return QF_OK;
+}
+
+void qf_drop_unused_codes(QfExporter *exporter) {
+  if (!exporter->is_changed) return;
+  size_t *positions = QF_NEW(&exporter->arena, size_t, exporter->codes.count), kept = 0;
+  QF_EACH (graph, &exporter->graphs)
+    QF_EACH (op, &graph->ops) positions[op->code] = 1;
+  for (size_t i = 0; i < exporter->codes.count; i++) {
+    if (!positions[i]) continue;
+    positions[i] = kept;
+    exporter->codes.items[kept++] = exporter->codes.items[i];
+  }
+  exporter->codes.count = kept;
+  QF_EACH (graph, &exporter->graphs)
+    QF_EACH (op, &graph->ops) op->code = positions[op->code];
 }
 
 QfStatus qf_write_codes(QfExporter *exporter, QfFbRecord *model) {

@@ -63,6 +63,7 @@ static QfStatus plan(QfExporter *exporter, QfMetadataEntries *out_metadata) {
   QF_TRY(qf_status_within(restore_unused_buffers(exporter), QF_UNUSED_BUFFERS_ATTR));
   QF_EACH (graph, &exporter->graphs) QF_TRY(qf_plan_graph(exporter, graph));
   exporter->culprit = (MlirOperation){0};
+  qf_drop_unused_codes(exporter);
   qf_buffers_choose_places(&exporter->buffers);
   return qf_plan_metadata(exporter, out_metadata);
 }

@@ -111,6 +111,8 @@ QfStatus qf_write_operator(QfExporter *exporter, const QfExportedGraph *graph, c
 QfStatus qf_restore_codes(QfExporter *exporter);
 // Finds or adds the op's operator code, and raises its version.
 QfStatus qf_plan_code(QfExporter *exporter, QfExportedOp *op);
+// After all ops are planned. A runtime must know every op that the list names, even if it is gone from the graph.
+void qf_drop_unused_codes(QfExporter *exporter);
 QfStatus qf_write_codes(QfExporter *exporter, QfFbRecord *model);
 
 // export_signatures.c
