@@ -26,6 +26,10 @@ if(BUILD_TESTING)
   include(cmake/KernelTests.cmake)
   target_compile_definitions(unit-api-job PRIVATE QF_SOURCE_DIR="${PROJECT_SOURCE_DIR}" QF_PYTHON="${QF_PYTHON}")
   # The tests build these against an installed tree; here they only get command lines, for clang-tidy.
-  add_library(c-examples OBJECT EXCLUDE_FROM_ALL examples/c/quantize.c examples/c/run_pass.c)
+  add_library(c-examples OBJECT EXCLUDE_FROM_ALL examples/c/quantize.c examples/c/run_pass.c examples/cortex-m/main.c)
+  file(CONFIGURE OUTPUT examples/net.h CONTENT "typedef float NET_INPUT0_TYPE, NET_OUTPUT0_TYPE;
+    enum { NET_INPUT0_COUNT = 2, NET_OUTPUT0_COUNT = 2, NET_ARENA_BYTES = 64 };
+    void net_run(const float *, float *, void *);\n")
+  target_include_directories(c-examples PRIVATE ${PROJECT_BINARY_DIR}/examples)
 endif()
 include(cmake/Fuzzers.cmake)

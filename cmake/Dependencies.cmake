@@ -36,6 +36,8 @@ qf_archives(c_api MLIRCAPIArith MLIRCAPIFunc MLIRCAPILinalg MLIRCAPIMath MLIRCAP
             MLIRCAPIIR)
 add_library(qf_mlir_shared INTERFACE)
 target_link_libraries(qf_mlir_shared INTERFACE ${c_api} ${LLVM_LIBRARY_DIR}/libMLIR.so ${LLVM_LIBRARY_DIR}/libLLVM.so)
+# What the passes need beyond that list, which programs that use passes.h link with. Their archive holds these itself.
+qf_archives(added_c_api MLIRCAPIMemRef MLIRCAPIVector)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

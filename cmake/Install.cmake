@@ -2,12 +2,12 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-install(TARGETS quantfold quantfold-opt)
+install(TARGETS quantfold quantfold-compile quantfold-opt)
 install(TARGETS QuantfoldPlugin DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS libquantfold EXPORT QuantfoldTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/libQuantfoldPasses.a TYPE LIB)
 install(DIRECTORY include/quantfold TYPE INCLUDE)
-set_property(TARGET quantfold-opt QuantfoldPlugin PROPERTY INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+set_property(TARGET quantfold-compile quantfold-opt QuantfoldPlugin PROPERTY INSTALL_RPATH ${LLVM_LIBRARY_DIR})
 
 set(reference ${PROJECT_BINARY_DIR}/reference)
 set(doc_folder ${CMAKE_INSTALL_DATADIR}/doc/quantfold)
@@ -34,7 +34,7 @@ install(FILES ${PROJECT_BINARY_DIR}/package/quantfold.pc DESTINATION ${CMAKE_INS
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The Quantfold maintainers" CACHE STRING "The .deb's Maintainer field")
-set(CPACK_PACKAGE_DESCRIPTION "The quantfold command, its C library, and its MLIR passes as a driver and a plugin.")
+set(CPACK_PACKAGE_DESCRIPTION "The quantfold command, its compiler, its C library, and its MLIR passes as a driver and a plugin.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)

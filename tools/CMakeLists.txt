@@ -1,4 +1,4 @@
-# What users get: the command, the driver, the plugin, the two libraries, and the pages made from the descriptors.
+# What users get: the command, the compiler, the driver, the plugin, the two libraries, and the pages made from the descriptors.
 set(bridge ${PROJECT_SOURCE_DIR}/lib/ir/bridge.cpp)
 set(static_runtime -static-libstdc++ -static-libgcc)
 
@@ -10,11 +10,19 @@ target_link_options(quantfold PRIVATE ${static_runtime})
 qf_archives(opt_archives MLIROptLib MLIRRegisterAllDialects MLIRRegisterAllExtensions MLIRRegisterAllPasses)
 add_executable(quantfold-opt quantfold-opt/main.c register_passes.c ${bridge})
 target_compile_definitions(quantfold-opt PRIVATE QF_BRIDGE_DRIVER)
-target_link_libraries(quantfold-opt PRIVATE qf_passes qf_mlir_shared ${opt_archives})
+target_link_libraries(quantfold-opt PRIVATE qf_passes ${added_c_api} qf_mlir_shared ${opt_archives})
+
+# Only this program has LLVM's back ends.
+file(GLOB compiler_sources CONFIGURE_DEPENDS quantfold-compile/*.c)
+qf_archives(compiler_archives MLIRCAPIRegisterEverything MLIRCAPITarget)
+add_executable(quantfold-compile ${compiler_sources} quantfold/arguments.c quantfold/help.c quantfold/terminal.c ${bridge})
+set_property(TARGET quantfold-compile PROPERTY QF_SHARES_MLIR ON)
+target_compile_definitions(quantfold-compile PRIVATE QF_BRIDGE_COMPILER)
+target_link_libraries(quantfold-compile PRIVATE qf_commands ${compiler_archives} ${added_c_api} ${opt_archives})
 
 add_library(QuantfoldPlugin MODULE register_passes.c ${bridge})
 target_compile_definitions(QuantfoldPlugin PRIVATE QF_BRIDGE_PLUGIN)
-target_link_libraries(QuantfoldPlugin PRIVATE qf_passes qf_mlir_shared)
+target_link_libraries(QuantfoldPlugin PRIVATE qf_passes ${added_c_api} qf_mlir_shared)
 qf_seal(QuantfoldPlugin mlirGetPassPluginInfo)
 
 # quantfold.h. It is never unloaded, since MLIR leaves destructors with the threads that used it.
@@ -28,8 +36,8 @@ qf_seal(libquantfold quantfold_*)
 set(passes_archive ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/libQuantfoldPasses.a)
 add_custom_command(
   OUTPUT ${passes_archive}
-  COMMAND ${CMAKE_LINKER} -r --undefined=quantfold_pass_create $<TARGET_FILE:qf_passes> -o passes.o
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=qf_* passes.o
+  COMMAND ${CMAKE_LINKER} -r --undefined=quantfold_pass_create $<TARGET_FILE:qf_passes> ${added_c_api} -o passes.o
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=qf_* --localize-symbol=mlir* passes.o
   COMMAND ${CMAKE_COMMAND} -E rm -f ${passes_archive}
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-ar rc ${passes_archive} passes.o
   DEPENDS qf_passes VERBATIM)
@@ -46,6 +54,6 @@ add_custom_target(docs ${CMAKE_COMMAND} -E copy commands.md passes.md ${PROJECT_
                   WORKING_DIRECTORY ${reference})
 add_dependencies(docs write-reference)
 
-foreach(tool quantfold quantfold-opt QuantfoldPlugin libquantfold write-reference)
+foreach(tool quantfold quantfold-compile quantfold-opt QuantfoldPlugin libquantfold write-reference)
   target_compile_options(${tool} PRIVATE ${QF_WARNINGS})
 endforeach()

@@ -4,7 +4,19 @@
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Support.h>
 
-#if !defined(QF_BRIDGE_DRIVER) && !defined(QF_BRIDGE_PLUGIN)
+#ifdef QF_BRIDGE_COMPILER
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+bool qf_bridge_knows_cpu(LLVMOpaqueTargetMachine *machine, const char *cpu) {
+  return reinterpret_cast<llvm::TargetMachine *>(machine)->getMCSubtargetInfo()->isCPUStringValid(cpu);
+}
+
+bool qf_bridge_has_features(LLVMOpaqueTargetMachine *machine, const char *features) {
+  return reinterpret_cast<llvm::TargetMachine *>(machine)->getMCSubtargetInfo()->checkFeatures(features);
+}
+
+#elif !defined(QF_BRIDGE_DRIVER) && !defined(QF_BRIDGE_PLUGIN)
 #include <mlir/Dialect/Quant/IR/QuantTypes.h>
 #include <mlir/IR/BuiltinAttributes.h>
 #include <mlir/IR/Diagnostics.h>

@@ -21,6 +21,13 @@ MlirAttribute qf_bridge_properties(MlirOperation op);
 // Replaces `<{...}>` of an unregistered op.
 void qf_bridge_set_properties(MlirOperation op, MlirAttribute dictionary);
 
+// Only in the compiler.
+
+struct LLVMOpaqueTargetMachine;
+bool qf_bridge_knows_cpu(struct LLVMOpaqueTargetMachine *machine, const char *cpu);
+// `features` is as in "+avx2,+fma".
+bool qf_bridge_has_features(struct LLVMOpaqueTargetMachine *machine, const char *features);
+
 // Only in the driver and the plugin.
 
 // Adds a pass, made from its option string. Gives false, after a call of `on_error`, if the options are wrong.

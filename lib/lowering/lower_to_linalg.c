@@ -8,6 +8,7 @@
 #include "ir/pass.h"
 #include "lowering/boundaries.h"
 #include "lowering/families.h"
+#include "lowering/passes.h"
 
 typedef struct {
   MlirOperation op;

@@ -35,11 +35,11 @@ static QfStatus read_pool(QfLowering *l, Pool *pool) {
 }
 
 // Applies one of linalg's pools, for which `neutral` changes nothing.
-static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, MlirValue image, int64_t neutral) {
+static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, MlirValue padded, int64_t neutral) {
   const QfKernelWindow *window = &pool->window;
-  MlirType element = qf_element_of(image);
+  MlirType element = qf_element_of(padded);
   QfNamedLinalgOp op = {.name = name, .input_count = 2, .strides = window->stride, .dilations = window->dilation};
-  op.inputs[0] = qf_pad_for_window(b, window, image, neutral);
+  op.inputs[0] = padded;
   op.inputs[1] =
       qf_empty(b, &(QfExtents){2, {qf_fixed_extent(window->size[0]), qf_fixed_extent(window->size[1])}}, element);
   op.initial = qf_filled(b, &pool->shape, (int)mlirIntegerTypeGetWidth(element), neutral);
@@ -154,7 +154,8 @@ QfStatus qf_lower_average_pool(QfLowering *l) {
   QF_TRY(read_pool(l, &pool));
   QF_TRY(choose_average(l, &pool.image.format, &average));
   int bits = sum_bits(&pool);
-  MlirValue wide = qf_widen(l->b, pool.image.value, pool.image.format.is_signed, bits);
+  MlirValue padded = qf_pad_for_window(l->b, &pool.window, pool.image.value, 0);
+  MlirValue wide = qf_widen(l->b, padded, pool.image.format.is_signed, bits);
   MlirValue sums = slide(l->b, &pool, "linalg.pooling_nhwc_sum", wide, 0);
 
   QfLoop loop = qf_loop_begin(l->b, &pool.shape);
@@ -169,7 +170,8 @@ QfStatus qf_lower_max_pool(QfLowering *l) {
   QF_TRY(read_pool(l, &pool));
   const QfFormat *format = &l->format;
   const char *name = format->is_signed ? "linalg.pooling_nhwc_max" : "linalg.pooling_nhwc_max_unsigned";
-  l->result = slide(l->b, &pool, name, pool.image.value, format->min);
+  l->result =
+      slide(l->b, &pool, name, qf_pad_for_window(l->b, &pool.window, pool.image.value, format->min), format->min);
   if (pool.bounds.min == format->min && pool.bounds.max == format->max) return QF_OK;
 
   QfLoop loop = qf_loop_begin(l->b, &pool.shape);

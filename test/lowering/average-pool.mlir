@@ -28,9 +28,9 @@ func.func @unsigned(%x: tensor<1x4x4x3x!u8>) -> tensor<1x2x2x3x!u8> {
 
 // Padding adds nothing to the sum or the count. RELU6 leaves -3 to -3 + 6 / 0.5.
 // CHECK-LABEL: func.func @signed_padded_dynamic(%arg0: tensor<?x4x4x3xi8>) -> tensor<?x4x4x3xi8>
-// CHECK:         arith.extsi %{{.*}} : i8 to i32
 // CHECK:       tensor.pad %{{.*}} low[0, 1, 1, 0] high[0, 1, 1, 0]
-// CHECK:         tensor.yield %c0_i32
+// CHECK:         tensor.yield %c0_i8
+// CHECK:         arith.extsi %{{.*}} : i8 to i32
 // CHECK:       linalg.pooling_nhwc_sum {{.*}} -> tensor<?x4x4x3xi32>
 // CHECK:         linalg.index 1
 // CHECK:         linalg.index 2

@@ -1,5 +1,6 @@
 """Gathers many small cases in one model, a subgraph each, so that they are compiled in one go."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,10 @@ class Case:
             if dynamic:
                 tensor.shapeSignature = [-1 if axis in dynamic else size for axis, size in enumerate(array.shape)]
 
+    def differences(self, actual):
+        names = [f"{self.name}, output {i}" for i in range(len(self.expected))]
+        return lowered.differences(names, self.expected, actual)
+
     def run_reference(self, runtime):
         tensors = self.graph.table.tensors
         feeds = {tensors[tensor].name: data for tensor, data in zip(self.graph.table.inputs, self.inputs, strict=True)}
@@ -100,10 +105,30 @@ class Suite:
             case.declare_shapes()
         return self
 
+    def joined(self):
+        """All cases side by side in one subgraph, with the sizes that they run at. Call it after `finish`."""
+        model = builder.Model()
+        model.table.buffers, model.table.operatorCodes = self.model.table.buffers, self.model.table.operatorCodes
+        main = model.main.table
+        for case in self.cases:
+            table, start = copy.deepcopy(case.graph.table), len(main.tensors)
+            for index, array in zip(table.inputs + table.outputs, case.inputs + case.expected, strict=True):
+                table.tensors[index].shape, table.tensors[index].shapeSignature = list(array.shape), None
+            for owner in (table, *table.operators):
+                owner.inputs = [index + start * (index >= 0) for index in owner.inputs]
+                owner.outputs = [index + start for index in owner.outputs]
+            for field in ("tensors", "operators", "inputs", "outputs"):
+                getattr(main, field).extend(getattr(table, field))
+        return model
+
+    def joined_differences(self, program):
+        """As `differences`, for a program compiled from `joined`."""
+        outputs = iter(program.run([array for case in self.cases for array in case.inputs]))
+        return [line for case in self.cases for line in case.differences([next(outputs) for _ in case.expected])]
+
     def differences(self, ir, program):
         """A line for each output where `program`, compiled from `ir`, differs from what is expected."""
         lines = []
         for case, function in zip(self.cases, lowered.functions(ir), strict=True):
-            names = [f"{case.name}, output {i}" for i in range(len(case.expected))]
-            lines += lowered.differences(names, case.expected, program.run(function, case.inputs))
+            lines += case.differences(program.run(function, case.inputs))
         return lines

@@ -44,10 +44,10 @@ void help_add_overview(QfText *text) {
               "\n`quantfold COMMAND --help` lists a command's options, and `quantfold --version` the versions.\n");
 }
 
-void help_add_command(QfText *text, const QfCommand *command) {
+void help_add_program(QfText *text, const char *program, const QfCommand *command) {
   QfArena arena = {0};
   QfOptionList options = qf_options_flatten(&arena, command->options);
-  qf_text_add(text, "usage: quantfold %s", command->name);
+  qf_text_add(text, "usage: %s", program);
   QF_EACH (option, &options) {
     if (!(option->flags & (QF_POSITIONAL | QF_REQUIRED))) continue;
     qf_text_add(text, " ");
@@ -64,5 +64,11 @@ void help_add_command(QfText *text, const QfCommand *command) {
     qf_option_add_help(&help, option);
     add_wrapped(text, qf_text_move_to(&help, &arena), HELP_COLUMN);
   }
+  qf_arena_free(&arena);
+}
+
+void help_add_command(QfText *text, const QfCommand *command) {
+  QfArena arena = {0};
+  help_add_program(text, qf_arena_format(&arena, "quantfold %s", command->name), command);
   qf_arena_free(&arena);
 }

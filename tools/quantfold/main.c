@@ -45,17 +45,11 @@ int main(int argc, char **argv) {
   Terminal terminal;
   QfConsole console = terminal_open(&terminal);
   QfCommandRun run = {.console = &console};
-  QfStatus status = dispatch(argv + (argc > 0), &run);
-  terminal_clear_bar(&terminal);
-  if (fputs(qf_text_string(&run.text), stdout) < 0 || fflush(stdout))
-    status = qf_status_first(status, qf_errno_error("standard output: cannot write"));
-  int exit_status = status ? (int)status->kind : 0;
-  if (status) terminal_show_error(&terminal, status->message);
+  int exit_status = terminal_finish(&terminal, dispatch(argv + (argc > 0), &run), &run.text);
   if (exit_status == QF_ERROR_USAGE) {
     bool in_command = argc > 1 && qf_command_find(argv[1]);
     fprintf(stderr, "Try `quantfold %s%s--help`.\n", in_command ? argv[1] : "", in_command ? " " : "");
   }
-  qf_status_free(status);
   qf_command_run_free(&run);
   return exit_status;
 }

@@ -7,17 +7,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "support/text.h"
-
 enum { BAR_WIDTH = 24 };
 
-void terminal_clear_bar(Terminal *terminal) {
+static void clear_bar(Terminal *terminal) {
   if (terminal->has_bar) fputs("\r\033[K", stderr);
   terminal->has_bar = false;
 }
 
 static void warn(void *user, const char *message) {
-  terminal_clear_bar(user);
+  clear_bar(user);
   fprintf(stderr, "warning: %s\n", message);
 }
 
@@ -25,7 +23,7 @@ static bool progress(void *user, const char *label, int64_t done, int64_t total)
   Terminal *terminal = user;
   if (!terminal->shows_progress) return true;
   if (total && done >= total) {
-    terminal_clear_bar(terminal);
+    clear_bar(terminal);
     return true;
   }
   struct timespec clock;
@@ -48,10 +46,16 @@ QfConsole terminal_open(Terminal *terminal) {
   return (QfConsole){.warn = warn, .progress = progress, .user = terminal};
 }
 
-void terminal_show_error(Terminal *terminal, const char *message) {
+int terminal_finish(Terminal *terminal, QfStatus status, const QfText *result) {
+  clear_bar(terminal);
+  if (fputs(qf_text_string(result), stdout) < 0 || fflush(stdout))
+    status = qf_status_first(status, qf_errno_error("standard output: cannot write"));
+  if (!status) return 0;
   QfText shown = {0};
-  qf_text_add_message(&shown, message);
-  terminal_clear_bar(terminal);
+  qf_text_add_message(&shown, status->message);
   fprintf(stderr, "error: %s\n", qf_text_string(&shown));
   qf_text_free(&shown);
+  int exit_status = (int)status->kind;
+  qf_status_free(status);
+  return exit_status;
 }

@@ -3,6 +3,7 @@
 #define QF_TOOLS_TERMINAL_H
 
 #include "support/console.h"
+#include "support/text.h"
 
 typedef struct {
   bool shows_progress;  // Standard error is a terminal.
@@ -12,7 +13,7 @@ typedef struct {
 
 // The console points to `terminal`.
 QfConsole terminal_open(Terminal *terminal);
-void terminal_clear_bar(Terminal *terminal);
-void terminal_show_error(Terminal *terminal, const char *message);
+// Prints the result and the error, which it frees. Gives the exit status.
+int terminal_finish(Terminal *terminal, QfStatus status, const QfText *result);
 
 #endif

@@ -60,7 +60,9 @@ def test_the_first_page(root, build, tmp_path, follow):
     follow(root / "docs/first-model.md", checkout, "/usr/bin:/bin")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/accuracy.md", "docs/deploying.md", "docs/c-api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/accuracy.md", "docs/deploying.md", "docs/c-api.md", "docs/compiling.md"]
+)
 def test_a_page_that_uses_the_example(root, build, tmp_path, follow, page):
     work = shutil.copytree(root / "examples/waveforms", tmp_path / "waveforms")
     follow(root / page, work, f"{build / 'bin'}:{build / 'venv/bin'}:{os.environ['PATH']}")

@@ -38,7 +38,7 @@ def model(root):
 
 
 def test_every_part_is_installed(prefix):
-    for name in ["bin/quantfold", "bin/quantfold-opt"]:
+    for name in ["bin/quantfold", "bin/quantfold-compile", "bin/quantfold-opt"]:
         assert re.fullmatch(r"\S+ \d+\.\d+\.\d+ \(MLIR 22\.\S+\)\n", run(prefix / name, "--version", env={}))
     for name in ["man/man1/quantfold.1", "bash-completion/completions/quantfold", "zsh/vendor-completions/_quantfold"]:
         assert "quantize" in (prefix / "share" / name).read_text()
