@@ -50,7 +50,7 @@ set_target_properties(write-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAK
 set(reference ${PROJECT_BINARY_DIR}/reference)
 file(MAKE_DIRECTORY ${reference})
 add_custom_command(TARGET write-reference POST_BUILD COMMAND write-reference ${reference})
-add_custom_target(docs ${CMAKE_COMMAND} -E copy commands.md passes.md ${PROJECT_SOURCE_DIR}/docs
+add_custom_target(docs ${CMAKE_COMMAND} -E copy commands.md passes.md targets.md ${PROJECT_SOURCE_DIR}/docs
                   WORKING_DIRECTORY ${reference})
 add_dependencies(docs write-reference)
 

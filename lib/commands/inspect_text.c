@@ -1,6 +1,7 @@
 // Lays out an inspection as text. It reads only the JSON, so the two forms agree.
 #include "commands/inspect_text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "ir/types.h"
@@ -116,18 +117,48 @@ static void add_list(QfText *text, const char *title, json_t *list, void (*add_i
   for (size_t i = 0; i < json_array_size(list); i++) add_item(text, json_array_get(list, i));
 }
 
+static bool has_same_cause(json_t *a, json_t *b) {
+  return !strcmp(string_at(a, "op"), string_at(b, "op")) && !strcmp(string_at(a, "rule"), string_at(b, "rule"));
+}
+
+// In a long list, a line for each kind of op and rule, so that no cause hides behind many cases of another.
+static void add_findings(QfText *text, json_t *findings) {
+  size_t count = json_array_size(findings);
+  bool *is_told = qf_alloc(count + 1, sizeof *is_told);
+  for (size_t i = 0; i < count; i++) {
+    if (is_told[i]) continue;
+    json_t *found = json_array_get(findings, i);
+    size_t others = 0;
+    for (size_t j = i + 1; j < count && count > MAX_LISTED; j++)
+      if (!is_told[j]) others += is_told[j] = has_same_cause(found, json_array_get(findings, j));
+    qf_text_add(text, "  %s '", string_at(found, "op"));
+    add_name(text, string_at(found, "tensor"));
+    qf_text_add(text, "'");
+    if (others) qf_text_add(text, " and %zu more, which --json lists", others);
+    qf_text_add(text, ": %s%s", string_at(found, "rule"), *string_at(found, "detail") ? ": " : "");
+    add_name(text, string_at(found, "detail"));
+    qf_text_add(text, "\n");
+  }
+  free(is_told);
+}
+
 static void add_breaches(QfText *text, json_t *breaches) {
   qf_text_add(text, json_array_size(breaches) ? "\nBreaches of the runtime's rules:\n"
                                               : "\nNo breach of the runtime's rules was found.\n");
-  for (size_t i = 0; i < QF_MIN(json_array_size(breaches), MAX_LISTED); i++) {
-    json_t *breach = json_array_get(breaches, i);
-    qf_text_add(text, "  %s '", string_at(breach, "op"));
-    add_name(text, string_at(breach, "tensor"));
-    qf_text_add(text, "': %s%s", string_at(breach, "rule"), *string_at(breach, "detail") ? ": " : "");
-    add_name(text, string_at(breach, "detail"));
-    qf_text_add(text, "\n");
-  }
-  add_rest(text, breaches, "breaches");
+  add_findings(text, breaches);
+}
+
+static void add_verdict(QfText *text, json_t *model) {
+  json_t *target = json_object_get(model, "target"), *on_cpu = json_object_get(model, "ops_on_cpu");
+  const char *title = string_at(target, "title"), *accelerator = string_at(target, "accelerator");
+  if (json_array_size(on_cpu)) qf_text_add(text, "\nOps that %s leaves to the CPU:\n", accelerator);
+  add_findings(text, on_cpu);
+  if (!json_is_true(json_object_get(target, "runs")))
+    qf_text_add(text, "\nThis model will fail, or give wrong numbers, on %s.\n", title);
+  else if (json_array_size(on_cpu))
+    qf_text_add(text, "\nThis model will run only in part on %s.\n", accelerator);
+  else
+    qf_text_add(text, "\nThis model will run on %s.\n", title);
 }
 
 static long long total(json_t *list, const char *key) {
@@ -143,7 +174,7 @@ static void add_line(QfText *text, const char *label, const char *value) {
   qf_text_add(text, "\n");
 }
 
-static void add_model(QfText *text, json_t *model) {
+static void add_model(QfText *text, json_t *model, bool with_verdict) {
   qf_text_add_size(text, (uint64_t)number_at(model, "bytes"));
   add_count(text, ", ", number_at(model, "subgraphs"), "subgraph");
   add_count(text, ", ", total(json_object_get(model, "ops"), "count"), "op");
@@ -158,14 +189,15 @@ static void add_model(QfText *text, json_t *model) {
   add_list(text, "Largest tensors", json_object_get(model, "largest_tensors"), add_large_tensor);
   add_list(text, "Metadata", json_object_get(model, "metadata"), add_metadata);
   add_breaches(text, json_object_get(model, "breaches"));
+  if (with_verdict) add_verdict(text, model);
 }
 
-void qf_add_inspection(QfText *text, const char *path, json_t *inspection) {
+void qf_add_inspection(QfText *text, const char *path, json_t *inspection, bool with_verdict) {
   json_t *sections = json_object_get(inspection, "sections");
   add_name(text, path);
   qf_text_add(text, ": ");
   if (!sections) {
-    add_model(text, inspection);
+    add_model(text, inspection, with_verdict);
     return;
   }
   qf_text_add_size(text, (uint64_t)number_at(inspection, "bytes"));
@@ -175,6 +207,6 @@ void qf_add_inspection(QfText *text, const char *path, json_t *inspection) {
     json_t *model = json_object_get(json_array_get(sections, i), "model");
     if (!model) continue;
     qf_text_add(text, "\nThe model in section %zu: ", i);
-    add_model(text, model);
+    add_model(text, model, with_verdict);
   }
 }

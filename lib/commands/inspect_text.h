@@ -6,6 +6,6 @@
 #include "support/text.h"
 
 // Adds the text for what `inspect --json` shows of a model or a bundle.
-void qf_add_inspection(QfText *text, const char *path, json_t *inspection);
+void qf_add_inspection(QfText *text, const char *path, json_t *inspection, bool with_verdict);
 
 #endif

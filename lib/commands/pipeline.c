@@ -3,6 +3,7 @@
 
 #include "calibrate/input_grams.h"
 #include "commands/model_file.h"
+#include "targets/support.h"
 #include "tflite/tflite.h"
 
 enum { COPY_BYTES = 4 << 20 };
@@ -18,13 +19,16 @@ QfStatus qf_pipeline_transform(const QfPipeline *pipeline, MlirModule module) {
   const QfSampler sampler = {measure_grams, pipeline};
   QfJob job = pipeline->job;
   job.sampler = pipeline->runner ? &sampler : NULL;
-  QfPipelineOptions options = {.is_flag_used = pipeline->is_flag_used};
+  QfPipelineOptions options = {.is_flag_used = pipeline->is_flag_used,
+                               .only_checks_ops = pipeline->only_checks_ops,
+                               .notes_unfit_targets = pipeline->notes_unfit_targets};
   if (pipeline->statics) options.statics = *pipeline->statics;
   return qf_pass_run_with(&qf_quantize_model, &job, module, &options);
 }
 
 static size_t count_changes(const QfReport *report) {
-  return qf_report_count(report, QF_WEIGHT_QUANTIZED) + qf_report_count(report, QF_OP_INTEGER);
+  return qf_report_count(report, QF_WEIGHT_QUANTIZED) + qf_report_count(report, QF_OP_INTEGER) +
+         qf_report_count(report, QF_OP_REWRITTEN);
 }
 
 static QfStatus copy(const QfJob *job, QfBytes model, QfOutput *output, uint64_t base) {
@@ -61,7 +65,9 @@ QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *ou
   QfStatus status = qf_module_open(model, &module);
   if (!status) status = qf_pipeline_transform(pipeline, module);
   status = qf_status_within(status, "%s", pipeline->name);
-  bool is_unchanged = count_changes(job->report) == changes && !qf_recipe_needs_stats(job->recipe);
+  // Another target may need what the clean-ups have made of the model.
+  bool needs_clean_ups = qf_is_restricted(qf_job_target(job)) && qf_report_count(job->report, QF_CLEANED);
+  bool is_unchanged = count_changes(job->report) == changes && !qf_recipe_needs_stats(job->recipe) && !needs_clean_ups;
   if (!status && is_unchanged) {
     forget_clean_ups(job->report, first);
     status = copy(job, model, output, base);

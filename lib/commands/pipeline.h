@@ -12,6 +12,7 @@ typedef struct {
   const QfStaticOptions *statics;  // Needed with integer activations.
   QfRunner *runner;                // If set, int4 weights are compensated on its samples.
   bool *is_flag_used;              // If set, one for each rule: made true if it comes from a flag and picks an op.
+  bool only_checks_ops, notes_unfit_targets;  // See QfPipelineOptions.
 } QfPipeline;
 
 // The passes alone. Weights stay deferred.

@@ -19,6 +19,7 @@ static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *re
       .input = given->model,
       .output = given->output,
       .scheme = given->recipe.file ? "recipe" : qf_scheme_names[quantizer->recipe.fallback.scheme],
+      .target = quantizer->pipeline.job.target,
       .input_bytes = quantizer->model.file.bytes.size,
       .output_bytes = qf_output_size(quantizer->output),
       .report = report,

@@ -7,6 +7,7 @@
 #include "score/spot_check.h"
 #include "stats/file.h"
 #include "targets/list.h"
+#include "targets/support.h"
 
 // In dB. Below it, the noise is over a sixth of the signal.
 static const double poor_sqnr = 15;
@@ -28,11 +29,27 @@ const QfOption qf_quantizer_options[] = {
 static QfStatus check_flags(const QfQuantizerOptions *given, const QfRecipe *recipe) {
   if (!strcmp(given->output, "-")) return qf_usage_error("-o: needs a file, since the summary goes to standard output");
   if (given->calibration && given->stats) return qf_usage_error("give --calibration or --stats, not both");
-  QF_TRY(qf_check_schemes(qf_targets[given->target], recipe));
+  QF_TRY(qf_check_schemes(qf_chosen_target(given->target), recipe));
   if (qf_recipe_needs_stats(recipe) && !given->calibration && !given->stats)
     return qf_usage_error(
         "integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
   return qf_check_static_options(&given->statics, recipe);
+}
+
+// The pipeline checks this too, but only after the samples have run.
+static QfStatus check_ops(const QfQuantizer *quantizer) {
+  QfPipeline pipeline = quantizer->pipeline;
+  if (!qf_is_restricted(pipeline.job.target)) return QF_OK;
+  QfReport report = {0};
+  pipeline.job.recipe = &quantizer->recipe;
+  pipeline.job.report = &report;
+  pipeline.only_checks_ops = true;
+  MlirModule module = {0};
+  QfStatus status = qf_module_open(quantizer->model.bytes, &module);
+  if (!status) status = qf_pipeline_transform(&pipeline, module);
+  qf_module_close(module);
+  qf_report_free(&report);
+  return qf_status_within(status, "%s", pipeline.name);
 }
 
 static QfStatus open_runner(QfQuantizer *quantizer) {
@@ -66,7 +83,7 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
                            QfQuantizer *out_quantizer) {
   QfQuantizer *quantizer = out_quantizer;
   *quantizer = (QfQuantizer){.given = given, .pipeline = {.name = given->model, .statics = &given->statics}};
-  quantizer->pipeline.job = (QfJob){.target = qf_targets[given->target],
+  quantizer->pipeline.job = (QfJob){.target = qf_chosen_target(given->target),
                                     .threads = qf_threads_create((size_t)given->threads),
                                     .source = &quantizer->model.file,
                                     .console = console};
@@ -84,6 +101,7 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
       qf_warn(console, "this scheme needs no samples, so --%s is not used", given->stats ? "stats" : "calibration");
     return QF_OK;
   }
+  if (given->calibration) QF_TRY(check_ops(quantizer));
   if (given->calibration) QF_TRY(open_runner(quantizer));
   if (has_low_bits) quantizer->pipeline.runner = quantizer->runner;
   return is_static || given->stats ? get_stats(quantizer) : QF_OK;
@@ -119,6 +137,7 @@ static QfStatus write_section(void *context, const QfSection *section, QfOutput 
   if (section->bytes.data != sections->model->bytes.data) {
     pipeline.runner = NULL;
     pipeline.job.stats = NULL;
+    pipeline.notes_unfit_targets = false;
   }
   return qf_pipeline_run(&pipeline, section->bytes, output, base);
 }
@@ -128,6 +147,7 @@ QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe
   Sections sections = {quantizer->pipeline, model};
   sections.pipeline.job.recipe = recipe;
   sections.pipeline.job.report = report;
+  sections.pipeline.notes_unfit_targets = quantizer->given->target < 0;
   bool *is_used = sections.pipeline.is_flag_used = QF_NEW(&report->arena, bool, recipe->rules.count);
   QF_TRY(model->is_bundle ? qf_bundle_rewrite(&model->bundle, &model->file, write_section, &sections, output)
                           : qf_pipeline_run(&sections.pipeline, model->bytes, output, 0));
@@ -145,7 +165,7 @@ static QfStatus program_of(const QfModelFile *model, QfProgram **out_program) {
                           : qf_program_of_file(&source, model->file.descriptor, out_program);
 }
 
-QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary) {
+QfStatus qf_quantizer_check(QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary) {
   const QfModelFile *model = &quantizer->model;
   QfModelFile result;
   QfProgram *original = NULL, *quantized = NULL;
@@ -155,6 +175,9 @@ QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output
   if (!status) status = qf_model_file_import(&result);
   if (!status) status = program_of(model, &original);
   if (!status) status = program_of(&result, &quantized);
+  if (!status)
+    status = qf_place_program(&quantizer->model.arena, quantizer->runner, quantizer->pipeline.job.target, quantized,
+                              &summary->place);
   if (!status) status = qf_spot_check(&arena, quantizer->runner, original, quantized, &card);
   summary->checked_samples = card.samples;
   summary->sqnr = card.score.sqnr;

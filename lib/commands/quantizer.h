@@ -41,7 +41,7 @@ QfStatus qf_quantizer_account(QfQuantizer *quantizer, QfSampleAccount *out_accou
 // Writes the model, or the whole bundle, to an empty output.
 QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe, QfReport *report, QfOutput *output);
 // Runs what was written beside the float model on a few samples, and puts the result in the summary. Warns if it is
-// poor, and fails if LiteRT cannot run it.
-QfStatus qf_quantizer_check(const QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary);
+// poor, and fails if it cannot run. It runs on the target's runtime, if that is installed.
+QfStatus qf_quantizer_check(QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary);
 
 #endif

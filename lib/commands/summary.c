@@ -51,6 +51,15 @@ static void add_example(QfText *text, const QfDecision *decision) {
   qf_text_add(text, "'");
 }
 
+static void add_other_examples(QfText *text, const QfReport *report, const Group *cause) {
+  const QfDecision *last = cause->examples[MAX_EXAMPLES - 1], *end = report->decisions.items + report->decisions.count;
+  for (const QfDecision *next = last ? last + 1 : end; next < end; next++) {
+    if (next->kind != last->kind || strcmp(next->reason, last->reason) != 0) continue;
+    qf_text_add(text, "\n      ");
+    add_example(text, next);
+  }
+}
+
 static void add_reasons(QfText *text, const char *title, const QfReport *report, QfDecisionKind kind) {
   Groups groups = group(report, kind, false);
   if (groups.count) qf_text_add(text, "%s:\n", title);
@@ -66,7 +75,10 @@ static void add_reasons(QfText *text, const char *title, const QfReport *report,
       qf_text_add(text, "\n      ");
       add_example(text, cause->examples[i]);
     }
-    if (cause->count > MAX_EXAMPLES) qf_text_add(text, " and %zu more", cause->count - MAX_EXAMPLES);
+    if (kind == QF_OP_ON_CPU)
+      add_other_examples(text, report, cause);
+    else if (cause->count > MAX_EXAMPLES)
+      qf_text_add(text, " and %zu more", cause->count - MAX_EXAMPLES);
     qf_text_add(text, "\n");
   }
 }
@@ -92,7 +104,9 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   const QfReport *report = summary->report;
   qf_text_add(text, "Wrote ");
   qf_text_add_printable(text, summary->output, strlen(summary->output));
-  qf_text_add(text, " (%s)\n  size     ", summary->scheme);
+  qf_text_add(text, " (%s", summary->scheme);
+  if (summary->target->base) qf_text_add(text, ", for %s", summary->target->title);
+  qf_text_add(text, ")\n  size     ");
   qf_text_add_size(text, summary->input_bytes);
   qf_text_add(text, " -> ");
   qf_text_add_size(text, summary->output_bytes);
@@ -116,10 +130,13 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   if (summary->checked_samples) {
     qf_text_add(text, "  SQNR     %.1f dB at the worst output, on %zu calibration sample%s\n", summary->sqnr,
                 summary->checked_samples, qf_plural((int64_t)summary->checked_samples));
+    if (summary->place.text) qf_text_add(text, "  ran      %s\n", summary->place.text);
   }
   add_reasons(text, "Weights that stay float", report, QF_WEIGHT_FLOAT);
   add_reasons(text, "Weights in another form than the scheme's", report, QF_WEIGHT_QUANTIZED);
   add_reasons(text, "Ops that stay float", report, QF_OP_FLOAT);
+  add_reasons(text, "Ops that were rewritten for the target", report, QF_OP_REWRITTEN);
+  add_reasons(text, "Ops that will run on the CPU", report, QF_OP_ON_CPU);
   QF_EACH (note, &report->decisions) {
     if (!is_about_the_job(note) || note->warns) continue;
     QfArena scratch = {0};
@@ -151,7 +168,8 @@ void qf_summary_warn(const QfSummary *summary, const QfConsole *console) {
             qf_decision_text(&arena, decision));
   }
   if (count > MAX_WARNINGS) qf_warn(console, "and %zu more, which --json lists", count - MAX_WARNINGS);
-  if (!qf_report_count(report, QF_WEIGHT_QUANTIZED) && !qf_report_count(report, QF_OP_INTEGER))
+  if (!qf_report_count(report, QF_WEIGHT_QUANTIZED) && !qf_report_count(report, QF_OP_REWRITTEN) &&
+      !qf_report_count(report, QF_OP_INTEGER))
     warn_unchanged(summary, console);
   qf_arena_free(&arena);
 }

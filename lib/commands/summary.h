@@ -4,15 +4,18 @@
 
 #include "commands/command.h"
 #include "commands/sample_summary.h"
+#include "execute/place.h"
 #include "support/report.h"
 
 typedef struct {
   const char *input, *output, *scheme;
+  const QfTarget *target;
   uint64_t input_bytes, output_bytes;
   const QfReport *report;
   QfSampleAccount samples;
   size_t checked_samples;  // On which `sqnr` was measured; 0 if it was not.
   double sqnr;             // Of the worst output, in dB.
+  QfPlace place;           // Where it was.
 } QfSummary;
 
 // The decisions that warn, and why nothing changed if that is so.

@@ -13,6 +13,8 @@ static json_t *decision_json(const QfDecision *decision) {
       [QF_BREACH] = "breach",
       [QF_NOTE] = "note",
       [QF_CLEANED] = "cleaned",
+      [QF_OP_REWRITTEN] = "op_rewritten",
+      [QF_OP_ON_CPU] = "op_on_cpu",
   };
   json_t *object = json_object();
   json_object_set_new(object, "kind", json_string(kinds[decision->kind]));
@@ -41,6 +43,8 @@ json_t *qf_summary_json(const QfSummary *summary) {
   json_object_set_new(object, "input", qf_json_string(summary->input));
   json_object_set_new(object, "output", qf_json_string(summary->output));
   json_object_set_new(object, "scheme", json_string(summary->scheme));
+  json_object_set_new(object, "target", json_string(summary->target->name));
+  json_object_set_new(object, "ran_on", qf_json_string(summary->place.name));
   json_object_set_new(object, "input_bytes", json_integer((json_int_t)summary->input_bytes));
   json_object_set_new(object, "output_bytes", json_integer((json_int_t)summary->output_bytes));
   for (size_t i = 0; i < QF_COUNT(counts); i++)

@@ -188,6 +188,7 @@ static QfStatus commit(Work *work) {
       .input = work->given->quantizer.model,
       .output = work->given->quantizer.output,
       .scheme = work->tuned.raised.count ? "mixed" : qf_scheme_names[work->tuned.recipe.fallback.scheme],
+      .target = work->quantizer.pipeline.job.target,
       .input_bytes = work->quantizer.model.file.bytes.size,
       .output_bytes = work->tuned.size,
       .report = &work->report,

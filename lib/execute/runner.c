@@ -54,6 +54,12 @@ static QfStatus start_worker(QfRunner *runner, size_t lane) {
   return qf_worker_start(runner->python, worker);
 }
 
+QfStatus qf_runner_worker(QfRunner *runner, QfWorker **out_worker) {
+  QF_TRY(start_worker(runner, 0));
+  *out_worker = runner->workers[0];
+  return QF_OK;
+}
+
 static QfStatus check_input_types(const QfInterface *interface) {
   for (size_t i = 0; i < interface->entry_count; i++) {
     for (size_t j = 0; j < interface->entries[i].input_count; j++) {

@@ -37,6 +37,9 @@ QfStatus qf_runner_open(const QfRunnerSetup *setup, QfRunner **out_runner);
 // Takes NULL.
 void qf_runner_close(QfRunner *runner);
 
+// One of its workers, for a request between loops.
+QfStatus qf_runner_worker(QfRunner *runner, QfWorker **out_worker);
+
 // Every lane is below this.
 size_t qf_runner_lanes(const QfRunner *runner);
 // 0 if it is not known.

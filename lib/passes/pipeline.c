@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "passes/graph/passes.h"
+#include "passes/legalize/passes.h"
 #include "passes/pipeline_ends.h"
 #include "passes/rounding/compensate.h"
+#include "passes/verify/verify.h"
 #include "passes/weights/passes.h"
 #include "stats/file.h"
 #include "targets/list.h"
@@ -56,7 +58,8 @@ typedef struct {
   void (*add_options)(QfText *text, const QfStaticOptions *given);
 } Row;
 
-#define CLEAN_UP .method = "clean-up"
+static const char clean_up[] = "clean-up";
+#define CLEAN_UP .method = clean_up
 
 static const Row rows[] = {
     {.pass = &qf_check_input},
@@ -78,6 +81,9 @@ static const Row rows[] = {
     {&qf_choose_ranges, qf_recipe_needs_stats, .add_options = method_options},
     {&qf_equalize, qf_recipe_needs_stats, .method = "equalize"},
     {&qf_pool_to_mean, qf_recipe_needs_stats, .method = "pool-to-mean"},
+    // The ranges are final, so those of new tensors can follow from them.
+    {.pass = &qf_legalize_ops},
+    {.pass = &qf_check_ops},
     {&qf_narrow_ranges, .when = qf_recipe_needs_stats},
     {&qf_mark_fragile, .when = qf_recipe_needs_stats},
     // The weights set the noise of an int16 model, so a bit for values beyond the samples' costs nothing.
@@ -92,6 +98,7 @@ static const Row rows[] = {
     {&qf_post_quantize, .options = "policy=runtime"},
     {&qf_compensate, qf_recipe_has_low_bits, .method = "compensate"},
     {&qf_store_constants, CLEAN_UP},
+    {.pass = &qf_legalize_scales},
     {.pass = &qf_check_result},
 };
 
@@ -158,6 +165,9 @@ static bool is_wanted(const Row *row, const QfStaticOptions *given, const QfReci
   return !leaves_out(given, row->method) && (!row->when || row->when(recipe));
 }
 
+// A clean-up does its work with or without them.
+static bool reads_ranges(const Row *row) { return row->when == qf_recipe_needs_stats && !names(clean_up, row->method); }
+
 const char *qf_scheme_fault(const QfTarget *target, QfSchemeId id) {
   const QfScheme *scheme = &qf_schemes[id];
   if (!target->scheme_fault || id == QF_SCHEME_FLOAT) return NULL;
@@ -179,7 +189,7 @@ static QfStatus open_files(QfPipelineState *state) {
   const QfPipelineOptions *given = state->options;
   const QfRecipe *recipe = state->recipe = &state->own_recipe;
   QF_TRY(qf_recipe_from_flags(&given->recipe, &state->own_recipe));
-  QF_TRY(qf_check_schemes(qf_targets[given->target], recipe));
+  QF_TRY(qf_check_schemes(qf_chosen_target(given->target), recipe));
   if (qf_recipe_needs_stats(recipe) && !given->stats)
     return qf_usage_error("integer activations need statistics: give stats=FILE, from `quantfold calibrate`");
   QF_TRY(qf_check_static_options(&given->statics, recipe));
@@ -201,7 +211,7 @@ static QfStatus expand(const void *options, QfSequence *sequence) {
   if (!state->recipe) {
     QF_TRY(open_files(state));
     sequence->job.stats = state->own_stats;
-    sequence->job.target = qf_targets[state->options->target];
+    sequence->job.target = qf_chosen_target(state->options->target);
   }
   state->fallback.fallback = state->recipe->fallback;
   sequence->job.recipe = &state->fallback;
@@ -209,8 +219,13 @@ static QfStatus expand(const void *options, QfSequence *sequence) {
   const QfStaticOptions *given = &state->options->statics;
   for (size_t i = 0; i < QF_COUNT(roundings); i++)
     if (leaves_out(given, roundings[i].method)) sequence->job.without |= roundings[i].flag;
+  bool only_checks = state->options->only_checks_ops;
   for (const Row *row = rows; row < rows + QF_COUNT(rows); row++) {
-    if (!is_wanted(row, given, state->recipe)) continue;
+    if (!is_wanted(row, given, state->recipe) || (only_checks && reads_ranges(row))) continue;
+    if (only_checks && row->pass == &qf_check_ops) {
+      QF_PUSH(&sequence->arena, &sequence->steps, (QfStep){row->pass, "warn"});
+      break;
+    }
     QfText text = {0};
     qf_text_add(&text, "%s ", row->options ? row->options : "");
     if (row->add_options) row->add_options(&text, given);

@@ -27,7 +27,10 @@ typedef struct {
   const char *stats;
   int target;
   QfStaticOptions statics;
-  bool *is_flag_used;  // Not a flag. If set, it is filled as by `qf_match_recipe`, and the caller does the warning.
+  bool *is_flag_used;    // Not a flag. If set, it is filled as by `qf_match_recipe`, and the caller does the warning.
+  bool only_checks_ops;  // Nor is this. With no statistics, it goes only as far as to name the ops that the target
+                         // lacks.
+  bool notes_unfit_targets;  // Nor this.
 } QfPipelineOptions;
 
 // Weights stay deferred.

@@ -173,6 +173,8 @@ static QfStatus check_result(QfPassRun *run) {
   QfStatus status = find_breaches(run, &breaches);
   if (!status) status = judge_breaches(run, &breaches);
   qf_report_free(&breaches);
+  qf_report_ops_on_cpu(run);
+  if (!status && state->options->notes_unfit_targets) qf_note_unfit_targets(run);
   // With a report, the summary says this, and why.
   if (!status && !run->job->report && !qf_recipe_needs_stats(state->recipe) && !has_deferred_weight(run))
     qf_pass_note(run, true, "nothing to quantize", "no weight is float32, large enough and picked by the recipe");

@@ -18,6 +18,7 @@ typedef enum {
   QF_REQUEST_MORE,      // More of the outputs.
   QF_REQUEST_TOKENIZE,  // Kind; tokenizer and text. The start token, and the ids.
   QF_REQUEST_VERSION,   // LiteRT's, as text.
+  QF_REQUEST_REACH,     // Backend, and a descriptor. Whether it takes every op; and what is in the way, as text.
 } QfRequestKind;
 
 typedef struct {

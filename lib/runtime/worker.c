@@ -33,6 +33,16 @@ QfStatus qf_worker_version(QfWorker *worker, QfArena *arena, const char **out_ve
   return QF_OK;
 }
 
+QfStatus qf_worker_reach(QfWorker *worker, int descriptor, QfBackend backend, QfArena *arena, QfReach *out_reach) {
+  int64_t is_whole;
+  QfArray text;
+  QF_TRY(qf_worker_link_call(&worker->link, (QfRequest){QF_REQUEST_REACH, backend, 0, &descriptor}, &is_whole));
+  QF_TRY(qf_worker_link_take(&worker->link, &text));
+  size_t size = qf_dims_count(&text.dims);
+  *out_reach = (QfReach){size ? qf_arena_copy(arena, text.data, size) : NULL, is_whole};
+  return QF_OK;
+}
+
 QfStatus qf_worker_load(QfWorker *worker, int descriptor, QfBackend backend, bool strict, int *out_model) {
   int64_t model;
   QF_TRY(qf_worker_link_call(&worker->link, (QfRequest){QF_REQUEST_LOAD, backend, strict, &descriptor}, &model));

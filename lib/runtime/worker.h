@@ -8,8 +8,8 @@
 // The one that the tests run.
 #define QF_LITERT_VERSION "2.3.0"
 
-// The kernels that LiteRT uses.
-typedef enum { QF_BACKEND_XNNPACK, QF_BACKEND_OPTIMIZED } QfBackend;
+// The kernels that run a model. The last two show only outputs, and only after `qf_worker_reach` has found no obstacle.
+typedef enum { QF_BACKEND_XNNPACK, QF_BACKEND_OPTIMIZED, QF_BACKEND_MICRO, QF_BACKEND_GPU } QfBackend;
 
 // One thread uses a worker at a time, and LiteRT runs on one thread in it: results cannot depend on a thread count.
 typedef struct QfWorker QfWorker;
@@ -23,6 +23,14 @@ bool qf_worker_is_alive(const QfWorker *worker);
 
 // Of its LiteRT. The text goes to the arena.
 QfStatus qf_worker_version(QfWorker *worker, QfArena *arena, const char **out_version);
+
+typedef struct {
+  const char *obstacle;  // Why this machine cannot try the model there, or NULL.
+  bool is_whole;         // No op is left to LiteRT's kernels for the CPU.
+} QfReach;
+
+// How much of the .tflite in a file Micro or the GPU runs. The text goes to the arena.
+QfStatus qf_worker_reach(QfWorker *worker, int descriptor, QfBackend backend, QfArena *arena, QfReach *out_reach);
 
 // Loads the .tflite in a file that the caller keeps. A worker holds any number of models, each known by a number.
 // Unless `strict`, a model that XNNPACK refuses runs without it.

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import math
 import mmap
 import os
 import re
@@ -13,6 +14,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
@@ -32,11 +34,13 @@ DTYPES = [np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "
 DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 BACKENDS = [OpResolverType.AUTO, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES]
 MISSING_OP = re.compile(r"unresolved custom op: (\S+?)\.(?:\s|$)|\((Flex\w+)\) failed")
+NO_GPU = b"Failed to initialize WebGPU"
+TENSOR_TYPES = {getattr(schema.TensorType, dtype.name.upper()): dtype.type for dtype in DTYPES}
 SENTENCEPIECE = 1
 NOTHING = np.empty(0, np.float32)
 
 
-class TokenizerError(Exception):
+class ExplainedError(Exception):
     """Its message is ready for the user."""
 
 
@@ -94,6 +98,115 @@ class Model:
         return time.perf_counter_ns() - start, (self.view(self.outputs[graph][i], graph) for i in wanted.tolist())
 
 
+class UnreachableError(Exception):
+    """This machine cannot try the model on the runtime. The message follows "since"."""
+
+
+class DeployedModel:
+    """A model on another runtime, which has fixed shapes and shows only its outputs."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.content = bytes(mmap.mmap(descriptor, 0, prot=mmap.PROT_READ))
+        self.root = schema.Model.GetRootAs(self.content)
+        self.graphs = [self.root.Subgraphs(i) for i in range(self.root.SubgraphsLength())]
+        self.entries = [self.root.SignatureDefs(i).SubgraphIndex() for i in range(self.root.SignatureDefsLength())] or [
+            0
+        ]
+        self.tensors = [graph.Tensors(i) for graph in self.graphs for i in range(graph.TensorsLength())]
+        self.is_whole = True
+        for graph in (self.graphs[entry] for entry in self.entries):
+            for port in (graph.Tensors(graph.Inputs(i)) for i in range(graph.InputsLength())):
+                if any(port.ShapeSignature(axis) < 0 for axis in range(1, port.ShapeSignatureLength())):
+                    raise UnreachableError("the size of an input varies, and the target's runtime fixes it")
+        self.reset()
+
+    def reset(self) -> None:
+        """Loads the model again, which is the one way to have its initializers run again."""
+        raise NotImplementedError
+
+    def run(self, graph: int, inputs: tuple[Array, ...]) -> list[Array]:
+        raise NotImplementedError
+
+    def invoke(self, graph: int, wanted: Array, *inputs: Array) -> Reply:
+        if graph not in self.entries:  # An initializer.
+            return 0, ()
+        start = time.perf_counter_ns()
+        outputs = self.run(graph, inputs)
+        return time.perf_counter_ns() - start, [outputs[i] for i in wanted.tolist()]
+
+
+def shape_of(tensor: Any) -> list[int]:
+    return [tensor.Shape(i) for i in range(tensor.ShapeLength())]
+
+
+@contextmanager
+def micro_errors() -> Iterator[None]:
+    """Micro prints the cause of an error, and raises only its fact."""
+    start = os.fstat(2).st_size
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        words = os.pread(2, 400, start).decode(errors="replace") or str(error)
+        raise ExplainedError(f"LiteRT Micro failed: {' '.join(words.split())}") from error
+
+
+class MicroModel(DeployedModel):
+    def reset(self) -> None:
+        try:
+            from tflite_micro.python.tflite_micro import runtime
+        except ImportError as error:
+            raise UnreachableError("Micro is not installed (pip install tflite-micro)") from error
+        if self.entries != [0]:
+            raise UnreachableError("the model has several signatures, and Micro runs only the first")
+        # More than any kernel needs for each tensor. Pages that stay untouched cost nothing.
+        arena = (1 << 20) + sum(1024 + 16 * math.prod(shape_of(tensor)) for tensor in self.tensors)
+        with micro_errors():
+            self.micro = runtime.Interpreter.from_bytes(self.content, arena_size=min(arena, 2**31 - 1))
+
+    def run(self, graph: int, inputs: tuple[Array, ...]) -> list[Array]:
+        with micro_errors():
+            for i, value in enumerate(inputs):
+                self.micro.set_input(value, i)
+            self.micro.invoke()
+        return [np.asarray(self.micro.get_output(i)) for i in range(self.graphs[graph].OutputsLength())]
+
+
+class GpuModel(DeployedModel):
+    def reset(self) -> None:
+        from ai_edge_litert.compiled_model import CompiledModel
+        from ai_edge_litert.hardware_accelerator import HardwareAccelerator
+
+        if any(tensor.IsVariable() for tensor in self.tensors):
+            raise UnreachableError("the accelerator's Python API loads no model with variable tensors")
+        start = os.fstat(2).st_size
+        try:
+            self.gpu = CompiledModel.from_buffer(self.content, HardwareAccelerator.GPU | HardwareAccelerator.CPU)
+        except RuntimeError as error:
+            if NO_GPU not in os.pread(2, 1 << 20, start):
+                raise ExplainedError("LiteRT's GPU accelerator does not load the model") from error
+        if NO_GPU in os.pread(2, 1 << 20, start):
+            raise UnreachableError("the accelerator finds no GPU that Vulkan drives")
+        self.is_whole = self.gpu.is_fully_accelerated()
+        self.buffers: dict[int, tuple[Any, Any]] = {}
+
+    def run(self, graph: int, inputs: tuple[Array, ...]) -> list[Array]:
+        entry, table = self.entries.index(graph), self.graphs[graph]
+        if graph not in self.buffers:
+            self.buffers[graph] = self.gpu.create_input_buffers(entry), self.gpu.create_output_buffers(entry)
+        sources, results = self.buffers[graph]
+        for buffer, value in zip(sources, inputs, strict=True):
+            buffer.write(value.reshape(-1))
+        self.gpu.run_by_index(entry, sources, results)
+        ports = [table.Tensors(table.Outputs(i)) for i in range(len(results))]
+        return [
+            buffer.read(math.prod(shape_of(port)), TENSOR_TYPES[port.Type()]).reshape(shape_of(port))
+            for buffer, port in zip(results, ports, strict=True)
+        ]
+
+
+DEPLOYED: dict[int, Callable[[int], DeployedModel]] = {2: MicroModel, 3: GpuModel}  # By QfBackend.
+
+
 def tokenize(kind: int, tokenizer: bytes, text: str) -> tuple[int, list[int]]:
     """The token that starts every text, or -1, and the text's own."""
     if kind == SENTENCEPIECE:
@@ -113,7 +226,7 @@ def tokenize(kind: int, tokenizer: bytes, text: str) -> tuple[int, list[int]]:
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, TokenizerError):
+    if isinstance(error, ExplainedError):
         return str(error)
     if missing := MISSING_OP.search(str(error)):
         return (
@@ -132,15 +245,22 @@ class Worker:
     def __init__(self) -> None:
         self.socket = socket.socket(fileno=SOCKET)
         self.memory = mmap.mmap(MEMORY, 0)
-        self.models: dict[int, Model] = {}
+        self.models: dict[int, Model | DeployedModel] = {}
         self.numbers = count()
         self.descriptors: list[int] = []
         self.unsent: Iterator[Array] = iter(())
 
     def load(self, backend: int, strict: int) -> Reply:
         number = next(self.numbers)
-        self.models[number] = Model(self.descriptors[0], backend, bool(strict))
+        file = self.descriptors[0]
+        self.models[number] = DEPLOYED[backend](file) if backend in DEPLOYED else Model(file, backend, bool(strict))
         return number, ()
+
+    def reach(self, backend: int, _: int) -> Reply:
+        try:
+            return DEPLOYED[backend](self.descriptors[0]).is_whole, [NOTHING]
+        except UnreachableError as error:
+            return 0, [np.frombuffer(str(error).encode(), np.uint8)]
 
     def unload(self, model: int, _: int) -> Reply:
         del self.models[model]
@@ -162,9 +282,9 @@ class Worker:
             start, tokens = tokenize(kind, tokenizer.tobytes(), lines)
         except ModuleNotFoundError as error:
             command = f"{sys.executable} -m pip install {error.name}"
-            raise TokenizerError(f"the bundle's tokenizer needs a library; install it with '{command}'") from error
+            raise ExplainedError(f"the bundle's tokenizer needs a library; install it with '{command}'") from error
         except Exception as error:
-            raise TokenizerError(f"the bundle's tokenizer failed: {error}") from error
+            raise ExplainedError(f"the bundle's tokenizer failed: {error}") from error
         return start, [np.array(tokens, np.int32)]
 
     def version(self, _: int, __: int) -> Reply:
@@ -204,6 +324,7 @@ class Worker:
             self.more,
             self.tokenize,
             self.version,
+            self.reach,
         ]
         while True:
             message, self.descriptors, _, _ = socket.recv_fds(self.socket, MESSAGE.size, 1)

@@ -12,7 +12,9 @@ typedef enum {
   QF_OP_FLOAT,  // Under a scheme with integer activations.
   QF_BREACH,    // Of a rule of the runtime.
   QF_NOTE,
-  QF_CLEANED,  // An op or a constant that a clean-up removed. With a format, if that may take more room.
+  QF_CLEANED,       // An op or a constant that a clean-up removed. With a format, if that may take more room.
+  QF_OP_REWRITTEN,  // As other ops, for the target's sake.
+  QF_OP_ON_CPU,     // The target's accelerator does not take it.
 } QfDecisionKind;
 
 typedef struct {

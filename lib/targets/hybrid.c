@@ -67,8 +67,7 @@ bool qf_hybrid_is_best(const QfKernel *kernel, intptr_t operand, QfWeightForm fo
   return qf_is_f32(qf_result(kernel->op, 0)) && !first_fault(kernel, operand, form, QF_SLOW);
 }
 
-const char *qf_dequantize_fault(const QfTarget *target, QfWeightForm form) {
-  QfKernel kernel = qf_kernel_named(target, "tfl.dequantize");
-  const char *fault = form.bits > 0 && form.bits < 8 ? qf_kernel_lacks(&kernel, QF_WEIGHT_BITS(form.bits), NULL) : NULL;
-  return fault || form.axis < 0 ? fault : qf_kernel_lacks(&kernel, QF_PER_CHANNEL, NULL);
+const char *qf_dequantize_fault(const QfKernel *kernel, QfWeightForm form) {
+  const QfKernelCall call = {.row = qf_op_row(kernel->op), .op = kernel->op, .kernel = QF_DEQUANTIZED, .form = form};
+  return qf_kernel_fault(kernel->target, &call, QF_WRONG);
 }

@@ -14,7 +14,7 @@ const char *qf_form_name(QfArena *arena, QfWeightForm form);
 const char *qf_hybrid_fault(const QfKernel *kernel, intptr_t operand, QfWeightForm form);
 // Whether that is right, and nothing that the target avoids.
 bool qf_hybrid_is_best(const QfKernel *kernel, intptr_t operand, QfWeightForm form);
-// What goes wrong if a dequantize reads a weight in this form; or NULL.
-const char *qf_dequantize_fault(const QfTarget *target, QfWeightForm form);
+// What goes wrong if the kernel's op reads a weight in this form through a dequantize; or NULL.
+const char *qf_dequantize_fault(const QfKernel *kernel, QfWeightForm form);
 
 #endif

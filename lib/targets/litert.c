@@ -32,7 +32,6 @@ static const QfKernel rows[] = {
     {"tfl.conv_3d_transpose", .traits = QF_QUANTIZES},
     {"tfl.depth_to_space", .traits = QF_INT8 | QF_SAME_SCALE},
     {"tfl.depthwise_conv_2d", .traits = BOTH | CHANNELS | QF_ALL_SCALES},
-    {"tfl.dequantize", .traits = QF_PER_CHANNEL | PACKED},
     {"tfl.div", .traits = BOTH},
     {"tfl.dynamic_update_slice", .traits = BOTH | QF_SAME_SCALE},
     {"tfl.elu", .traits = QF_INT8},

@@ -1,7 +1,6 @@
 // LiteRT Micro: what its reference kernels and those of CMSIS-NN both take.
-#include <string.h>
-
 #include "constants/constant.h"
+#include "ir/tensors.h"
 #include "targets/stored_type.h"
 #include "targets/support.h"
 
@@ -115,13 +114,10 @@ static const QfOpSupport ops[] = {
     {"tfl.zeros_like", .types = NARROW | I32 | I64},
 };
 
-static const char first_scale[] = "Micro reads only the first of the scales";
-
 static const QfKernelException exceptions[] = {
     {"tfl.*", .lacks = QF_HYBRID | QF_BLOCKS, .why = "Micro has no kernel for integer weights beside float activations"},
-    {"tfl.dequantize", .lacks = QF_PER_CHANNEL, .why = first_scale},
-    {"tfl.dequantize", .lacks = QF_ANY_LOW_BITS, .why = "Micro dequantizes no weights of under 8 bits"},
-    {"tfl.embedding_lookup", .adds = QF_HYBRID, .lacks = QF_PER_CHANNEL, .why = first_scale},
+    {"tfl.embedding_lookup", .adds = QF_HYBRID | QF_NEVER_DEQUANTIZED, .lacks = QF_PER_CHANNEL,
+     .why = "Micro's lookup reads only the first of the table's scales"},
     {"tfl.greater", .lacks = QF_INT16, .why = "Micro's int16 kernel uses parameters that are set for int8 only"},
     {"tfl.relu6", .adds = QF_SAME_SCALE, .why = "Micro does not rescale"},
     {"tfl.squared_difference", .adds = QF_INT16, .why = "Micro has this kernel, which LiteRT lacks"},
@@ -133,7 +129,6 @@ static const QfKernelException exceptions[] = {
 enum { MAX_JOINED = 10, MAX_BROADCAST_RANK = 4, MAX_CMSIS_RANK = 4 };
 
 static bool joins_too_many(const QfKernelCall *call) { return mlirOperationGetNumOperands(call->op) > MAX_JOINED; }
-static bool has_wide_indices(const QfKernelCall *call) { return qf_stored_type(qf_operand(call->op, 1)) == I64; }
 static bool has_wide_result(const QfKernelCall *call) { return qf_stored_type(qf_result(call->op, 0)) == I64; }
 static bool exceeds_cmsis_rank(const QfKernelCall *call) { return qf_call_rank(call) > MAX_CMSIS_RANK; }
 static bool gives_odd_rank(const QfKernelCall *call) {
@@ -147,7 +142,7 @@ static bool broadcasts_many_axes(const QfKernelCall *call) {
 static bool casts_other_types(const QfKernelCall *call) {
   QfTensorType from = qf_call_type(call, 0), to = qf_type_of(qf_result(call->op, 0));
   bool is_known = qf_stored_type(qf_operand(call->op, 0)) & (REAL | I32 | BOOL) || from.bits == 32;
-  return !is_known || !(qf_stored_type(qf_result(call->op, 0)) & (REAL | I32) || to.bits == 32);
+  return !is_known || !(qf_stored_type(qf_result(call->op, 0)) & (REAL | I32 | BOOL) || to.bits == 32);
 }
 
 static bool converts_uint8(const QfKernelCall *call) {
@@ -168,20 +163,27 @@ static bool pads(const QfKernelCall *call) {
 }
 
 static bool is_unknown_custom_op(const QfKernelCall *call) {
-  static const char *const known[] = {"CIRCULAR_BUFFER", "TFLM_DECODE", "TFLite_Detection_PostProcess", "ethos-u"};
-  const char *code = qf_as_string(qf_attr(call->op, "custom_code"), "");
-  for (size_t i = 0; i < QF_COUNT(known); i++)
-    if (strcmp(code, known[i]) == 0) return false;
-  return strncmp(code, "Signal", strlen("Signal")) != 0;
+  static const char *const known[] = {"CIRCULAR_BUFFER", "Signal", "TFLM_DECODE", "TFLite_Detection_PostProcess",
+                                      "ethos-u",         NULL};
+  return !qf_call_custom_code_starts(call, known);
 }
 
-#define INDICES(name) {name, 0, QF_WRONG, has_wide_indices, "Micro reads its second operand as int32"}
-#define BROADCAST(name) {name, 0, QF_WRONG, broadcasts_many_axes, "Micro broadcasts at most 4 axes"}
+static bool reads_sparse_tensor(const QfKernelCall *call) {
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(call->op); i++)
+    if (qf_operand(call->op, i).ptr && qf_entry(qf_tensor_info(qf_operand(call->op, i)), "sparsity").ptr) return true;
+  return false;
+}
+
+#define INDICES(name) {name, 0, QF_WRONG, qf_call_has_wide_indices, "Micro reads its second operand as int32"}
+#define BROADCAST(name) {name, 0, QF_WRONG, broadcasts_many_axes, "Micro broadcasts at most 4 axes" QF_UNTRIED}
 #define POSITION(name) {name, 0, QF_WRONG, has_wide_result, "Micro gives positions as int32 only"}
 #define NOT_IN_LITERT(name) {name, QF_INT16, QF_AVOIDED, NULL, "its int16 kernel is in Micro alone, not in LiteRT"}
 
 // clang-format off
 static const QfKernelFault faults[] = {
+    {"*", QF_DEQUANTIZED, QF_WRONG, qf_call_has_low_bits, "Micro dequantizes no weights of under 8 bits"},
+    {"*", QF_DEQUANTIZED, QF_WRONG, qf_call_has_channel_scales, "Micro's dequantize reads only the first of the scales"},
+    {"tfl.*", 0, QF_WRONG, reads_sparse_tensor, "Micro reads no sparse tensors" QF_UNTRIED},
     POSITION("tfl.arg_max"), POSITION("tfl.arg_min"),
     INDICES("tfl.arg_max"), INDICES("tfl.arg_min"), INDICES("tfl.gather"), INDICES("tfl.gather_nd"),
     INDICES("tfl.pad"), INDICES("tfl.padv2"),
@@ -189,19 +191,19 @@ static const QfKernelFault faults[] = {
     BROADCAST("tfl.floor_*"), BROADCAST("tfl.logical_and"), BROADCAST("tfl.logical_or"),
     BROADCAST("tfl.squared_difference"),
     NOT_IN_LITERT("tfl.squared_difference"), NOT_IN_LITERT("tfl.unidirectional_sequence_lstm"),
-    {"tfl.batch_matmul", QF_ANY_INTEGER, QF_WRONG, exceeds_cmsis_rank, "CMSIS-NN multiplies at most 4 axes"},
+    {"tfl.batch_matmul", QF_ANY_INTEGER, QF_WRONG, exceeds_cmsis_rank, "CMSIS-NN multiplies at most 4 axes" QF_UNTRIED},
     {"tfl.cast", 0, QF_WRONG, casts_other_types, "Micro has no cast between these types"},
     {"tfl.concatenation", 0, QF_WRONG, joins_too_many, "Micro joins at most 10 inputs"},
-    {"tfl.concatenation", 0, QF_WRONG, qf_call_has_activation, "Micro takes no activation on a concatenation"},
-    {"tfl.custom", 0, QF_WRONG, is_unknown_custom_op, "Micro has no such custom op, unless you register your own"},
-    {"tfl.fully_connected", QF_ANY_INTEGER, QF_WRONG, gives_odd_rank, "CMSIS-NN gives at most 4 axes"},
+    {"tfl.concatenation", 0, QF_WRONG, qf_call_has_activation, "Micro takes no activation on a concatenation" QF_UNTRIED},
+    {"tfl.custom", 0, QF_WRONG, is_unknown_custom_op, "Micro has no such custom op, unless you register your own" QF_UNTRIED},
+    {"tfl.fully_connected", QF_ANY_INTEGER, QF_WRONG, gives_odd_rank, "CMSIS-NN gives at most 4 axes" QF_UNTRIED},
     {"tfl.fully_connected", QF_INT16, QF_WRONG, qf_call_has_channel_scales,
-     "beside int16 activations, CMSIS-NN takes weights with one scale only"},
+     "beside int16 activations, CMSIS-NN takes weights with one scale only" QF_UNTRIED},
     {"tfl.fully_connected", QF_INT8, QF_WRONG, has_low_bit_channels,
      "Micro's fully connected op takes int4 weights with one scale only"},
     {"tfl.quantize", 0, QF_WRONG, converts_uint8, "Micro converts uint8 only to and from int8"},
     {"tfl.space_to_batch_nd", 0, QF_WRONG, pads, "Micro pads with a value that it never sets"},
-    {"tfl.transpose", QF_INT8, QF_WRONG, exceeds_cmsis_rank, "CMSIS-NN transposes at most 4 axes of int8"},
+    {"tfl.transpose", QF_INT8, QF_WRONG, exceeds_cmsis_rank, "CMSIS-NN transposes at most 4 axes of int8" QF_UNTRIED},
     {"tfl.unidirectional_sequence_lstm", 0, QF_WRONG, qf_call_is_lstm_variant,
      "Micro's LSTM needs all four gates, and has no peepholes, projection or layer norm"},
 };

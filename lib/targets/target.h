@@ -11,17 +11,17 @@
 
 typedef enum {
   // With float activations.
-  QF_QUANTIZES = 1 << 0,    // Its weights are quantized at all.
-  QF_HYBRID = 1 << 1,       // A kernel reads int8 weights itself, with no dequantize.
-  QF_PER_CHANNEL = 1 << 2,  // With a scale for each channel.
-  QF_ALL_SCALES = 1 << 3,   // It reads a scale for each channel even if there is only one.
-  QF_WHOLE = 1 << 4,        // All of its weights are quantized, or none: the kernel cannot mix them.
-  QF_ASYMMETRIC = 1 << 5,   // It has the option `asymmetric_quantize_inputs`.
-  QF_BLOCKS = 1 << 6,       // It reads weights in blocks.
-  QF_BYTE_ROWS = 1 << 7,    // It starts each row of packed weights on a whole byte, although the file does not.
-  // Choices of the converter.
+  QF_QUANTIZES = 1 << 0,          // Its weights are quantized at all.
+  QF_HYBRID = 1 << 1,             // A kernel reads int8 weights itself, with no dequantize.
+  QF_PER_CHANNEL = 1 << 2,        // With a scale for each channel.
+  QF_ALL_SCALES = 1 << 3,         // It reads a scale for each channel even if there is only one.
+  QF_WHOLE = 1 << 4,              // All of its weights are quantized, or none: the kernel cannot mix them.
+  QF_ASYMMETRIC = 1 << 5,         // It has the option `asymmetric_quantize_inputs`.
+  QF_BLOCKS = 1 << 6,             // It reads weights in blocks.
+  QF_BYTE_ROWS = 1 << 7,          // It starts each row of packed weights on a whole byte, although the file does not.
   QF_NEVER_DEQUANTIZED = 1 << 8,  // It takes its weights directly even when the rest is weight-only.
-  QF_DENSE = 1 << 9,              // It has a switch of its own for per-channel scales.
+  // A choice of the converter.
+  QF_DENSE = 1 << 9,  // It has a switch of its own for per-channel scales.
 
   // With integer activations.
   QF_INT8 = 1 << 10,           // It has a kernel for int8.
@@ -35,6 +35,8 @@ typedef enum {
   QF_UINT8_RESCALES = 1 << 17,   // With uint8, its values may differ in scale after all.
   QF_INT8_ANY_RESULT = 1 << 18,  // With 8 bits, its result may have any scale after all.
   QF_ANY_WEIGHTS = 1 << 19,      // Its weights may be int16, and with one scale may have a zero point.
+  // No trait, but a kernel that a fault may be of: the float one, with a dequantize before its weight.
+  QF_DEQUANTIZED = 1 << 24,
 
   QF_ANY_INTEGER = QF_INT8 | QF_INT16,
 } QfKernelTraits;
@@ -67,9 +69,9 @@ typedef struct {
 
 // An op as one of its kernels would meet it.
 typedef struct {
-  const QfOpRow *row;  // May be NULL if `kernel` is 0.
+  const QfOpRow *row;  // May be NULL if `kernel` is 0 or QF_DEQUANTIZED.
   MlirOperation op;
-  unsigned kernel;  // QF_HYBRID, QF_INT8 or QF_INT16; 0 for the op as it stands, whatever its types.
+  unsigned kernel;  // QF_HYBRID, QF_DEQUANTIZED, QF_INT8 or QF_INT16; 0 for the op as it stands, whatever its types.
   // The weight in question, and the form that it would have; 0 bits if the question is about the op as a whole.
   intptr_t operand;
   QfWeightForm form;
@@ -85,7 +87,7 @@ typedef enum {
 // A case in which a kernel that exists should not be used.
 typedef struct {
   const char *name;
-  unsigned kernels;  // Of QF_HYBRID, QF_INT8 and QF_INT16; 0 for a fault of the op whatever its types.
+  unsigned kernels;  // A set of those that a call names; 0 for a fault of the op whatever its types.
   QfFaultKind kind;
   bool (*when)(const QfKernelCall *call);  // NULL for always.
   const char *why;                         // Users read it, as a breach or as the reason that an op stays float.
@@ -127,6 +129,7 @@ typedef struct QfTarget {
   // May be NULL. It takes over each op that it runs, as by `qf_op_fault`, and leaves the others to the CPU.
   const struct QfTarget *accelerator;
   QfRuntime runtime;
+  double mean_cost;  // What a mean takes more than a pool does for each value, in multiply-adds.
   // Why it cannot run a scheme, and which to use; or NULL. The function may be NULL too.
   const char *(*scheme_fault)(int weight_bits, int activation_bits, bool is_hybrid);
   struct {
@@ -148,7 +151,7 @@ typedef struct QfTarget {
   const QfScaleLimits *limits;  // NULL for the base's.
 } QfTarget;
 
-extern const QfTarget qf_target_litert, qf_target_converter, qf_target_upstream;
+extern const QfTarget qf_target_litert, qf_target_micro, qf_target_converter, qf_target_upstream;
 
 static inline const QfTarget *qf_job_target(const QfJob *job) { return job->target ? job->target : &qf_target_litert; }
 

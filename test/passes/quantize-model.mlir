@@ -34,6 +34,8 @@
 // STEPS-NEXT: After qf-smooth
 // STEPS-NEXT: After qf-choose-ranges
 // STEPS-NEXT: After qf-pool-to-mean
+// STEPS-NEXT: After qf-legalize-ops
+// STEPS-NEXT: After qf-check-ops
 // STEPS-NEXT: After qf-narrow-ranges
 // STEPS-NEXT: After qf-mark-fragile
 // STEPS-NEXT: After qf-choose-params
@@ -45,6 +47,7 @@
 // STEPS-NEXT: After tfl-quantize
 // STEPS-NEXT: After tfl-post-quantize
 // STEPS-NEXT: After qf-store-constants
+// STEPS-NEXT: After qf-legalize-scales
 // STEPS-NEXT: After qf-check-result
 
 // With no samples, qf-compensate changes nothing.

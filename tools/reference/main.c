@@ -8,8 +8,8 @@ static const struct {
   const char *name;
   void (*add)(QfArena *arena, QfText *text);
 } files[] = {
-    {"commands.md", add_commands_page},      {"passes.md", add_passes_page},     {"quantfold.1", add_man_page},
-    {"quantfold.bash", add_bash_completion}, {"_quantfold", add_zsh_completion},
+    {"commands.md", add_commands_page}, {"passes.md", add_passes_page},          {"targets.md", add_targets_page},
+    {"quantfold.1", add_man_page},      {"quantfold.bash", add_bash_completion}, {"_quantfold", add_zsh_completion},
 };
 
 int main(int argc, char **argv) {

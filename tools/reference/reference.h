@@ -24,6 +24,7 @@ const char *escaped(QfArena *arena, const char *text, const char *special, const
 
 void add_commands_page(QfArena *arena, QfText *text);
 void add_passes_page(QfArena *arena, QfText *text);
+void add_targets_page(QfArena *arena, QfText *text);
 void add_man_page(QfArena *arena, QfText *text);
 void add_bash_completion(QfArena *arena, QfText *text);
 void add_zsh_completion(QfArena *arena, QfText *text);

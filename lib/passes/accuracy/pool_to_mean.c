@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ir/tensors.h"
+#include "ops/layer.h"
 #include "passes/accuracy/passes.h"
 #include "passes/static/graph.h"
 #include "recipe/pin.h"
@@ -9,6 +10,8 @@
 // A sample gives one mean for each channel, so the measured extremes are soon passed, which the pool's scale allowed.
 // The range grows by this share of itself at each end.
 #define HEADROOM 0.125
+// Of the model's time, on a target where a mean is slower than a pool.
+#define MAX_SLOWDOWN 0.02
 
 static bool is_global_pool(const QfNode *node) {
   static const char *const windows[] = {"filter_height", "filter_width"};
@@ -23,6 +26,14 @@ static bool is_global_pool(const QfNode *node) {
         qf_as_int(qf_attr(node->op, windows[axis - 1]), 0) < input.shape[axis])
       return false;
   return strcmp(qf_as_string(qf_attr(node->op, "fused_activation_function"), ""), "NONE") == 0;
+}
+
+// An unknown size, such as a batch's, counts as 1.
+static double known_elements(MlirValue value) {
+  QfTensorType type = qf_type_of(value);
+  double count = 1;
+  for (int i = 0; i < type.rank; i++) count *= (double)QF_MAX(type.shape[i], 1);
+  return count;
 }
 
 static void add_headroom(QfTensor *mean, const QfTensor *operand) {
@@ -53,12 +64,25 @@ static void replace_pool(QfPassRun *run, const QfNode *node) {
   mlirOperationDestroy(node->op);
 }
 
+static double count_multiply_adds(const QfGraph *graph) {
+  double total = 0;
+  QF_EACH (node, &graph->nodes) {
+    QfLayer layer;
+    if (qf_layer_of((*node)->op, &layer))
+      total += (double)qf_layer_columns(&layer) * known_elements(qf_result(layer.op, 0));
+  }
+  return total;
+}
+
 static QfStatus run(QfPassRun *run) {
   QfGraph graph;
   QF_TRY(qf_graph_read(run, run->options, &graph));
   QF_VEC(const QfNode *) pools = {0};
+  double cost = qf_job_target(run->job)->mean_cost, budget = cost > 0 ? MAX_SLOWDOWN * count_multiply_adds(&graph) : 0;
   QF_EACH (node, &graph.nodes) {
-    if (qf_wanted_bits(*node) && is_global_pool(*node)) QF_PUSH(&run->arena, &pools, *node);
+    if (!qf_wanted_bits(*node) || !is_global_pool(*node)) continue;
+    budget -= cost * known_elements((*node)->operands[0]->value);
+    if (budget >= 0) QF_PUSH(&run->arena, &pools, *node);
   }
   QF_EACH (pool, &pools) replace_pool(run, *pool);
   return QF_OK;
@@ -69,7 +93,8 @@ const QfPass qf_pool_to_mean = {
     .summary = "Turn a global average pool into a mean",
     .description =
         "An integer pool must keep its operand's scale, although averages span far less than the values do. A mean "
-        "computes the same, and has a scale of its own.",
+        "computes the same, and has a scale of its own. On a target whose mean is slower, a pool stays if the model "
+        "would lose over 2% of its speed.",
     .options = qf_graph_options,
     .options_size = sizeof(QfGraphOptions),
     .run = run,

@@ -1,5 +1,6 @@
 // Finds the ops for whose operands the target has an integer kernel, and the magnitudes of their weights.
 #include "ops/views.h"
+#include "passes/legalize/passes.h"
 #include "passes/static/scale_plan.h"
 
 // A table of this many elements is a model's weights, and so is int8 under int16x8 too.
@@ -54,9 +55,6 @@ static const char *take_weights(QfScalePlan *plan, const QfNode *node, size_t at
   }
   if (node->row->traits & QF_FILTERS && !node->choice.per_tensor)
     use->axis = qf_channel_axis(node->row, node->op, (intptr_t)at);
-  const QfKernelCall call = {
-      node->row, node->op, qf_integer_trait(qf_wanted_bits(node)), (intptr_t)at, {(int)use->bits, use->axis, 0}};
-  if (qf_kernel_fault(node->kernel.target, &call, QF_WRONG)) use->axis = -1;
   return NULL;
 }
 
@@ -212,6 +210,18 @@ static void tie_tables(QfScalePlan *plan) {
     }
 }
 
+void qf_spare_scales(QfScalePlan *plan, const QfNode *node, size_t at) {
+  QfUsePlan *use = &qf_node_plan(plan, node)->uses[at];
+  unsigned kernel = qf_integer_trait(qf_node_plan(plan, node)->bits);
+  const QfKernelCall call = {node->row, node->op, kernel, (intptr_t)at, {(int)use->bits, use->axis, 0}};
+  const char *fault = kernel && use->axis >= 0 ? qf_kernel_fault(node->kernel.target, &call, QF_WRONG) : NULL;
+  if (!fault || (qf_can_become_convolution(node->op) && !qf_one_scale_will_do(use->scan))) return;
+  use->fallback = fault;
+  use->axis = use->scan->axis = -1;
+  use->scan->channels = 1;
+  use->scan->magnitudes = &use->scan->largest;
+}
+
 static QfStatus scan_weights(QfScalePlan *plan) {
   QF_VEC(QfRangeScan) scans = {0};
   QF_EACH (node, &plan->graph.nodes)
@@ -229,6 +239,7 @@ static QfStatus scan_weights(QfScalePlan *plan) {
       if (!needs_scan(plan, *node, operand_at)) continue;
       finite = finite && isfinite(next->largest);
       qf_node_plan(plan, *node)->uses[operand_at].scan = next++;
+      qf_spare_scales(plan, *node, operand_at);
     }
     if (!finite) qf_keep_float(plan, *node, "its weights are not finite");
   }

@@ -26,15 +26,13 @@ static const char *obstacle(QfArena *arena, const Candidate *c) {
   return form_fault(c, c->use->axis) ? form_fault(c, -1) : NULL;
 }
 
-static QfLowBitWeight narrow(QfArena *arena, const Candidate *c) {
+static QfLowBitWeight narrow(QfScalePlan *plan, const Candidate *c) {
   QfUsePlan *use = c->use;
   const QfConstant *source = &use->scan->constant;
-  const char *fault = form_fault(c, use->axis);
-  if (fault) use->axis = -1;
-  use->fallback = fault;
   use->bits = (unsigned)c->format->bits;
+  qf_spare_scales(plan, c->node, c->at);
   use->scale_count = use->axis < 0 ? 1 : use->scan->channels;
-  use->searched = QF_NEW(arena, float, use->scale_count);
+  use->searched = QF_NEW(plan->arena, float, use->scale_count);
   return (QfLowBitWeight){.source = *source,
                           .format = c->format,
                           .span = qf_inner_size(&source->type, use->axis),
@@ -65,7 +63,7 @@ QfStatus qf_plan_low_bits(QfScalePlan *plan) {
       c->use->fallback = "it is tied to a weight in int8";
       continue;
     }
-    QF_PUSH(plan->arena, &weights, narrow(plan->arena, c));
+    QF_PUSH(plan->arena, &weights, narrow(plan, c));
     QF_PUSH(plan->arena, &scales, c->use->searched);
   }
   const float **importance = QF_NEW(plan->arena, const float *, weights.count);

@@ -142,6 +142,8 @@ void qf_keep_float(QfScalePlan *plan, const QfNode *node, const char *reason);
 const char *qf_integer_fault(const QfNode *node, unsigned bits, QfFaultKind kind);
 // Whether an integer op may change to this width.
 bool qf_takes_width(const QfScalePlan *plan, const QfNode *node, unsigned bits);
+// Gives scanned weights one scale, if the kernel reads only one and that loses little.
+void qf_spare_scales(QfScalePlan *plan, const QfNode *node, size_t at);
 // The constant that the op looks rows up in, or NULL.
 QfTensor *qf_table_of(const QfNode *node);
 static inline bool qf_is_weightless_integer(const QfScalePlan *plan, const QfNode *node) {

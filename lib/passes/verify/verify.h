@@ -15,4 +15,15 @@ void qf_verify_weights_op(QfPassRun *run, MlirOperation op);
 // The rules for ops with integer activations. Called for every op.
 void qf_verify_static_op(QfPassRun *run, MlirOperation op);
 
+// target_ops.c
+typedef struct {
+  bool warns;
+} QfCheckOpsOptions;
+// Fails if the job's target cannot run an op, whatever it is made into. The job needs a recipe.
+extern const QfPass qf_check_ops;
+// Records each op that the target's accelerator leaves to the CPU.
+void qf_report_ops_on_cpu(QfPassRun *run);
+// One note, if the model is unfit for a target that is based on the job's.
+void qf_note_unfit_targets(QfPassRun *run);
+
 #endif

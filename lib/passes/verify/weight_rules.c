@@ -67,10 +67,7 @@ static void verify_hybrid(QfPassRun *run, const QfOpRow *row, MlirOperation op) 
 void qf_verify_weights_op(QfPassRun *run, MlirOperation op) {
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) verify_scales(run, op, qf_result(op, i));
   const QfOpRow *row = qf_op_row(op);
-  const QfTarget *target = qf_job_target(run->job);
-  const char *fault = qf_op_fault(target, op);
-  if (!fault && row && row->link == QF_LINK_DEQUANTIZE)
-    fault = qf_dequantize_fault(target, qf_form_of(qf_operand(op, 0)));
+  const char *fault = qf_op_fault(qf_job_target(run->job), op);
   if (fault) qf_breach(run, op, (MlirValue){0}, fault, NULL);
   if (row && row->weights && qf_is_f32(qf_result(op, 0))) verify_hybrid(run, row, op);
 }

@@ -4,12 +4,14 @@
 #include <math.h>
 
 #include "numerics/scale_search.h"
+#include "passes/legalize/passes.h"
 
 // Below this, a scale would be too near the end of float32 for the kernels' products.
 static const float least_magnitude = 1e-24F;
 
 static bool is_hybrid(const QfWeightUse *use) {
-  return qf_schemes[use->choice.scheme].hybrid && use->kernel.traits & QF_HYBRID;
+  return (qf_schemes[use->choice.scheme].hybrid || use->kernel.traits & QF_NEVER_DEQUANTIZED) &&
+         use->kernel.traits & QF_HYBRID;
 }
 
 static QfWeightForm channel_form(const QfWeightPlan *plan, const QfWeightUse *use, int bits) {
@@ -43,12 +45,31 @@ static const char *low_bit_fault(QfArena *arena, const QfWeightUse *use) {
                                                                   : "its op cannot be hybrid, and needs a dequantize";
 }
 
-// A weight that its op does not read itself must have a form that the target's dequantize reads.
-static void fit_dequantize(QfWeightUse *use) {
-  if (is_hybrid(use) && qf_hybrid_is_best(&use->kernel, use->operand, use->form)) return;
-  const char *fault = use->kernel.target ? qf_dequantize_fault(use->kernel.target, use->form) : NULL;
-  if (!fault) return;
-  use->form = (QfWeightForm){.bits = 8, .axis = -1};
+// Why the weight can reach its op neither directly nor through a dequantize, or NULL.
+static const char *form_fault(const QfWeightUse *use, QfWeightForm form) {
+  if (!use->kernel.target || (is_hybrid(use) && qf_hybrid_is_best(&use->kernel, use->operand, form))) return NULL;
+  return qf_dequantize_fault(&use->kernel, form);
+}
+
+// qf-legalize-scales gives each channel its scale after a dequantize that reads only one.
+static bool is_usable(const QfWeightUse *use, QfWeightForm form) {
+  return !form_fault(use, form) || !qf_dequantize_fault(&use->kernel, (QfWeightForm){form.bits, -1, form.block_size});
+}
+
+static void fit_target(QfWeightUse *use) {
+  if (is_usable(use, use->form)) return;
+  const QfWeightForm plainest = {.bits = 8, .axis = use->axis};
+  use->fallback = form_fault(use, use->form);
+  if (!qf_format_of_use(use)->is_float && is_usable(use, plainest))
+    use->form = plainest;
+  else
+    use->verdict = QF_USE_UNFIT;
+}
+
+static void spare_scales(QfWeightUse *use) {
+  const char *fault = form_fault(use, use->form);
+  if (!fault || use->form.axis < 0 || !qf_one_scale_will_do(use->range)) return;
+  use->form.axis = -1;
   use->fallback = fault;
 }
 
@@ -141,11 +162,12 @@ QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan) {
   qf_find_weight_uses(run, plan);
   QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_QUANTIZED) choose_form(&run->arena, plan, use);
+    if (use->verdict == QF_USE_QUANTIZED) fit_target(use);
   }
   QF_TRY(scan_ranges(run, plan));
   QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_QUANTIZED) judge_values(plan, use);
-    if (use->verdict == QF_USE_QUANTIZED) fit_dequantize(use);
+    if (use->verdict == QF_USE_QUANTIZED) spare_scales(use);
   }
   keep_groups_whole(run, plan);
   unify_tied_weights(run, plan);

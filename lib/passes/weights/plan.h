@@ -18,6 +18,7 @@ typedef enum {
   QF_USE_OVERFLOWS,
   QF_USE_FLUSHES,
   QF_USE_IN_FLOAT_GROUP,
+  QF_USE_UNFIT,  // The target reads it in no smaller form; `fallback` says why.
 } QfUseVerdict;
 
 // One operand that holds weights.

@@ -21,6 +21,7 @@ static const char *reason_for(QfArena *arena, const QfWeightUse *use) {
   };
   if (use->verdict == QF_USE_QUANTIZED) return use->fallback;
   if (use->verdict == QF_USE_SKIPPED && qf_pinned_reason(use->op)) return qf_pinned_reason(use->op);
+  if (use->verdict == QF_USE_UNFIT) return qf_arena_format(arena, "unfit for the target, since %s", use->fallback);
   if (use->verdict != QF_USE_TOO_SMALL) return reasons[use->verdict];
   return qf_arena_format(arena, "under the threshold of %" PRId64 " elements", QF_MAX(use->choice.min_elements, 1));
 }

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 
-@pytest.mark.parametrize("page", ["commands.md", "passes.md"])
+@pytest.mark.parametrize("page", ["commands.md", "passes.md", "targets.md"])
 def test_page_is_current(root, build, page):
     is_current = (root / "docs" / page).read_text() == (build / "reference" / page).read_text()
     assert is_current, f"docs/{page} is out of date: run `cmake --build build --target docs`"
