@@ -5,6 +5,7 @@
 
 MlirValue qf_loop_centered(QfLoop *loop, const QfOperand *operand, int bits) {
   const QfFormat *format = &operand->format;
+  if (format->is_float) return qf_loop_read(loop, operand->value);
   MlirValue wide = qf_resize(&loop->body, qf_loop_read(loop, operand->value), format->is_signed, bits);
   if (format->channels == 1 && !format->zero_point) return wide;
   return qf_arith(&loop->body, "subi", wide,
@@ -12,11 +13,46 @@ MlirValue qf_loop_centered(QfLoop *loop, const QfOperand *operand, int bits) {
 }
 
 MlirValue qf_saturate(const QfBuilder *b, MlirValue stored, QfBounds bounds, const QfFormat *format) {
-  return qf_resize(b, qf_clamp(b, stored, bounds.min, bounds.max), true, format->bits);
+  if (format->is_float) return qf_clamp_float(b, stored, bounds.min, bounds.max);
+  return qf_resize(b, qf_clamp(b, stored, (int64_t)bounds.min, (int64_t)bounds.max), true, format->bits);
 }
 
 MlirValue qf_store(const QfBuilder *b, MlirValue steps, QfBounds bounds, const QfFormat *format) {
   return qf_saturate(b, qf_offset(b, steps, format->zero_point), bounds, format);
+}
+
+// LiteRT multiplies in float64, but that product is exact, so it rounds once just as this one does.
+MlirValue qf_dequantized(const QfBuilder *b, const QfOperand *operand) {
+  const QfFormat *format = &operand->format;
+  MlirType f32 = mlirF32TypeGet(b->context);
+  QfLoop loop = qf_loop_begin(b, &operand->shape);
+  MlirValue steps = qf_convert(&loop.body, "sitofp", qf_loop_centered(&loop, operand, 32), f32);
+  MlirValue scale = qf_loop_floats(&loop, f32, format->scales, format->channels, format->axis);
+  return qf_loop_end(&loop, qf_arith(&loop.body, "mulf", steps, scale));
+}
+
+QfStatus qf_read_weights_as_floats(QfLowering *l, int index, int rank, QfOperand *out_weights) {
+  QF_TRY(qf_check_number(&l->format, "the result"));
+  if (!qf_type_of(qf_operand(l->op, index)).quantized) return qf_read_number(l, index, rank, out_weights);
+  QF_TRY(qf_read_operand(l, index, rank, out_weights));
+  QF_TRY(qf_check_quantized(&out_weights->format, "the weight operand"));
+  out_weights->value = qf_dequantized(l->b, out_weights);
+  out_weights->format = l->format;
+  return QF_OK;
+}
+
+MlirValue qf_absolute(const QfBuilder *b, MlirValue integer) {
+  return qf_arith(b, "maxsi", integer, qf_arith(b, "subi", qf_int(b, mlirValueGetType(integer), 0), integer));
+}
+
+// By bisection.
+MlirValue qf_top_bit(const QfBuilder *b, MlirValue value) {
+  MlirValue zero = qf_int(b, mlirValueGetType(value), 0), position = zero;
+  for (int step = 32; step; step /= 2) {
+    MlirValue higher = qf_offset(b, position, step);
+    position = qf_select(b, qf_is(b, qf_arith(b, "shrui", value, higher), QF_IS_GREATER, zero), higher, position);
+  }
+  return position;
 }
 
 MlirValue qf_shift_ties_up(const QfBuilder *b, MlirValue value, int64_t shift) {

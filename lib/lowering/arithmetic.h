@@ -2,17 +2,26 @@
 #ifndef QF_LOWERING_ARITHMETIC_H
 #define QF_LOWERING_ARITHMETIC_H
 
+#include "lowering/float_math.h"
 #include "lowering/lowering.h"
 #include "lowering/multiplier.h"
 
-// The operand's current element less its zero point, in that many bits.
+// The operand's current element less its zero point, in that many bits. A float stays as it is.
 MlirValue qf_loop_centered(QfLoop *loop, const QfOperand *operand, int bits);
-// Clamps a stored integer, and truncates it to the storage type.
+// Clamps a stored integer, and truncates it to the storage type. A float is only clamped.
 MlirValue qf_saturate(const QfBuilder *b, MlirValue stored, QfBounds bounds, const QfFormat *format);
 // The same for a count of steps from the zero point.
 MlirValue qf_store(const QfBuilder *b, MlirValue steps, QfBounds bounds, const QfFormat *format);
 
+// The real numbers of a quantized operand, as a tensor of float32.
+MlirValue qf_dequantized(const QfBuilder *b, const QfOperand *operand);
+// Reads the weights of a float op, which may be quantized.
+QfStatus qf_read_weights_as_floats(QfLowering *l, int index, int rank, QfOperand *out_weights);
+MlirValue qf_absolute(const QfBuilder *b, MlirValue integer);
+
 // These take and give i64.
+// The position of the highest set bit of a positive number.
+MlirValue qf_top_bit(const QfBuilder *b, MlirValue value);
 MlirValue qf_shift_ties_up(const QfBuilder *b, MlirValue value, int64_t shift);
 MlirValue qf_shift_ties_away(const QfBuilder *b, MlirValue value, int64_t shift);
 MlirValue qf_multiply(const QfBuilder *b, MlirValue value, QfMultiplier multiplier);

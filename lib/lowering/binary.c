@@ -1,5 +1,6 @@
-// Lowers add, sub and mul.
+// Lowers the arithmetic on two tensors.
 #include <math.h>
+#include <string.h>
 
 #include "ir/tensors.h"
 #include "lowering/arithmetic.h"
@@ -11,16 +12,36 @@ typedef struct {
   QfBounds bounds;
 } Binary;
 
-static QfStatus read_binary(QfLowering *l, Binary *binary) {
-  for (int i = 0; i < 2; i++) QF_TRY(qf_read_activation(l, i, QF_ANY_RANK, &binary->operands[i]));
-  QF_TRY(qf_broadcast_extents(&binary->operands[0].shape, &binary->operands[1].shape, &binary->shape));
-  return qf_read_fused_bounds(l, &binary->bounds);
+// Floats, and integers with no scale.
+static bool is_plain(const QfLowering *l) {
+  return l->format.is_float || (l->format.is_signed && !l->format.is_quantized);
 }
 
-// With the runtime's tolerance.
-static bool is_power_of_two(float scale, int *out_exponent) {
-  *out_exponent = (int)lroundf(log2f(scale));
-  return fabsf(log2f(scale) - (float)*out_exponent) < 1e-3F;
+static QfStatus read_binary(QfLowering *l, Binary *binary) {
+  for (int i = 0; i < 2; i++)
+    QF_TRY((is_plain(l) ? qf_read_like_result : qf_read_activation)(l, i, QF_ANY_RANK, &binary->operands[i]));
+  QF_TRY(qf_broadcast_extents(&binary->operands[0].shape, &binary->operands[1].shape, &binary->shape));
+  if (l->format.is_float || !is_plain(l)) return qf_read_fused_bounds(l, &binary->bounds);
+  bool has_activation = strcmp(qf_as_string(qf_attr(l->op, "fused_activation_function"), "NONE"), "NONE") != 0;
+  return has_activation ? qf_error("it has a fused activation on plain integers") : QF_OK;
+}
+
+typedef MlirValue Combine(const QfBuilder *b, const char *name, MlirValue left, MlirValue right);
+
+// Combines the elements as they are stored.
+static QfStatus lower_stored(QfLowering *l, Combine *combine, const char *name) {
+  Binary binary;
+  QF_TRY(read_binary(l, &binary));
+  QfLoop loop = qf_loop_begin(l->b, &binary.shape);
+  MlirValue left = qf_loop_read(&loop, binary.operands[0].value);
+  MlirValue result = combine(&loop.body, name, left, qf_loop_read(&loop, binary.operands[1].value));
+  l->result =
+      qf_loop_end(&loop, l->format.is_float ? qf_saturate(&loop.body, result, binary.bounds, &l->format) : result);
+  return QF_OK;
+}
+
+static QfStatus lower_plain(QfLowering *l, const char *of_floats, const char *of_integers) {
+  return lower_stored(l, qf_arith, l->format.is_float ? of_floats : of_integers);
 }
 
 // In a file the option is on by default, but off if the op has no options at all. The converter's IR, which has no
@@ -32,9 +53,9 @@ static bool allows_shifting(MlirOperation op) {
 // Whether the runtime takes its old int16 kernel, which only shifts one operand right.
 static bool find_shifts(QfLowering *l, const Binary *binary, int shifts[2]) {
   int target = 0, source = 0;
-  if (l->format.bits != 16 || !allows_shifting(l->op) || !is_power_of_two(l->format.scale, &target)) return false;
+  if (l->format.bits != 16 || !allows_shifting(l->op) || !qf_is_power_of_two(l->format.scale, &target)) return false;
   for (int i = 0; i < 2; i++) {
-    if (!is_power_of_two(binary->operands[i].format.scale, &source) || source > target) return false;
+    if (!qf_is_power_of_two(binary->operands[i].format.scale, &source) || source > target) return false;
     shifts[i] = QF_MIN(target - source, 31);
   }
   return !shifts[0] || !shifts[1];
@@ -47,18 +68,26 @@ static MlirValue combine_by_shifting(QfLoop *loop, const Binary *binary, const c
   return qf_arith(&loop->body, name, terms[0], terms[1]);
 }
 
-// Both operands go to a common scale, with room below the point, and the sum to the result's.
-static MlirValue combine_by_rescaling(QfLoop *loop, const Binary *binary, const char *name, const QfFormat *result) {
+static double common_scale(const Binary *binary) {
+  return 2.0 * fmaxf(binary->operands[0].format.scale, binary->operands[1].format.scale);
+}
+
+// Both operands go to a common scale, with room below the point.
+static MlirValue combine_in_common(QfLoop *loop, const Binary *binary, const char *name, int headroom) {
   const QfBuilder *b = &loop->body;
-  int headroom = result->bits == 16 ? 15 : 20;
-  double common = 2.0 * fmaxf(binary->operands[0].format.scale, binary->operands[1].format.scale);
   MlirValue terms[2];
   for (int i = 0; i < 2; i++) {
     const QfOperand *operand = &binary->operands[i];
     terms[i] = qf_rescale(b, qf_arith_by(b, "shli", qf_loop_centered(loop, operand, 64), headroom),
-                          operand->format.scale / common);
+                          operand->format.scale / common_scale(binary));
   }
-  return qf_rescale(b, qf_arith(b, name, terms[0], terms[1]), common / ldexp(result->scale, headroom));
+  return qf_arith(b, name, terms[0], terms[1]);
+}
+
+static MlirValue combine_by_rescaling(QfLoop *loop, const Binary *binary, const char *name, const QfFormat *result) {
+  int headroom = result->bits == 16 ? 15 : 20;
+  return qf_rescale(&loop->body, combine_in_common(loop, binary, name, headroom),
+                    common_scale(binary) / ldexp(result->scale, headroom));
 }
 
 static QfStatus lower_sum(QfLowering *l, const char *name) {
@@ -72,11 +101,12 @@ static QfStatus lower_sum(QfLowering *l, const char *name) {
   return QF_OK;
 }
 
-QfStatus qf_lower_add(QfLowering *l) { return lower_sum(l, "addi"); }
+QfStatus qf_lower_add(QfLowering *l) { return is_plain(l) ? lower_plain(l, "addf", "addi") : lower_sum(l, "addi"); }
 
-QfStatus qf_lower_sub(QfLowering *l) { return lower_sum(l, "subi"); }
+QfStatus qf_lower_sub(QfLowering *l) { return is_plain(l) ? lower_plain(l, "subf", "subi") : lower_sum(l, "subi"); }
 
 QfStatus qf_lower_mul(QfLowering *l) {
+  if (is_plain(l)) return lower_plain(l, "mulf", "muli");
   Binary binary;
   QF_TRY(read_binary(l, &binary));
   const QfOperand *left = &binary.operands[0], *right = &binary.operands[1];
@@ -86,5 +116,41 @@ QfStatus qf_lower_mul(QfLowering *l) {
   MlirValue product = qf_arith(&loop.body, "muli", factor, qf_loop_centered(&loop, right, 64));
   l->result =
       qf_loop_end(&loop, qf_store(&loop.body, qf_rescale(&loop.body, product, multiplier), binary.bounds, &l->format));
+  return QF_OK;
+}
+
+// Like the kernels, these two take no notice of scales.
+QfStatus qf_lower_maximum(QfLowering *l) { return lower_plain(l, "maximumf", l->format.is_signed ? "maxsi" : "maxui"); }
+
+QfStatus qf_lower_minimum(QfLowering *l) { return lower_plain(l, "minimumf", l->format.is_signed ? "minsi" : "minui"); }
+
+QfStatus qf_lower_div(QfLowering *l) {
+  return l->format.is_float ? lower_stored(l, qf_arith, "divf") : qf_error("only its float form is lowered");
+}
+
+static MlirValue emit_named(const QfBuilder *b, const char *name, MlirValue left, MlirValue right) {
+  return qf_emit(b, name, (MlirValue[]){left, right}, 2, mlirValueGetType(left));
+}
+
+QfStatus qf_lower_pow(QfLowering *l) {
+  return l->format.is_float ? lower_stored(l, emit_named, "math.powf") : qf_error("only its float form is lowered");
+}
+
+static MlirValue emit_squared(const QfBuilder *b, const char *name, MlirValue left, MlirValue right) {
+  MlirValue result = qf_arith(b, name, left, right);
+  return qf_arith(b, "mulf", result, result);
+}
+
+QfStatus qf_lower_squared_difference(QfLowering *l) {
+  if (l->format.is_float) return lower_stored(l, emit_squared, "subf");
+  if (!l->format.is_quantized || l->format.bits != 8) return qf_error("only its float and 8-bit forms are lowered");
+  enum { HEADROOM = 7 };
+  Binary binary;
+  QF_TRY(read_binary(l, &binary));
+  QfLoop loop = qf_loop_begin(l->b, &binary.shape);
+  MlirValue difference = combine_in_common(&loop, &binary, "subi", HEADROOM);
+  double multiplier = common_scale(&binary) * common_scale(&binary) / ldexp(l->format.scale, 2 * HEADROOM);
+  MlirValue steps = qf_rescale(&loop.body, qf_arith(&loop.body, "muli", difference, difference), multiplier);
+  l->result = qf_loop_end(&loop, qf_store(&loop.body, steps, binary.bounds, &l->format));
   return QF_OK;
 }

@@ -1,4 +1,6 @@
 // Lowers plain, grouped, depthwise and transposed convolutions to linalg's named ones.
+#include <string.h>
+
 #include "lowering/families.h"
 #include "lowering/products.h"
 #include "lowering/window.h"
@@ -8,7 +10,7 @@ static QfStatus read_convolution(QfLowering *l, QfProductOperands operands, QfPr
   operands.input_rank = operands.weights_rank = 4;
   *window = (QfKernelWindow){.dilation = {1, 1}};
   QF_TRY(qf_read_products(l, operands, layer));
-  if (layer->weights.format.bits != 8) return qf_error("the weights must have 8 bits");
+  if (!l->format.is_float && layer->weights.format.bits != 8) return qf_error("the weights must have at most 8 bits");
   if (l->format.is_signed && layer->weights.format.zero_point)
     return qf_error("int8 weights must have a zero point of 0");
   if (!mlirShapedTypeHasStaticShape(mlirValueGetType(layer->weights.value)) ||
@@ -23,7 +25,7 @@ static QfStatus pad_input(QfLowering *l, QfProducts *layer, QfKernelWindow *wind
   QF_TRY(qf_read_int(l, "dilation_h_factor", 1, &window->dilation[0]));
   QF_TRY(qf_read_int(l, "dilation_w_factor", 1, &window->dilation[1]));
   QF_TRY(qf_place_window(l, &layer->input.shape, window));
-  layer->input.value = qf_pad_for_window(l->b, window, layer->input.value, layer->input.format.zero_point);
+  layer->input.value = qf_pad_for_window(l->b, window, layer->input.value, (double)layer->input.format.zero_point);
   QfExtents padded = qf_extents_of(l->b, layer->input.value);
   return qf_check_extents(&padded);
 }
@@ -123,11 +125,11 @@ static QfStatus read_transposed_shape(QfLowering *l, const QfProducts *layer, Qf
 
 // Linalg has no transposed convolution. It equals a plain one, with the weights turned about, over an image in which
 // the input's cells lie a stride apart among real zeros.
-QfStatus qf_lower_transpose_conv(QfLowering *l) {
+static QfStatus convolve_transposed(QfLowering *l, QfProductOperands operands) {
   QfProducts layer;
   QfKernelWindow window;
   QfExtents shape;
-  QF_TRY(read_convolution(l, (QfProductOperands){.input = 2, .weights = 1, .bias = 3}, &layer, &window));
+  QF_TRY(read_convolution(l, operands, &layer, &window));
   QF_TRY(read_transposed_shape(l, &layer, &shape));
   QF_TRY(qf_place_window(l, &shape, &window));
   QfOperand *input = &layer.input;
@@ -143,9 +145,20 @@ QfStatus qf_lower_transpose_conv(QfLowering *l) {
     cells.offsets[1 + i] = window.size[i] - 1 - window.before[i];
   }
   QF_TRY(qf_check_extents(&spread));
-  MlirValue zeros = qf_filled(l->b, &spread, input->format.bits, input->format.zero_point);
+  MlirValue zeros = qf_filled(l->b, &spread, input->format.storage, (double)input->format.zero_point);
   input->value = qf_insert_slice(l->b, input->value, zeros, &cells);
   QfSlice turned = {layer.weights.shape, {0, window.size[0] - 1, window.size[1] - 1, 0}, {1, -1, -1, 1}};
   layer.weights.value = qf_gather_slice(l->b, layer.weights.value, &turned);
   return finish(l, &layer, convolve(l->b, &layer, (int64_t[]){1, 1}, window.dilation, &shape));
+}
+
+QfStatus qf_lower_transpose_conv(QfLowering *l) {
+  return convolve_transposed(l, (QfProductOperands){.input = 2, .weights = 1, .bias = 3});
+}
+
+// XNNPACK has a kernel for this one custom op, so models that use it run in LiteRT.
+QfStatus qf_lower_custom(QfLowering *l) {
+  const char *code = qf_as_string(qf_attr(l->op, "custom_code"), "");
+  if (strcmp(code, "Convolution2DTransposeBias") != 0) return qf_error("there is no lowering for this op, '%s'", code);
+  return convolve_transposed(l, (QfProductOperands){.input = 0, .weights = 1, .bias = 2});
 }

@@ -43,6 +43,11 @@ MlirValue qf_float(const QfBuilder *b, MlirType type, double value) {
   return qf_constant(b, mlirFloatAttrDoubleGet(b->context, type, value));
 }
 
+MlirValue qf_number(const QfBuilder *b, MlirType type, double value) {
+  if (mlirTypeIsAFloat(type)) return qf_float(b, type, value);
+  return qf_int(b, type, value < 0x1p63 ? (int64_t)value : INT64_MAX);
+}
+
 MlirValue qf_arith(const QfBuilder *b, const char *name, MlirValue left, MlirValue right) {
   return emit_arith(b, name, (MlirValue[]){left, right}, 2, mlirValueGetType(left));
 }
@@ -85,8 +90,8 @@ MlirValue qf_is(const QfBuilder *b, MlirValue left, QfPredicate predicate, MlirV
   return result;
 }
 
-MlirValue qf_is_negative(const QfBuilder *b, MlirValue integer) {
-  return qf_is(b, integer, QF_IS_LESS, qf_int(b, mlirValueGetType(integer), 0));
+MlirValue qf_is_negative(const QfBuilder *b, MlirValue number) {
+  return qf_is(b, number, QF_IS_LESS, qf_number(b, mlirValueGetType(number), 0));
 }
 
 MlirValue qf_select(const QfBuilder *b, MlirValue condition, MlirValue then, MlirValue otherwise) {

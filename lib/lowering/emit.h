@@ -25,6 +25,8 @@ MlirValue qf_constant(const QfBuilder *b, MlirAttribute value);
 MlirValue qf_int(const QfBuilder *b, MlirType type, int64_t value);
 MlirValue qf_index(const QfBuilder *b, int64_t value);
 MlirValue qf_float(const QfBuilder *b, MlirType type, double value);
+// Either of those, as the type says.
+MlirValue qf_number(const QfBuilder *b, MlirType type, double value);
 
 // `name` is that of an op of `arith` without the dialect: "addi".
 MlirValue qf_arith(const QfBuilder *b, const char *name, MlirValue left, MlirValue right);
@@ -41,7 +43,7 @@ typedef enum { QF_IS_EQUAL, QF_IS_LESS, QF_IS_GREATER, QF_IS_AT_LEAST } QfPredic
 
 // Integers compare as signed. A NaN compares false.
 MlirValue qf_is(const QfBuilder *b, MlirValue left, QfPredicate predicate, MlirValue right);
-MlirValue qf_is_negative(const QfBuilder *b, MlirValue integer);
+MlirValue qf_is_negative(const QfBuilder *b, MlirValue number);
 MlirValue qf_select(const QfBuilder *b, MlirValue condition, MlirValue then, MlirValue otherwise);
 
 #endif

@@ -34,9 +34,8 @@ MlirValue qf_named_linalg(const QfBuilder *b, const QfNamedLinalgOp *named) {
   return result;
 }
 
-MlirValue qf_filled(const QfBuilder *b, const QfExtents *shape, int bits, int64_t value) {
-  MlirType element = qf_integer_type(b, bits);
-  QfNamedLinalgOp fill = {.name = "linalg.fill", .inputs = {qf_int(b, element, value)}, .input_count = 1};
+MlirValue qf_filled(const QfBuilder *b, const QfExtents *shape, MlirType element, double value) {
+  QfNamedLinalgOp fill = {.name = "linalg.fill", .inputs = {qf_number(b, element, value)}, .input_count = 1};
   fill.initial = qf_empty(b, shape, element);
   return qf_named_linalg(b, &fill);
 }
@@ -86,7 +85,7 @@ MlirValue qf_gather_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *s
   return qf_loop_end(&loop, qf_extract(&loop.body, tensor, indices, slice->shape.rank));
 }
 
-MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const char *name, int64_t initial) {
+MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const char *name, double initial) {
   if (!axes) return tensor;
   QfExtents source = qf_extents_of(b, tensor), shape = {0};
   int64_t dimensions[QF_MAX_LOWERED_RANK] = {0};
@@ -97,7 +96,7 @@ MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const c
       qf_extents_add(&shape, source.axes[i]);
     }
   }
-  MlirValue start = qf_filled(b, &shape, (int)mlirIntegerTypeGetWidth(qf_element_of(tensor)), initial);
+  MlirValue start = qf_filled(b, &shape, qf_element_of(tensor), initial);
   QfBuilder body = qf_body_begin(b);
   MlirValue element = add_element_argument(&body, tensor), total = add_element_argument(&body, start);
   MlirValue result = emit_structured(b, "linalg.reduce", (MlirValue[]){tensor, start}, 2);
@@ -161,9 +160,14 @@ MlirValue qf_loop_index(QfLoop *loop, int axis) {
   return index;
 }
 
-MlirValue qf_loop_look_up(QfLoop *loop, MlirValue table, MlirValue byte) {
+MlirValue qf_loop_position(QfLoop *loop, const int64_t *values, int64_t count, int axis) {
+  return qf_convert(&loop->body, "index_cast", qf_loop_ints(loop, 32, values, count, axis),
+                    mlirIndexTypeGet(loop->body.context));
+}
+
+MlirValue qf_loop_look_up(QfLoop *loop, MlirValue table, MlirValue integer) {
   const QfBuilder *b = &loop->body;
-  MlirValue index = qf_convert(b, "index_cast", qf_resize(b, byte, false, 32), mlirIndexTypeGet(b->context));
+  MlirValue index = qf_convert(b, "index_cast", qf_resize(b, integer, false, 32), mlirIndexTypeGet(b->context));
   return qf_extract(b, table, &index, 1);
 }
 
@@ -190,6 +194,7 @@ MlirValue qf_loop_end(QfLoop *loop, MlirValue element) {
 MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term) {
   QfExtents rows = loop->shape;
   rows.rank--;
-  MlirValue sum = qf_loop_read_at(loop, qf_filled(loop->outer, &rows, qf_integer_bits(term), 0), 0);
-  return finish_loop(loop, qf_arith(&loop->body, "addi", term, sum));
+  MlirValue sum = qf_loop_read_at(loop, qf_filled(loop->outer, &rows, mlirValueGetType(term), 0), 0);
+  return finish_loop(loop,
+                     qf_arith(&loop->body, mlirTypeIsAFloat(mlirValueGetType(term)) ? "addf" : "addi", term, sum));
 }

@@ -15,16 +15,15 @@ typedef struct {
 } QfNamedLinalgOp;
 
 MlirValue qf_named_linalg(const QfBuilder *b, const QfNamedLinalgOp *named);
-// A tensor of signless integers that all hold `value`.
-MlirValue qf_filled(const QfBuilder *b, const QfExtents *shape, int bits, int64_t value);
+MlirValue qf_filled(const QfBuilder *b, const QfExtents *shape, MlirType element, double value);
 // Keeps the elements in their order. It copies them only if `shape` has several dynamic sizes.
 MlirValue qf_reshape(const QfBuilder *b, MlirValue tensor, const QfExtents *shape);
 // Axis i of the result is axis `order[i]` of `tensor`.
 MlirValue qf_transpose(const QfBuilder *b, MlirValue tensor, const int64_t *order);
 // As `qf_extract_slice`, but strides may be negative.
 MlirValue qf_gather_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice);
-// Drops the axes (bit i is axis i), folding their integers into `initial` with a binary op of `arith`.
-MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const char *name, int64_t initial);
+// Drops the axes (bit i is axis i), folding their elements into `initial` with a binary op of `arith`.
+MlirValue qf_reduce(const QfBuilder *b, MlirValue tensor, unsigned axes, const char *name, double initial);
 // Extends each integer, with a cast that can be seen: linalg's named ops would sign-extend uint8.
 MlirValue qf_widen(const QfBuilder *b, MlirValue tensor, bool is_signed, int bits);
 
@@ -54,11 +53,13 @@ MlirValue qf_loop_read_at(QfLoop *loop, MlirValue tensor, int first_axis);
 MlirValue qf_loop_ints(QfLoop *loop, int bits, const int64_t *values, int64_t count, int axis);
 MlirValue qf_loop_floats(QfLoop *loop, MlirType type, const double *values, int64_t count, int axis);
 MlirValue qf_loop_index(QfLoop *loop, int axis);
-// The entry of a 256-entry vector for a byte, which counts as unsigned.
-MlirValue qf_loop_look_up(QfLoop *loop, MlirValue table, MlirValue byte);
+// `qf_loop_ints` as an index.
+MlirValue qf_loop_position(QfLoop *loop, const int64_t *values, int64_t count, int axis);
+// The entry of a vector for an integer of up to 32 bits, which counts as unsigned.
+MlirValue qf_loop_look_up(QfLoop *loop, MlirValue table, MlirValue integer);
 // The tensor of all the values of `element`.
 MlirValue qf_loop_end(QfLoop *loop, MlirValue element);
-// Ends the loop instead with the sums of an integer along the last axis.
+// Ends the loop instead with the sums of a number along the last axis.
 MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term);
 
 #endif

@@ -62,8 +62,7 @@ static QfStatus read_fill(QfLowering *l, MlirValue *out_fill) {
   const QfFormat *format = &l->format;
   if (format->channels > 1) return qf_error("the result has a scale for each channel");
   if (!qf_operand(l->op, 2).ptr) {
-    *out_fill =
-        format->is_float ? qf_float(l->b, format->storage, 0) : qf_int(l->b, format->storage, format->zero_point);
+    *out_fill = qf_number(l->b, format->storage, (double)format->zero_point);
     return QF_OK;
   }
   QfOperand fill;

@@ -1,6 +1,7 @@
 // qf-lower-to-linalg: builds each op's replacement aside, and changes the module only once all are known.
 #include <mlir-c/Dialect/Arith.h>
 #include <mlir-c/Dialect/Linalg.h>
+#include <mlir-c/Dialect/Math.h>
 #include <mlir-c/Dialect/Tensor.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@
 typedef struct {
   MlirOperation op;
   MlirBlock block;  // Owned by the plan. Its ops use the results of earlier replacements.
-  MlirValue result;
+  MlirValue *results;
 } Replacement;
 
 typedef struct {
@@ -39,7 +40,9 @@ static bool needs_lowering(MlirOperation op) {
 
 static QfStatus check_form(const Plan *plan, MlirOperation op, const QfLoweringRow *row) {
   if (!row) return qf_error("there is no lowering for this op");
-  if (mlirOperationGetNumResults(op) != 1 || mlirOperationGetNumRegions(op) || mlirOperationGetNumSuccessors(op))
+  intptr_t results = mlirOperationGetNumResults(op);
+  if (!results || (results > 1 && !row->has_several_results) || mlirOperationGetNumRegions(op) ||
+      mlirOperationGetNumSuccessors(op))
     return qf_error("it must have one result, and no regions or successors");
   if (mlirOperationGetNumOperands(op) > row->max_operands) return qf_error("it has too many operands");
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
@@ -51,7 +54,7 @@ static QfStatus check_form(const Plan *plan, MlirOperation op, const QfLoweringR
 }
 
 static QfStatus check_result(const QfLowering *l) {
-  QfTensorType declared = qf_type_of(qf_result(l->op, 0)), built = qf_type_of(l->result);
+  QfTensorType declared = qf_type_of(qf_result(l->op, l->position)), built = qf_type_of(l->result);
   bool fits = declared.rank < 0 || declared.rank == built.rank;
   for (int i = 0; fits && i < declared.rank; i++)
     fits = declared.shape[i] < 0 || built.shape[i] < 0 || declared.shape[i] == built.shape[i];
@@ -62,11 +65,11 @@ static QfStatus check_result(const QfLowering *l) {
 }
 
 static QfStatus build(QfLowering *l, const QfLoweringRow *row) {
-  QF_TRY(qf_status_within(qf_read_format(l->arena, qf_result(l->op, 0), &l->format), "the result"));
+  QF_TRY(qf_status_within(qf_read_format(l->arena, qf_result(l->op, l->position), &l->format), "the result"));
   QF_TRY(row->lower(l));
   QF_TRY(check_result(l));
   // Later ops see every size that either the type or the lowering knows.
-  QfTensorType declared = qf_type_of(qf_result(l->op, 0)), known = qf_type_of(l->result);
+  QfTensorType declared = qf_type_of(qf_result(l->op, l->position)), known = qf_type_of(l->result);
   for (int i = 0; i < declared.rank; i++) known.shape[i] = QF_MAX(known.shape[i], declared.shape[i]);
   l->result = qf_cast_shape(l->b, l->result, qf_tensor_type_get(known.rank, known.shape, known.element));
   return QF_OK;
@@ -77,14 +80,17 @@ static QfStatus plan_replacement(QfPassRun *run, Plan *plan, MlirOperation op) {
   QF_TRY(check_form(plan, op, row));
   QfBuilder b = qf_builder_at_end(mlirBlockCreate(0, NULL, NULL), mlirOperationGetLocation(op));
   QfLowering l = {.b = &b, .arena = &run->arena, .options = run->options, .lowered = &plan->lowered, .op = op};
-  QfStatus refusal = build(&l, row);
-  if (refusal) {
-    mlirBlockDestroy(b.block);
-    return refusal;
+  intptr_t count = mlirOperationGetNumResults(op);
+  MlirValue *results = QF_NEW(&run->arena, MlirValue, (size_t)count);
+  for (; l.position < count; results[l.position++] = l.result) {
+    QfStatus refusal = build(&l, row);
+    if (refusal) {
+      mlirBlockDestroy(b.block);
+      return refusal;
+    }
   }
-  QF_PUSH(&run->arena, &plan->replacements, (Replacement){op, b.block, l.result});
-  qf_map_put(&run->arena, &plan->lowered, QF_KEY(qf_result(op, 0)),
-             qf_arena_copy(&run->arena, &l.result, sizeof l.result));
+  QF_PUSH(&run->arena, &plan->replacements, (Replacement){op, b.block, results});
+  for (intptr_t i = 0; i < count; i++) qf_map_put(&run->arena, &plan->lowered, QF_KEY(qf_result(op, i)), &results[i]);
   return QF_OK;
 }
 
@@ -109,12 +115,14 @@ static Plan plan_module(QfPassRun *run) {
 
 // Ops that stay in place get a value of the old type. They keep a constant, since they may need it to be one.
 static void retire(const Replacement *replacement) {
-  MlirValue old = qf_result(replacement->op, 0);
   if (qf_erase_if_unused(replacement->op) || qf_is_constant_op(replacement->op)) return;
   QfBuilder b = qf_builder_before(replacement->op);
-  MlirType type = mlirValueGetType(old);
-  MlirValue value = qf_cast_shape(&b, replacement->result, qf_lowered_type(type));
-  mlirValueReplaceAllUsesOfWith(old, qf_type_of(old).quantized ? qf_emit(&b, "quant.scast", &value, 1, type) : value);
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(replacement->op); i++) {
+    MlirValue old = qf_result(replacement->op, i);
+    MlirType type = mlirValueGetType(old);
+    MlirValue value = qf_cast_shape(&b, replacement->results[i], qf_lowered_type(type));
+    mlirValueReplaceAllUsesOfWith(old, qf_type_of(old).quantized ? qf_emit(&b, "quant.scast", &value, 1, type) : value);
+  }
   mlirOperationDestroy(replacement->op);
 }
 
@@ -165,13 +173,14 @@ static const QfOption option_table[] = {
 
 const QfPass qf_lower_to_linalg = {
     .name = "qf-lower-to-linalg",
-    .summary = "Lower quantized tfl ops to linalg, arith and tensor, with the bits of LiteRT's reference kernels",
+    .summary = "Lower tfl ops to linalg, arith, math and tensor, with the bits of LiteRT's reference kernels",
     .description =
         "Quantized arguments and results become tensors of their storage type. Every op that cannot be lowered gets "
         "an error, and then nothing is changed. [Lowering](lowering.md) lists the ops, and "
         "[Average pooling](lowering.md#average-pooling) the three roundings.",
     .options = option_table,
     .options_size = sizeof(QfLoweringOptions),
-    .dialects = {mlirGetDialectHandle__arith__, mlirGetDialectHandle__linalg__, mlirGetDialectHandle__tensor__},
+    .dialects = {mlirGetDialectHandle__arith__, mlirGetDialectHandle__linalg__, mlirGetDialectHandle__math__,
+                 mlirGetDialectHandle__tensor__},
     .run = lower_module,
 };

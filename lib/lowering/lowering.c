@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/context.h"
+
 MlirType qf_lowered_type(MlirType type) {
   QfTensorType tensor = qf_tensor_type(type);
   if (!tensor.quantized) return type;
@@ -49,9 +51,10 @@ QfStatus qf_read_format(QfArena *arena, MlirValue value, QfFormat *out_format) {
   if (!type.element.ptr) return qf_error("it is not a tensor");
   out_format->storage = mlirShapedTypeGetElementType(qf_lowered_type(mlirValueGetType(value)));
   if (out_format->is_float) return QF_OK;
-  bool is_whole_bytes = type.bits == 8 || type.bits == 16 || type.bits == 32 || type.bits == 64;
-  if (!is_whole_bytes || !mlirTypeIsAInteger(out_format->storage) || !mlirIntegerTypeIsSignless(out_format->storage))
-    return qf_error("it holds neither floats nor quantized or signless integers of 8, 16, 32 or 64 bits");
+  bool has_usual_width = type.bits && type.bits <= 64 && !(type.bits & (type.bits - 1)) &&
+                         (type.bits >= 8 || type.quantized == (type.bits > 1));
+  if (!has_usual_width || !mlirTypeIsAInteger(out_format->storage) || !mlirIntegerTypeIsSignless(out_format->storage))
+    return qf_error("it holds neither floats, booleans, nor quantized or signless integers of up to 64 bits");
   out_format->max = (int64_t)(UINT64_MAX >> (64 - type.bits + out_format->is_signed));
   out_format->min = out_format->is_signed ? -out_format->max - 1 : 0;
   return type.quantized ? read_quantization(arena, value, out_format) : QF_OK;
@@ -69,8 +72,6 @@ QfStatus qf_check_extents(const QfExtents *shape) {
 
 QfStatus qf_check_quantized(const QfFormat *format, const char *what) {
   if (format->is_quantized && (format->bits == 8 || (format->bits == 16 && format->is_signed))) return QF_OK;
-  if (format->is_float)
-    return qf_error("%s is float, and only integer arithmetic is lowered; quantize to int8 or int16x8", what);
   return qf_error("%s is not quantized to int8, uint8 or int16", what);
 }
 
@@ -79,12 +80,35 @@ QfStatus qf_check_activation(const QfFormat *format, const char *what) {
   return format->channels == 1 ? QF_OK : qf_error("%s has a scale for each channel", what);
 }
 
+QfStatus qf_check_number(const QfFormat *format, const char *what) {
+  if (!format->is_float) return qf_check_activation(format, what);
+  return format->bits == 32 ? QF_OK : qf_error("%s holds floats that are not float32", what);
+}
+
+// Linalg would take narrower integers, but compilers do not agree on how a constant of them is laid out.
+static MlirValue read_value(QfLowering *l, MlirValue value) {
+  QfConstant constant;
+  if (!qf_constant_of(value, &constant) || !constant.type.quantized || constant.type.bits >= 8)
+    return qf_lowered_value(l->b, l->lowered, value);
+  return qf_constant(l->b, qf_unpacked_elements(l->arena, &constant, qf_integer_type(l->b, 8)));
+}
+
+MlirAttribute qf_unpacked_elements(QfArena *arena, const QfConstant *constant, MlirType element) {
+  size_t count = constant->splat ? 1 : (size_t)constant->type.count;
+  int bits = (int)mlirIntegerTypeGetWidth(element);
+  uint8_t *bytes = QF_NEW(arena, uint8_t, count);
+  for (size_t i = 0; i < count; i++) bytes[i] = (uint8_t)(qf_constant_int(constant, (int64_t)i) & ((1 << bits) - 1));
+  MlirType type = qf_tensor_type_get(constant->type.rank, constant->type.shape, element);
+  if (bits < 8 || constant->splat) return mlirDenseElementsAttrRawBufferGet(type, count, bytes);
+  return qf_elements_copy(type, bytes, count, qf_resource_name(arena, qf_result(constant->op, 0), "unpacked"));
+}
+
 QfStatus qf_read_operand(QfLowering *l, int index, int rank, QfOperand *out_operand) {
   *out_operand = (QfOperand){0};
   MlirValue value = qf_operand(l->op, index);
   if (!value.ptr) return qf_error("operand %d is missing", index);
   QF_TRY(qf_status_within(qf_read_format(l->arena, value, &out_operand->format), "operand %d", index));
-  out_operand->value = qf_lowered_value(l->b, l->lowered, value);
+  out_operand->value = read_value(l, value);
   int found = qf_type_of(out_operand->value).rank;
   if (found < 0 || found > QF_MAX_LOWERED_RANK)
     return qf_error("operand %d has no rank, or one above %d", index, QF_MAX_LOWERED_RANK);
@@ -117,6 +141,13 @@ QfStatus qf_read_activation(QfLowering *l, int index, int rank, QfOperand *out_o
   return qf_check_activation(&out_operand->format, qf_arena_format(l->arena, "operand %d", index));
 }
 
+QfStatus qf_read_number(QfLowering *l, int index, int rank, QfOperand *out_operand) {
+  *out_operand = (QfOperand){0};
+  if (!l->format.is_float) return qf_read_activation(l, index, rank, out_operand);
+  QF_TRY(qf_check_number(&l->format, "the result"));
+  return qf_read_like_result(l, index, rank, out_operand);
+}
+
 QfStatus qf_read_indices(QfLowering *l, int index, int count, QfIndices *out_indices) {
   *out_indices = (QfIndices){0};
   size_t found = 0;
@@ -144,6 +175,12 @@ QfStatus qf_read_float(QfLowering *l, const char *name, float *out_value) {
 
 bool qf_read_flag(QfLowering *l, const char *name) { return qf_as_bool(qf_attr(l->op, name), false); }
 
+const char *qf_read_text(QfLowering *l, const char *name) {
+  QfText text = {0};
+  if (qf_has_attr(l->op, name)) mlirAttributePrint(qf_attr(l->op, name), qf_append_to_text, &text);
+  return qf_text_move_to(&text, l->arena);
+}
+
 QfStatus qf_resolve_axis(int64_t axis, int rank, int *out_axis) {
   *out_axis = 0;
   if (axis < -rank || axis >= rank) return qf_error("a tensor of rank %d has no axis %" PRId64, rank, axis);
@@ -164,9 +201,14 @@ QfStatus qf_broadcast_extents(const QfExtents *left, const QfExtents *right, QfE
   return qf_check_extents(out_shape);
 }
 
-static int64_t stored_bound(const QfFormat *format, float real) {
+QfBounds qf_whole_range(const QfFormat *format) {
+  return format->is_float ? (QfBounds){-INFINITY, INFINITY} : (QfBounds){(double)format->min, (double)format->max};
+}
+
+static double stored_bound(const QfFormat *format, float real) {
+  if (format->is_float) return real;
   double stored = (double)roundf(real / format->scale) + (double)format->zero_point;
-  return (int64_t)fmin(fmax(stored, (double)format->min), (double)format->max);
+  return fmin(fmax(stored, (double)format->min), (double)format->max);
 }
 
 QfBounds qf_bounds_of(const QfFormat *format, float low, float high) {

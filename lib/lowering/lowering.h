@@ -40,7 +40,8 @@ typedef struct {
   const QfLoweringOptions *options;
   const QfMap *lowered;  // From the values of earlier ops to their new MlirValue.
   MlirOperation op;
-  QfFormat format;   // Of the op's result.
+  int position;      // Of the result to lower. An op with several is lowered once for each.
+  QfFormat format;   // Of that result.
   MlirValue result;  // What the lowering sets: a tensor of the storage type, whose shape the pass checks.
 } QfLowering;
 
@@ -48,6 +49,9 @@ typedef struct {
 MlirType qf_lowered_type(MlirType type);
 // The value's replacement, or else the value cast to its lowered type.
 MlirValue qf_lowered_value(const QfBuilder *b, const QfMap *lowered, MlirValue value);
+
+// The integers of a constant of fewer than 8 bits, as elements of a type of 2 to 8 bits with a byte for each.
+MlirAttribute qf_unpacked_elements(QfArena *arena, const QfConstant *constant, MlirType element);
 
 // Every error below is the reason that the op cannot be lowered, and leaves naming the op to the pass.
 
@@ -58,14 +62,19 @@ QfStatus qf_check_extents(const QfExtents *shape);
 QfStatus qf_check_quantized(const QfFormat *format, const char *what);
 // The same, with one scale.
 QfStatus qf_check_activation(const QfFormat *format, const char *what);
+// That, or float32.
+QfStatus qf_check_number(const QfFormat *format, const char *what);
 
 enum { QF_ANY_RANK = -1 };
 
+// A constant of fewer than 8 bits comes as int8.
 QfStatus qf_read_operand(QfLowering *l, int index, int rank, QfOperand *out_operand);
 // An operand that is stored as the result is, whatever its scale.
 QfStatus qf_read_like_result(QfLowering *l, int index, int rank, QfOperand *out_operand);
 // The same, where both are 8- or 16-bit activations.
 QfStatus qf_read_activation(QfLowering *l, int index, int rank, QfOperand *out_operand);
+// The same, or where both are float32.
+QfStatus qf_read_number(QfLowering *l, int index, int rank, QfOperand *out_operand);
 
 typedef struct {
   int count;
@@ -79,17 +88,20 @@ QfStatus qf_read_int(QfLowering *l, const char *name, int64_t least, int64_t *ou
 // A finite float32 attribute.
 QfStatus qf_read_float(QfLowering *l, const char *name, float *out_value);
 bool qf_read_flag(QfLowering *l, const char *name);
+// An attribute as it is printed; "" if it is absent.
+const char *qf_read_text(QfLowering *l, const char *name);
 // Counts a negative axis from the end.
 QfStatus qf_resolve_axis(int64_t axis, int rank, int *out_axis);
 QfStatus qf_broadcast_extents(const QfExtents *left, const QfExtents *right, QfExtents *out_shape);
 // Reshapes the operand, so that it has an axis of size 1 at that position.
 QfStatus qf_insert_axis(QfLowering *l, int64_t position, QfOperand *operand);
 
-// The stored integers that a result may take.
+// The stored integers, or the floats, that a result may take.
 typedef struct {
-  int64_t min, max;
+  double min, max;
 } QfBounds;
 
+QfBounds qf_whole_range(const QfFormat *format);
 // Those of real numbers from `low` to `high`, either of which may be infinite.
 QfBounds qf_bounds_of(const QfFormat *format, float low, float high);
 // Those that `fused_activation_function` allows.

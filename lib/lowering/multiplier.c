@@ -27,3 +27,12 @@ int64_t qf_multiplier_apply(QfMultiplier multiplier, int64_t value) {
   if (!multiplier.second_shift) return high;
   return (high + (INT64_C(1) << multiplier.second_shift) / 2 - (high < 0)) >> multiplier.second_shift;
 }
+
+int64_t qf_q31_product(int64_t a, int64_t b) { return qf_multiplier_apply((QfMultiplier){b, 31, 0}, a); }
+
+int64_t qf_halve(int64_t value, int times) { return qf_multiplier_apply((QfMultiplier){1, 0, times}, value); }
+
+bool qf_is_power_of_two(float scale, int *out_exponent) {
+  *out_exponent = (int)lroundf(log2f(scale));
+  return fabsf(log2f(scale) - (float)*out_exponent) < 1e-3F;
+}

@@ -2,6 +2,7 @@
 #ifndef QF_LOWERING_MULTIPLIER_H
 #define QF_LOWERING_MULTIPLIER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // significand * 2^(exponent - 31)
@@ -25,5 +26,11 @@ QfMultiplier qf_double_rounding(QfQ31 q31);
 QfMultiplier qf_short_rounding(QfQ31 q31);
 
 int64_t qf_multiplier_apply(QfMultiplier multiplier, int64_t value);
+// Of two Q31 numbers, with ties up.
+int64_t qf_q31_product(int64_t a, int64_t b);
+// With ties away from zero.
+int64_t qf_halve(int64_t value, int times);
+// With the runtime's tolerance.
+bool qf_is_power_of_two(float scale, int *out_exponent);
 
 #endif

@@ -24,7 +24,7 @@ static void trim_window(QfKernelWindow *window) {
 
 static QfStatus read_pool(QfLowering *l, Pool *pool) {
   *pool = (Pool){.window.dilation = {1, 1}};
-  QF_TRY(qf_read_activation(l, 0, 4, &pool->image));
+  QF_TRY(qf_read_number(l, 0, 4, &pool->image));
   QF_TRY(qf_read_int(l, "filter_height", 1, &pool->window.size[0]));
   QF_TRY(qf_read_int(l, "filter_width", 1, &pool->window.size[1]));
   QF_TRY(qf_place_window(l, &pool->image.shape, &pool->window));
@@ -35,14 +35,14 @@ static QfStatus read_pool(QfLowering *l, Pool *pool) {
 }
 
 // Applies one of linalg's pools, for which `neutral` changes nothing.
-static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, MlirValue padded, int64_t neutral) {
+static MlirValue slide(const QfBuilder *b, const Pool *pool, const char *name, MlirValue padded, double neutral) {
   const QfKernelWindow *window = &pool->window;
   MlirType element = qf_element_of(padded);
   QfNamedLinalgOp op = {.name = name, .input_count = 2, .strides = window->stride, .dilations = window->dilation};
   op.inputs[0] = padded;
   op.inputs[1] =
       qf_empty(b, &(QfExtents){2, {qf_fixed_extent(window->size[0]), qf_fixed_extent(window->size[1])}}, element);
-  op.initial = qf_filled(b, &pool->shape, (int)mlirIntegerTypeGetWidth(element), neutral);
+  op.initial = qf_filled(b, &pool->shape, element, neutral);
   return qf_named_linalg(b, &op);
 }
 
@@ -148,19 +148,26 @@ static int sum_bits(const Pool *pool) {
   return cells * QF_MAX(stored, centered) + cells / 2 > INT32_MAX ? 64 : 32;
 }
 
+static MlirValue average_floats(const Window *window) {
+  MlirValue count = qf_convert(window->b, "sitofp", window->count, mlirValueGetType(window->sum));
+  return qf_arith(window->b, "divf", window->sum, count);
+}
+
 QfStatus qf_lower_average_pool(QfLowering *l) {
   Pool pool;
-  Average *average;
+  Average *average = average_floats;
   QF_TRY(read_pool(l, &pool));
-  QF_TRY(choose_average(l, &pool.image.format, &average));
   int bits = sum_bits(&pool);
-  MlirValue padded = qf_pad_for_window(l->b, &pool.window, pool.image.value, 0);
-  MlirValue wide = qf_widen(l->b, padded, pool.image.format.is_signed, bits);
+  MlirValue wide = qf_pad_for_window(l->b, &pool.window, pool.image.value, 0);
+  if (!l->format.is_float) {
+    QF_TRY(choose_average(l, &pool.image.format, &average));
+    wide = qf_widen(l->b, wide, pool.image.format.is_signed, bits);
+  }
   MlirValue sums = slide(l->b, &pool, "linalg.pooling_nhwc_sum", wide, 0);
 
   QfLoop loop = qf_loop_begin(l->b, &pool.shape);
   Window window = {l, &loop.body, &pool, .sum = qf_loop_read(&loop, sums)};
-  window.count = count_cells(&loop, &pool.window, qf_element_of(sums));
+  window.count = count_cells(&loop, &pool.window, qf_integer_type(l->b, bits));
   l->result = qf_loop_end(&loop, qf_saturate(&loop.body, average(&window), pool.bounds, &l->format));
   return QF_OK;
 }
@@ -169,13 +176,16 @@ QfStatus qf_lower_max_pool(QfLowering *l) {
   Pool pool;
   QF_TRY(read_pool(l, &pool));
   const QfFormat *format = &l->format;
-  const char *name = format->is_signed ? "linalg.pooling_nhwc_max" : "linalg.pooling_nhwc_max_unsigned";
-  l->result =
-      slide(l->b, &pool, name, qf_pad_for_window(l->b, &pool.window, pool.image.value, format->min), format->min);
-  if (pool.bounds.min == format->min && pool.bounds.max == format->max) return QF_OK;
+  bool is_unsigned = !format->is_signed && !format->is_float;
+  QfBounds whole = qf_whole_range(format);
+  MlirValue padded = qf_pad_for_window(l->b, &pool.window, pool.image.value, whole.min);
+  l->result = slide(l->b, &pool, is_unsigned ? "linalg.pooling_nhwc_max_unsigned" : "linalg.pooling_nhwc_max", padded,
+                    whole.min);
+  if (pool.bounds.min == whole.min && pool.bounds.max == whole.max) return QF_OK;
 
   QfLoop loop = qf_loop_begin(l->b, &pool.shape);
-  MlirValue largest = qf_resize(&loop.body, qf_loop_read(&loop, l->result), format->is_signed, 32);
+  MlirValue largest = qf_loop_read(&loop, l->result);
+  if (!format->is_float) largest = qf_resize(&loop.body, largest, format->is_signed, 32);
   l->result = qf_loop_end(&loop, qf_saturate(&loop.body, largest, pool.bounds, format));
   return QF_OK;
 }

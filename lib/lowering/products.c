@@ -20,15 +20,14 @@ static QfStatus check_weights(const QfProducts *layer, int channel_axis) {
 }
 
 static QfStatus read_bias(QfLowering *l, QfProductOperands operands, QfProducts *layer) {
-  layer->sum_bits = 32;
-  if (!qf_operand(l->op, operands.bias).ptr) {
-    bool asks_for_32 = !strcmp(qf_as_string(qf_attr(l->op, "qf.quantized_bias_type"), ""), "INT32");
-    if (l->format.bits == 16 && !asks_for_32) layer->sum_bits = 64;
-    return QF_OK;
-  }
-  QF_TRY(qf_read_operand(l, operands.bias, QF_ANY_RANK, &layer->bias));
-  layer->sum_bits = layer->bias.format.bits;
-  if (!layer->bias.format.is_signed || !(layer->sum_bits == 32 || (layer->sum_bits == 64 && l->format.bits == 16)))
+  bool asks_for_32 = !strcmp(qf_as_string(qf_attr(l->op, "qf.quantized_bias_type"), ""), "INT32");
+  layer->sum_type =
+      l->format.is_float ? l->format.storage : qf_integer_type(l->b, l->format.bits == 16 && !asks_for_32 ? 64 : 32);
+  if (!qf_operand(l->op, operands.bias).ptr) return QF_OK;
+  QF_TRY((l->format.is_float ? qf_read_number : qf_read_operand)(l, operands.bias, QF_ANY_RANK, &layer->bias));
+  const QfFormat *bias = &layer->bias.format;
+  layer->sum_type = bias->storage;
+  if (!l->format.is_float && !(bias->is_signed && (bias->bits == 32 || (bias->bits == 64 && l->format.bits == 16))))
     return qf_error("the bias must be int32, or int64 for an int16 input");
   layer->bias.value = qf_flatten(l->b, layer->bias.value);
   if (!qf_extents_agree(qf_extents_of(l->b, layer->bias.value).axes[0],
@@ -39,7 +38,7 @@ static QfStatus read_bias(QfLowering *l, QfProductOperands operands, QfProducts 
 
 // Flipping the top bit takes 128 off a uint8, and so off its zero point.
 static void shift_to_signed(const QfBuilder *b, QfOperand *operand) {
-  if (operand->format.is_signed) return;
+  if (operand->format.is_signed || operand->format.is_float) return;
   QfLoop loop = qf_loop_begin(b, &operand->shape);
   operand->value = qf_loop_end(&loop, qf_arith_by(&loop.body, "xori", qf_loop_read(&loop, operand->value), INT8_MIN));
   operand->format.zero_point += INT8_MIN;
@@ -47,9 +46,10 @@ static void shift_to_signed(const QfBuilder *b, QfOperand *operand) {
 
 QfStatus qf_read_products(QfLowering *l, QfProductOperands operands, QfProducts *out_layer) {
   *out_layer = (QfProducts){0};
-  QF_TRY(qf_read_activation(l, operands.input, operands.input_rank, &out_layer->input));
-  QF_TRY(qf_read_operand(l, operands.weights, operands.weights_rank, &out_layer->weights));
-  QF_TRY(check_weights(out_layer, operands.channel_axis));
+  QF_TRY(qf_read_number(l, operands.input, operands.input_rank, &out_layer->input));
+  QF_TRY((l->format.is_float ? qf_read_weights_as_floats : qf_read_operand)(l, operands.weights, operands.weights_rank,
+                                                                            &out_layer->weights));
+  if (!l->format.is_float) QF_TRY(check_weights(out_layer, operands.channel_axis));
   QF_TRY(read_bias(l, operands, out_layer));
   shift_to_signed(l->b, &out_layer->input);
   shift_to_signed(l->b, &out_layer->weights);
@@ -60,7 +60,7 @@ MlirValue qf_contract(const QfBuilder *b, const QfProducts *layer, QfContraction
   QfNamedLinalgOp op = {.name = contraction.plain,
                         .inputs = {layer->input.value, layer->weights.value},
                         .input_count = 2,
-                        .initial = qf_filled(b, shape, layer->sum_bits, 0),
+                        .initial = qf_filled(b, shape, layer->sum_type, 0),
                         .strides = contraction.strides,
                         .dilations = contraction.dilations};
   if (layer->input.format.zero_point || layer->weights.format.zero_point) {
@@ -96,15 +96,20 @@ static MlirValue rescale_in_fixed_point(QfArena *arena, QfLoop *loop, MlirValue 
   return qf_multiply_channels(loop, qf_resize(&loop->body, sum, true, 64), multipliers, count);
 }
 
-void qf_finish_products(QfLowering *l, const QfProducts *layer, MlirValue sums, QfRequantization requantization) {
+static MlirValue rescale(QfLowering *l, QfLoop *loop, const QfProducts *layer, MlirValue sum,
+                         QfRequantization requantization) {
   const double *reals = real_multipliers(l, layer, requantization);
   int64_t count = layer->weights.format.channels;
+  return requantization == QF_REQUANTIZE_FLOAT64 ? rescale_in_float64(loop, sum, reals, count)
+                                                 : rescale_in_fixed_point(l->arena, loop, sum, reals, count);
+}
+
+void qf_finish_products(QfLowering *l, const QfProducts *layer, MlirValue sums, QfRequantization requantization) {
   QfExtents shape = qf_extents_of(l->b, sums);
   QfLoop loop = qf_loop_begin(l->b, &shape);
   MlirValue sum = qf_loop_read(&loop, sums);
-  if (layer->bias.value.ptr) sum = qf_arith(&loop.body, "addi", sum, qf_loop_read(&loop, layer->bias.value));
-  MlirValue steps = requantization == QF_REQUANTIZE_FLOAT64
-                        ? rescale_in_float64(&loop, sum, reals, count)
-                        : rescale_in_fixed_point(l->arena, &loop, sum, reals, count);
+  if (layer->bias.value.ptr)
+    sum = qf_arith(&loop.body, l->format.is_float ? "addf" : "addi", sum, qf_loop_read(&loop, layer->bias.value));
+  MlirValue steps = l->format.is_float ? sum : rescale(l, &loop, layer, sum, requantization);
   l->result = qf_loop_end(&loop, qf_store(&loop.body, steps, layer->bounds, &l->format));
 }

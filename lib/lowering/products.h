@@ -4,10 +4,11 @@
 
 #include "lowering/lowering.h"
 
-// uint8 operands are shifted to int8 when they are read, since linalg's named ops sign-extend.
+// uint8 operands are shifted to int8 when they are read, since linalg's named ops sign-extend. With a float input,
+// quantized weights become floats: the hybrid kernels would round the input too, each in its own way.
 typedef struct {
   QfOperand input, weights, bias;
-  int sum_bits;
+  MlirType sum_type;
   QfBounds bounds;
 } QfProducts;
 

@@ -33,7 +33,7 @@ static QfStatus quantize_floats(QfLowering *l, const QfOperand *x) {
   MlirValue steps = steps_of(l, &loop, qf_loop_read(&loop, x->value));
   MlirValue zero_point = qf_loop_ints(&loop, 32, format->zero_points, format->channels, format->axis);
   MlirValue stored = qf_arith(&loop.body, "addi", steps, zero_point);
-  l->result = qf_loop_end(&loop, qf_saturate(&loop.body, stored, (QfBounds){format->min, format->max}, format));
+  l->result = qf_loop_end(&loop, qf_saturate(&loop.body, stored, qf_whole_range(format), format));
   return QF_OK;
 }
 
@@ -47,7 +47,7 @@ static QfStatus requantize(QfLowering *l, const QfOperand *x) {
   QF_TRY(check_requantized(&l->format, "the result"));
   QfLoop loop = qf_loop_begin(l->b, &x->shape);
   MlirValue steps = qf_rescale(&loop.body, qf_loop_centered(&loop, x, 64), (double)x->format.scale / l->format.scale);
-  l->result = qf_loop_end(&loop, qf_store(&loop.body, steps, (QfBounds){l->format.min, l->format.max}, &l->format));
+  l->result = qf_loop_end(&loop, qf_store(&loop.body, steps, qf_whole_range(&l->format), &l->format));
   return QF_OK;
 }
 
@@ -64,12 +64,9 @@ QfStatus qf_lower_dequantize(QfLowering *l) {
   QF_TRY(qf_read_operand(l, 0, QF_ANY_RANK, &x));
   MlirType f32 = l->format.storage;
   if (!mlirTypeIsAF32(f32)) return qf_error("the result is not float32");
+  if (mlirTypeIsAF16(x.format.storage)) return qf_lower_cast(l);
   QF_TRY(qf_check_quantized(&x.format, "operand 0"));
   QF_TRY(check_convention(l, &x.format));
-  // LiteRT multiplies in float64, but that product is exact, so it rounds once just as this one does.
-  QfLoop loop = qf_loop_begin(l->b, &x.shape);
-  MlirValue steps = qf_convert(&loop.body, "sitofp", qf_loop_centered(&loop, &x, 32), f32);
-  MlirValue scale = qf_loop_floats(&loop, f32, x.format.scales, x.format.channels, x.format.axis);
-  l->result = qf_loop_end(&loop, qf_arith(&loop.body, "mulf", steps, scale));
+  l->result = qf_dequantized(l->b, &x);
   return QF_OK;
 }

@@ -11,16 +11,13 @@ enum { DIFFERENCE_FRACTION_BITS = 26, SUM_FRACTION_BITS = 19 };
 
 static int64_t fixed(double real, int fraction_bits) { return llround(ldexp(real, fraction_bits)); }
 
-static int64_t product(int64_t a, int64_t b) { return qf_multiplier_apply((QfMultiplier){b, 31, 0}, a); }
-
-static int64_t halve(int64_t value, int times) { return qf_multiplier_apply((QfMultiplier){1, 0, times}, value); }
-
 // exp on [-1/4, 0), in Q0, from four terms of the series about -1/8.
 static int64_t exp_near_zero(int64_t argument) {
-  int64_t x = argument + fixed(0.125, 31), x2 = product(x, x), x3 = product(x2, x), x4 = product(x2, x2);
-  int64_t higher_terms = halve(product(halve(x4, 2) + x3, fixed(1.0 / 3, 31)) + x2, 1);
+  int64_t x = argument + fixed(0.125, 31), x2 = qf_q31_product(x, x), x3 = qf_q31_product(x2, x),
+          x4 = qf_q31_product(x2, x2);
+  int64_t higher_terms = qf_halve(qf_q31_product(qf_halve(x4, 2) + x3, fixed(1.0 / 3, 31)) + x2, 1);
   int64_t center = fixed(exp(-0.125), 31);
-  return center + product(center, x + higher_terms);
+  return center + qf_q31_product(center, x + higher_terms);
 }
 
 // exp of a Q5 that is not positive, in Q0: the series for what whole quarters leave, times a factor for each bit of
@@ -30,7 +27,7 @@ static int64_t exp_of_negative(int64_t argument) {
   int64_t quarter = fixed(0.25, DIFFERENCE_FRACTION_BITS), rest = (argument & (quarter - 1)) - quarter;
   int64_t quarters = (rest - argument) / quarter, result = exp_near_zero(rest * 32);
   for (int bit = 0; bit < 7; bit++)
-    if (quarters >> bit & 1) result = product(result, fixed(exp(-ldexp(0.25, bit)), 31));
+    if (quarters >> bit & 1) result = qf_q31_product(result, fixed(exp(-ldexp(0.25, bit)), 31));
   return result;
 }
 
@@ -46,16 +43,6 @@ static MlirValue exp_table(const QfBuilder *b, double beta_times_scale) {
 
 static MlirValue multiply(const QfBuilder *b, MlirValue left, MlirValue right) {
   return qf_shift_ties_up(b, qf_arith(b, "muli", left, right), 31);
-}
-
-// The position of the highest set bit of a positive i64, by bisection.
-static MlirValue top_bit(const QfBuilder *b, MlirValue value) {
-  MlirValue zero = qf_int(b, mlirValueGetType(value), 0), position = zero;
-  for (int step = 32; step; step /= 2) {
-    MlirValue higher = qf_offset(b, position, step);
-    position = qf_select(b, qf_is(b, qf_arith(b, "shrui", value, higher), QF_IS_GREATER, zero), higher, position);
-  }
-  return position;
 }
 
 // 1/m in Q0, where the sum is m times a power of two and m is in [1, 2): three Newton steps, in Q2, towards 2/m.
@@ -91,7 +78,7 @@ static MlirValue normalize(QfLowering *l, const QfExtents *shape, const Exponent
 
   QfExtents rows = qf_extents_of(l->b, sums);
   loop = qf_loop_begin(l->b, &rows);
-  MlirValue tops = qf_loop_end(&loop, top_bit(b, qf_loop_read(&loop, sums)));
+  MlirValue tops = qf_loop_end(&loop, qf_top_bit(b, qf_loop_read(&loop, sums)));
   loop = qf_loop_begin(l->b, &rows);
   MlirValue sum = qf_loop_read(&loop, sums);
   MlirValue reciprocals = qf_loop_end(&loop, reciprocal(b, sum, qf_loop_read(&loop, tops)));
@@ -102,14 +89,13 @@ static MlirValue normalize(QfLowering *l, const QfExtents *shape, const Exponent
   // To the result's steps, but for the last bit, which rounds.
   MlirValue shift = qf_offset(b, qf_loop_read_at(&loop, tops, 0), 30 - SUM_FRACTION_BITS - l->format.bits);
   MlirValue steps = qf_shift_ties_up(b, qf_arith(b, "shrui", share, shift), 1);
-  return qf_loop_end(&loop, qf_store(b, steps, (QfBounds){l->format.min, l->format.max}, &l->format));
+  return qf_loop_end(&loop, qf_store(b, steps, qf_whole_range(&l->format), &l->format));
 }
 
 static QfStatus check_formats(const QfLowering *l, const QfOperand *x) {
   const QfFormat *result = &l->format;
   QF_TRY(qf_check_activation(&x->format, "operand 0"));
   QF_TRY(qf_check_activation(result, "the result"));
-  if (x->format.bits != 8) return qf_error("only its 8-bit form is lowered");
   if (!x->shape.rank) return qf_error("operand 0 is a scalar");
   if (result->zero_point == result->min && fabs(ldexp(result->scale, result->bits) - 1) <= 1e-3) return QF_OK;
   return qf_error("the result must have the scale 2^-%d, and its least integer for a zero point", result->bits);
@@ -119,12 +105,13 @@ QfStatus qf_lower_softmax(QfLowering *l) {
   QfOperand x;
   float beta;
   QF_TRY(qf_read_operand(l, 0, QF_ANY_RANK, &x));
-  QF_TRY(check_formats(l, &x));
+  if (x.format.bits == 8) QF_TRY(check_formats(l, &x));
   QF_TRY(qf_read_float(l, "beta", &beta));
   if (beta < 0) return qf_error("'beta' is negative");
+  if (x.format.bits != 8) return (l->format.is_float ? qf_lower_float_softmax : qf_lower_int16_softmax)(l, beta);
   Exponentials exponentials = {.input = x.value, .table = exp_table(l->b, (double)beta * x.format.scale)};
   const char *maximum = x.format.is_signed ? "maxsi" : "maxui";
-  exponentials.maxima = qf_reduce(l->b, x.value, 1U << (x.shape.rank - 1), maximum, x.format.min);
+  exponentials.maxima = qf_reduce(l->b, x.value, 1U << (x.shape.rank - 1), maximum, (double)x.format.min);
   l->result = normalize(l, &x.shape, &exponentials);
   return QF_OK;
 }

@@ -16,7 +16,7 @@ typedef struct {
 QfStatus qf_place_window(QfLowering *l, const QfExtents *image, QfKernelWindow *window);
 // `image`'s shape with the window's output height and width.
 QfExtents qf_window_output(const QfKernelWindow *window, const QfExtents *image);
-// Pads or crops an image of integers to exactly what the windows cover.
-MlirValue qf_pad_for_window(const QfBuilder *b, const QfKernelWindow *window, MlirValue image, int64_t fill);
+// Pads or crops an image to exactly what the windows cover.
+MlirValue qf_pad_for_window(const QfBuilder *b, const QfKernelWindow *window, MlirValue image, double fill);
 
 #endif

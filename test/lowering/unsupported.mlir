@@ -15,7 +15,7 @@
 // CHECK:       %[[KEPT:.*]] = "tfl.custom"(%[[ARGUMENT]], %[[QUANTIZED]], %[[CONSTANT]])
 // CHECK:       %[[STORED:.*]] = quant.scast %[[KEPT]] {{.*}} to tensor<4xi8>
 // CHECK:       linalg.generic {{.*}} ins(%[[STORED]] : tensor<4xi8>)
-// CHECK:       "tfl.rsqrt"
+// CHECK:       "tfl.cumsum"
 func.func @between(%x: tensor<4x!q>) -> tensor<4x!q> {
   %0 = "tfl.relu"(%x) : (tensor<4x!q>) -> tensor<4x!q>
   %1 = "tfl.pseudo_qconst"() <{qtype = tensor<4x!q>, value = dense<1> : tensor<4xi8>}> : () -> tensor<4x!q>
@@ -23,22 +23,22 @@ func.func @between(%x: tensor<4x!q>) -> tensor<4x!q> {
   %2 = "tfl.custom"(%x, %0, %1) : (tensor<4x!q>, tensor<4x!q>, tensor<4x!q>) -> tensor<4x!q>
   %3 = "tfl.relu6"(%2) : (tensor<4x!q>) -> tensor<4x!q>
   // expected-error @below {{there is no lowering for this op}}
-  %4 = "tfl.rsqrt"(%3) : (tensor<4x!q>) -> tensor<4x!q>
+  %4 = "tfl.cumsum"(%3) : (tensor<4x!q>) -> tensor<4x!q>
   return %4 : tensor<4x!q>
 }
 
 // CHECK-LABEL: func.func @other_types
-// CHECK:       "tfl.add"
+// CHECK:       "tfl.relu"
 // CHECK:       "tfl.tanh"
-// CHECK:       "tfl.softmax"
-func.func @other_types(%x: tensor<4xf32>, %y: tensor<4x!s>) -> (tensor<4xf32>, tensor<4x!s>) {
-  // expected-error @below {{the result is float, and only integer arithmetic is lowered; quantize to int8 or int16x8}}
-  %0 = "tfl.add"(%x, %x) <{fused_activation_function = "NONE"}> : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-  // expected-error @below {{only its 8-bit form is lowered}}
+// CHECK:       "tfl.div"
+func.func @other_types(%x: tensor<4xf16>, %y: tensor<4x!s>) -> (tensor<4xf16>, tensor<4x!s>) {
+  // expected-error @below {{the result holds floats that are not float32}}
+  %0 = "tfl.relu"(%x) : (tensor<4xf16>) -> tensor<4xf16>
+  // expected-error @below {{the result must have the scale 2^-15}}
   %1 = "tfl.tanh"(%y) : (tensor<4x!s>) -> tensor<4x!s>
-  // expected-error @below {{only its 8-bit form is lowered}}
-  %2 = "tfl.softmax"(%1) <{beta = 1.0 : f32}> : (tensor<4x!s>) -> tensor<4x!s>
-  return %0, %2 : tensor<4xf32>, tensor<4x!s>
+  // expected-error @below {{only its float form is lowered}}
+  %2 = "tfl.div"(%1, %1) : (tensor<4x!s>, tensor<4x!s>) -> tensor<4x!s>
+  return %0, %2 : tensor<4xf16>, tensor<4x!s>
 }
 
 // One fill value, or one comparison of scales, cannot stand for every channel.

@@ -51,7 +51,7 @@ def to_library(llvm_bin, llvm_ir, directory, cpu, *, unroll=False):
         Path(llvm_bin, "opt"), "-O2", f"-disable-loop-unrolling={int(not unroll)}", *target, "-o", bitcode, text=llvm_ir
     )
     tool(Path(llvm_bin, "llc"), *target, "-relocation-model=pic", "-filetype=obj", bitcode, "-o", code)
-    tool("cc", "-shared", code, "-o", library, f"-L{runtime}", f"-Wl,-rpath,{runtime}", "-lmlir_c_runner_utils")
+    tool("cc", "-shared", code, "-o", library, f"-L{runtime}", f"-Wl,-rpath,{runtime}", "-lmlir_c_runner_utils", "-lm")
     return library
 
 
@@ -87,7 +87,7 @@ class Library:
         for name, results in re.findall(r"func\.func @([\w.]+)\(.*?\) -> (.*)", ir):
             tensors = re.findall(r"tensor<((?:[\d?]+x)*)([if])(\d+)>", results)
             self._results[name] = [
-                (sizes.count("x"), np.dtype(f"{kind}{int(bits) // 8}")) for sizes, kind, bits in tensors
+                (sizes.count("x"), np.dtype(f"{kind}{max(int(bits) // 8, 1)}")) for sizes, kind, bits in tensors
             ]
 
     def run(self, function, inputs):

@@ -1,6 +1,6 @@
 """Every family of seeded op cases, for the lowering's tests and the compiler's."""
 
-from support import movement_cases, op_cases
+from support import float_cases, function_cases, movement_cases, op_cases, picking_cases
 
 FAMILIES = [
     op_cases.activations,
@@ -20,3 +20,5 @@ FAMILIES = [
     movement_cases.reshape,
     movement_cases.slices,
 ]
+# These hold too many ops to try on every back end of the lowering.
+LARGE_FAMILIES = [function_cases.functions, picking_cases.picks, float_cases.floats]

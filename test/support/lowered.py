@@ -7,7 +7,7 @@ import numpy as np
 
 from support import builder, compiled
 
-UPSTREAM_DIALECTS = {"arith", "func", "linalg", "tensor"}
+UPSTREAM_DIALECTS = {"arith", "func", "linalg", "math", "tensor"}
 
 
 def lower(bin_dir, model, directory, options=""):

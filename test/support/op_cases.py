@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from support.builder import NONE, RELU, RELU6, RELU_N1_TO_1, SAME, VALID
+from support.builder import NONE, RELU, RELU6, RELU_N1_TO_1, SAME, VALID, tensor_type
 from support.suite import FLOAT, Format
 
 TYPES = (np.int8, np.int16, np.uint8)
@@ -200,6 +200,10 @@ def _window_options(rng, padding, dilate=True):
 
 
 def conv(suite):
+    case = suite.case("CONV_2D with int4 weights")
+    layer = Layer(suite, case, np.int8, [1, 7, 6, 5], [71, 3, 3, 5], 0.2)
+    operands = [layer.input, as_int4(case, layer.weights), layer.bias]
+    case.op("CONV_2D", operands, layer.target, **_window_options(suite.rng, SAME))
     for (dtype, *kind), padding in _window_kinds(LAYER_KINDS):
         height, width = suite.rng.integers(1, 5, 2)
         batch, groups = (-1, 1) if padding == SAME else (2, 1 + kind[0])
@@ -232,7 +236,19 @@ def transpose_conv(suite):
         case.op("TRANSPOSE_CONV", operands, layer.target, **layer.options, **options)
 
 
+def as_int4(case, tensor):
+    """Keeps the high four bits of a constant's integers."""
+    table = case.graph.table.tensors[tensor]
+    nibbles = case.graph.model.table.buffers[table.buffer].data >> 4
+    nibbles = np.pad(nibbles, (0, nibbles.size % 2))
+    table.type, table.buffer = tensor_type("INT4"), case.graph.model.buffer(nibbles[::2] | nibbles[1::2] << 4)
+    return tensor
+
+
 def fully_connected(suite):
+    case = suite.case("FULLY_CONNECTED with int4 weights")
+    layer = Layer(suite, case, np.int8, [5, 27], [99, 27], 0.1)
+    case.op("FULLY_CONNECTED", [layer.input, as_int4(case, layer.weights), layer.bias], layer.target)
     for dtype, *kind in LAYER_KINDS:
         case = suite.case("FULLY_CONNECTED", dtype, kind)
         layer = Layer(suite, case, dtype, [-1, 20, 24], [99, 24], 24, 0, *kind)

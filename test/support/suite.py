@@ -7,6 +7,8 @@ import numpy as np
 
 from support import builder, litert, lowered
 
+TOLERANCE = 1e-5  # For a float op, as a share of its largest result.
+UNLISTED = {"CEIL", "ELU"}  # Each has one kernel, which only the optimized set lists.
 BATCH = 3  # The size that a dynamic dimension has when a case runs.
 
 
@@ -29,15 +31,18 @@ FLOAT = Format(np.float32)
 class Case:
     """A subgraph with its input data. Every op's result is an output.
 
-    `expected` is what LiteRT's reference kernels give, unless the case has set it.
+    `expected` is what LiteRT's reference kernels give, unless the case has set it. Every bit must match, unless the
+    case sets `is_inexact`.
     """
 
     def __init__(self, graph, rng, name):
         self.graph, self.rng, self.name = graph, rng, name
-        self.inputs, self.expected = [], None
+        self.inputs, self.expected, self.is_inexact = [], None, False
         self._dynamic_axes = {}
 
     def random(self, shape, dtype):
+        if dtype == np.float32:
+            return self.rng.normal(0, 2, shape).astype(dtype)
         limits = np.iinfo(dtype)
         return self.rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
 
@@ -56,10 +61,17 @@ class Case:
 
     def op(self, name, inputs, form, *, dynamic=(), **fields):
         """Adds an op. Its result takes the shape of the expected value, but for the `dynamic` axes."""
-        result = self.graph.op(name, inputs, self.graph.tensor([], form.dtype, quant=form.quant), **fields)
-        self.graph.output(result)
-        self._dynamic_axes[result] = dynamic
-        return result
+        return self.op_with_results(1, name, inputs, form, dynamic=dynamic, **fields)[0]
+
+    def op_with_results(self, count, name, inputs, form, *, dynamic=(), **fields):
+        results = [self.graph.tensor([], form.dtype, quant=form.quant) for _ in range(count)]
+        self.graph.output(*self.graph.op(name, inputs, results, **fields))
+        self._dynamic_axes.update(dict.fromkeys(results, dynamic))
+        return results
+
+    def inner_op(self, name, inputs, shape, form, **fields):
+        """Adds an op whose result is no output, so that a compiler need not store it."""
+        return self.graph.op(name, inputs, self.graph.tensor(shape, form.dtype, quant=form.quant), **fields)
 
     def declare_shapes(self):
         for (result, dynamic), array in zip(self._dynamic_axes.items(), self.expected, strict=True):
@@ -70,7 +82,11 @@ class Case:
 
     def differences(self, actual):
         names = [f"{self.name}, output {i}" for i in range(len(self.expected))]
-        return lowered.differences(names, self.expected, actual)
+        if not self.is_inexact:
+            return lowered.differences(names, self.expected, actual)
+        pairs = zip(self.expected, actual, strict=True)
+        errors = [np.abs(got.reshape(wanted.shape) - wanted).max() / np.abs(wanted).max() for wanted, got in pairs]
+        return [f"{name}: off by {error}" for name, error in zip(names, errors, strict=True) if not error <= TOLERANCE]
 
     def run_reference(self, runtime):
         tensors = self.graph.table.tensors
@@ -91,17 +107,28 @@ class Suite:
 
     def format(self, dtype, span=8.0):
         """A random format whose values span about `span`. int16 is symmetric, as the kernels demand."""
+        if dtype == np.float32:
+            return FLOAT
         limits = np.iinfo(dtype)
         scale = np.float32(span * self.rng.uniform(0.7, 1.4) / (limits.max - limits.min))
         return Format(dtype, scale, 0 if limits.bits > 8 else limits.min + int(self.rng.integers(64, 192)))
+
+    def _reference_runtime(self):
+        """A RELU stands in for the ops that the reference set lacks, so that the model loads."""
+        table, codes = copy.copy(self.model.table), builder.schema.BuiltinOperator
+        stand_in = builder.schema.OperatorCodeT(deprecatedBuiltinCode=codes.RELU, builtinCode=codes.RELU)
+        lacking = [getattr(codes, name) for name in UNLISTED]
+        table.operatorCodes = [stand_in if code.builtinCode in lacking else code for code in table.operatorCodes]
+        return litert.interpreter(table, "reference")
 
     def finish(self):
         """Finds the expected values. No case can be added afterwards."""
         for case in self.cases:
             self.model.signature(case.graph.table.name, case.graph)
-        runtime = litert.interpreter(self.model, "reference")
+        runtime, fallback = self._reference_runtime(), litert.interpreter(self.model, "optimized")
         for case in self.cases:
-            case.expected = case.expected or case.run_reference(runtime)
+            is_unlisted = UNLISTED.intersection(builder.op_names(self.model.table, case.graph.index))
+            case.expected = case.expected or case.run_reference(fallback if is_unlisted else runtime)
             case.declare_shapes()
         return self
 

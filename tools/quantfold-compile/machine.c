@@ -27,8 +27,10 @@ static const char *take_message(QfArena *arena, char *message) {
 }
 
 static bool has_architecture(const Machine *machine, const char *architecture) {
+  const char *triple = machine->triple;
+  if (!strncmp(triple, "arm64-", 6)) triple = "aarch64-";  // Apple's name for it.
   size_t size = strlen(architecture);
-  return !strncmp(machine->triple, architecture, size) && machine->triple[size] == '-';
+  return !strncmp(triple, architecture, size) && triple[size] == '-';
 }
 
 static QfIsaId choose_isa(const Machine *machine) {
@@ -62,6 +64,15 @@ static QfStatus check_cpu(LLVMTargetRef target, const char *triple, const char *
                         cpu, triple);
 }
 
+// LLVM's other back ends are for accelerators, or for big-endian or 16-bit CPUs, which the packed weights do not suit.
+static bool is_cpu(LLVMTargetRef target) {
+  static const char *const names[] = {"x86",   "x86-64",  "arm",     "thumb", "aarch64",
+                                      "arm64", "riscv32", "riscv64", "wasm32"};
+  for (size_t i = 0; i < QF_COUNT(names); i++)
+    if (!strcmp(LLVMGetTargetName(target), names[i])) return true;
+  return false;
+}
+
 QfStatus machine_open(QfArena *arena, const char *triple, const char *cpu, Machine *out_machine) {
   LLVMInitializeAllTargetInfos();
   LLVMInitializeAllTargets();
@@ -75,6 +86,7 @@ QfStatus machine_open(QfArena *arena, const char *triple, const char *cpu, Machi
   char *error = NULL;
   if (LLVMGetTargetFromTriple(triple, &target, &error))
     return qf_usage_error("--triple: %s", take_message(arena, error));
+  if (!is_cpu(target)) return qf_usage_error("--triple: %s is none of x86, Arm, RISC-V and WebAssembly", triple);
   if (cpu) QF_TRY(check_cpu(target, triple, out_machine->cpu));
   // A virtual machine may lack features that its CPU's name implies.
   const char *features = is_host ? take_message(arena, LLVMGetHostCPUFeatures()) : "";

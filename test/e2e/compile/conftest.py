@@ -33,8 +33,8 @@ def program_for(compiler, build, tmp_path):
     def make(model, isa):
         options, flags = MACHINES[isa]
         is_sanitized = "QF_SANITIZE:STRING=\n" not in (build / "CMakeCache.txt").read_text()
-        if is_sanitized and isa not in ("avx2", "avx512-vbmi", "scalar"):
-            pytest.skip("three instruction sets are enough to run our own code under a sanitizer")
+        if is_sanitized and isa not in ("avx512-vbmi", "scalar"):
+            pytest.skip("two instruction sets are enough to run our own code under a sanitizer")
         path = tmp_path / f"net{len(list(tmp_path.glob('*.o')))}.o"
         header = objects.compile_model(compiler, model, path, *options)
         assert f"({isa})" in path.with_suffix(".h").read_text()
