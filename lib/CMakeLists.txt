@@ -37,7 +37,7 @@ target_link_libraries(qf_passes PUBLIC PkgConfig::PASS_LIBRARIES Threads::Thread
 qf_sources(command_sources tflite samples runtime execute score calibrate compare tune commands api)
 qf_list_descriptors(QfCommand commands.inc ${command_sources})
 qf_embed(runtime/worker.py)
-qf_embed(commands/compare_page.html)
+qf_embed(commands/page.html)
 add_library(qf_commands STATIC ${command_sources})
 target_compile_options(qf_commands PRIVATE ${QF_WARNINGS})
 target_include_directories(qf_commands PRIVATE ${PROJECT_BINARY_DIR}/generated)

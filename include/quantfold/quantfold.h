@@ -29,6 +29,19 @@ typedef void QuantfoldWarningCallback(void *user, const char *message);
 // `total` is 0 while it is not known; `done == total` ends the step.
 typedef void QuantfoldProgressCallback(void *user, const char *step, int64_t done, int64_t total);
 
+// One output of one run of a model, under the float model's names. Quantized values are given as real numbers.
+typedef struct {
+  int64_t sample;  // Its position in the data.
+  const char *signature, *name;
+  int32_t is_integer;  // It holds indices or counts.
+  int32_t rank;
+  const int64_t *shape;
+  const float *values;
+} QuantfoldOutput;
+// Scores a model by its outputs on all samples, which come in their order and last until it returns. More is better.
+// A result that is not finite ends the job with an error.
+typedef double QuantfoldMetricCallback(void *user, const QuantfoldOutput *outputs, int64_t count);
+
 // "0.1.0 (MLIR 22.1.0)". The string is static.
 const char *quantfold_version(void);
 
@@ -43,6 +56,9 @@ void quantfold_job_destroy(QuantfoldJob *job);
 QuantfoldStatus quantfold_job_set(QuantfoldJob *job, const char *name, const char *value);
 void quantfold_job_on_warning(QuantfoldJob *job, QuantfoldWarningCallback *callback, void *user);
 void quantfold_job_on_progress(QuantfoldJob *job, QuantfoldProgressCallback *callback, void *user);
+// For "compare" and "tune". The budget is that the metric falls by at most `max_drop`; NaN is none.
+QuantfoldStatus quantfold_job_set_metric(QuantfoldJob *job, QuantfoldMetricCallback *callback, void *user,
+                                         double max_drop);
 
 // Does the work, once. An output file appears whole or not at all.
 QuantfoldStatus quantfold_job_run(QuantfoldJob *job);

@@ -6,6 +6,7 @@
 
 #include "commands/command.h"
 #include "quantfold/quantfold.h"
+#include "score/metric.h"
 #include "support/version.h"
 
 struct QuantfoldJob {
@@ -17,7 +18,9 @@ struct QuantfoldJob {
   QfConsole console;
   QuantfoldWarningCallback *on_warning;
   QuantfoldProgressCallback *on_progress;
-  void *warning_user, *progress_user;
+  QuantfoldMetricCallback *on_metric;
+  void *warning_user, *progress_user, *metric_user;
+  QfMetric metric;
   atomic_bool stops;
   QuantfoldStatus status;
   QfText error, json;
@@ -113,6 +116,29 @@ void quantfold_job_on_warning(QuantfoldJob *job, QuantfoldWarningCallback *callb
 void quantfold_job_on_progress(QuantfoldJob *job, QuantfoldProgressCallback *callback, void *user) {
   job->on_progress = callback;
   job->progress_user = user;
+}
+
+static QfStatus measure(void *context, const QfKeptOutput *kept, size_t count, double *out_value) {
+  QuantfoldJob *job = context;
+  QuantfoldOutput *outputs = qf_alloc(count + 1, sizeof *outputs);
+  for (size_t i = 0; i < count; i++) {
+    outputs[i] = (QuantfoldOutput){(int64_t)kept[i].sample, kept[i].signature,  kept[i].name,  !kept[i].is_real,
+                                   kept[i].dims.rank,       kept[i].dims.sizes, kept[i].values};
+  }
+  *out_value = job->on_metric(job->metric_user, outputs, (int64_t)count);
+  free(outputs);
+  return atomic_load(&job->stops) ? qf_interrupted_error() : QF_OK;
+}
+
+QuantfoldStatus quantfold_job_set_metric(QuantfoldJob *job, QuantfoldMetricCallback *callback, void *user,
+                                         double max_drop) {
+  if (job->status) return job->status;
+  if (!job->command->takes_metric) return record(job, qf_usage_error("%s takes no metric", job->command->name));
+  job->on_metric = callback;
+  job->metric_user = user;
+  job->metric = (QfMetric){measure, job, max_drop};
+  job->run.metric = callback ? &job->metric : NULL;
+  return QUANTFOLD_OK;
 }
 
 static QfStatus run(QuantfoldJob *job) {

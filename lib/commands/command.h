@@ -10,7 +10,8 @@
 typedef struct {
   const void *options;  // The command's own struct.
   const QfConsole *console;
-  bool wants_json;  // If not, the command need not make it.
+  const struct QfMetric *metric;  // The caller's own, for a command that scores; may be NULL.
+  bool wants_json;                // If not, the command need not make it.
   QfArena arena;
   // The result, in both forms; the caller picks one. It is shown also after an error, such as a missed budget. Escape
   // users' names in the text with `qf_printable`.
@@ -26,6 +27,7 @@ typedef struct {
   const QfOption *options;
   size_t options_size;
   bool has_json;  // It sets `json`, so the command line takes --json.
+  bool takes_metric;
   QfStatus (*run)(QfCommandRun *run);
 } QfCommand;
 

@@ -1,16 +1,20 @@
 // `quantfold compare`.
 #include <math.h>
-#include <string.h>
 
 #include "commands/command.h"
 #include "commands/compare_report.h"
 #include "commands/model_file.h"
+#include "commands/page.h"
 #include "commands/sample_summary.h"
+#include "score/budget.h"
+#include "targets/list.h"
 #include "tflite/tflite.h"
 
 typedef struct {
   const char *models[QF_SIDES], *data, *labels, *html;
-  double min_sqnr;
+  QfStrings uses;
+  QfBudget budget;
+  int target;
   int64_t layer_samples, threads;
   QfRunnerOptions runner;
 } Options;
@@ -23,10 +27,12 @@ static const QfOption options[] = {
                      .metavar = "FILE", .flags = QF_READS_FILE),
     QF_STRING_OPTION(Options, html, "html", NULL, "Write a page with a chart, a table and histograms",
                      .metavar = "FILE", .flags = QF_WRITES_FILE),
-    QF_FLOAT_OPTION(Options, min_sqnr, "min-sqnr", NULL, "Exit with status 1 if an output's SQNR is below this",
-                    .metavar = "DB"),
-    QF_INT_OPTION(Options, layer_samples, "layer-samples", -1,
-                  "Look at the layers on only this many samples; 0 compares the outputs alone (default: all)"),
+    QF_TARGET_OPTION(Options, target),
+    QF_OUTPUT_USE_OPTION(Options, uses),
+    QF_OPTION_GROUP_OF(Options, budget, qf_budget_options),
+    QF_INT_OPTION(
+        Options, layer_samples, "layer-samples", -1,
+        "Look at the layers on only this many samples of each signature; 0 compares the outputs alone (default: all)"),
     QF_OPTION_GROUP_OF(Options, runner, qf_runner_options),
     QF_THREADS_OPTION(Options, threads),
     {0},
@@ -39,6 +45,9 @@ typedef struct {
   QfThreads *threads;
   QfRunner *runner;
   QfOutput *page;
+  QfLabels labels;
+  QfBudget budget;
+  QfScoring scoring;
   QfComparison comparison;
 } Work;
 
@@ -60,7 +69,9 @@ static QfStatus open_models(const Options *given, Work *work) {
 static QfStatus compare_layers(QfCommandRun *run, Work *work) {
   const Options *given = run->options;
   size_t max_samples = given->layer_samples < 0 ? SIZE_MAX : (size_t)given->layer_samples;
-  QfStatus status = qf_compare_layers(work->runner, work->models, max_samples, &work->comparison);
+  QfLayerStudy study = {.runner = work->runner, .models = work->models, .scoring = work->scoring};
+  QF_TRY(qf_runner_choose(work->runner, max_samples, &study.samples));
+  QfStatus status = qf_compare_layers(&study, &work->comparison);
   if (status && status->kind == QF_ERROR_INTERRUPTED) return status;
   if (status) {
     qf_warn(run->console, "the layers are not compared: %s", status->message);
@@ -73,21 +84,45 @@ static QfStatus compare_layers(QfCommandRun *run, Work *work) {
   return QF_OK;
 }
 
-static QfStatus write_page(QfOutput *output, const json_t *json) {
-  QfText page = {0};
-  qf_comparison_add_page(&page, json);
-  QfStatus status = qf_output_append(output, page.data, page.size);
-  qf_text_free(&page);
-  return status ? status : qf_output_commit(output);
+static QfStatus compare_outputs(QfCommandRun *run, Work *work) {
+  const Options *given = run->options;
+  work->scoring = (QfScoring){.labels = given->labels ? &work->labels : NULL, .metric = run->metric};
+  QfMeaningHints hints = {&given->uses, work->scoring.labels, qf_runner_sample_count(work->runner),
+                          qf_budget_needs_classes(&work->budget)};
+  QF_TRY(qf_meanings_read(&run->arena, work->models[QF_ORIGINAL].module, &hints, &work->scoring.meanings));
+  work->comparison.data = given->data;
+  QF_TRY(qf_compare_outputs(work->runner, work->models, &work->scoring, qf_chosen_target(given->target),
+                            &work->comparison));
+  return qf_budget_check_applies(&work->budget, &work->comparison.card);
+}
+
+static QfStatus judge(QfCommandRun *run, const Work *work) {
+  const QfScorecard *card = &work->comparison.card;
+  const char *model = work->models[QF_QUANTIZED].name;
+  QfBreach breach = qf_budget_breach(&run->arena, &work->budget, card);
+  if (breach.limit && !breach.output)
+    return qf_error("%s: the metric has %s, which breaks %s", model, breach.measured, breach.limit);
+  if (breach.limit) {
+    return qf_error("%s: the output '%s' has %s, %s %s", model, breach.output, breach.measured,
+                    breach.is_floor ? "below" : "above", breach.limit);
+  }
+  const char *shortfall = qf_budget_shortfall(&run->arena, &work->budget, card);
+  if (shortfall) qf_warn(run->console, "%s", shortfall);
+  return QF_OK;
 }
 
 static QfStatus compare(QfCommandRun *run, Work *work) {
   const Options *given = run->options;
-  if (given->html && strcmp(given->html, "-") == 0) {
-    return qf_usage_error("--html: needs a file, since the summary goes to standard output");
-  }
+  work->budget = given->budget;
+  work->budget.limits[QF_ACCURACY_DROP] = NAN;
+  work->budget.max_metric_drop = run->metric ? run->metric->max_drop : NAN;
+  QF_TRY(qf_budget_check(&work->budget));
+  QF_TRY(qf_page_open(given->html, &work->page));
   QF_TRY(open_models(given, work));
-  if (given->html) QF_TRY(qf_output_open(given->html, &work->page));
+  if (qf_seem_swapped(work->models)) {
+    qf_warn(run->console, "the models seem to be swapped: %s has narrower weights than %s; give the float model first",
+            given->models[QF_ORIGINAL], given->models[QF_QUANTIZED]);
+  }
   QfRunnerSetup setup = {
       .options = &given->runner,
       .data = given->data,
@@ -98,9 +133,8 @@ static QfStatus compare(QfCommandRun *run, Work *work) {
       .console = run->console,
   };
   QF_TRY(qf_runner_open(&setup, &work->runner));
-  QfLabels labels;
-  if (given->labels) QF_TRY(qf_runner_read_labels(work->runner, &run->arena, given->labels, &labels));
-  QF_TRY(qf_compare_outputs(work->runner, work->models, given->labels ? &labels : NULL, &work->comparison));
+  if (given->labels) QF_TRY(qf_runner_read_labels(work->runner, &run->arena, given->labels, &work->labels));
+  QF_TRY(compare_outputs(run, work));
   QF_TRY(compare_layers(run, work));
 
   qf_comparison_add_text(&run->text, &work->comparison);
@@ -110,12 +144,8 @@ static QfStatus compare(QfCommandRun *run, Work *work) {
   qf_text_add(&run->text, "\nData\n");
   qf_account_add_text(&samples, &run->text);
   qf_account_add_json(&samples, run->json);
-  if (work->page) QF_TRY(write_page(work->page, run->json));
-  const QfOutputScore *worst = work->comparison.card.worst;
-  double sqnr = worst->score.sqnr;
-  if (!(sqnr < given->min_sqnr)) return QF_OK;
-  return qf_error("%s: the output '%s' has %.2f dB, below --min-sqnr %g", given->models[QF_QUANTIZED], worst->name,
-                  sqnr, given->min_sqnr);
+  QF_TRY(qf_page_write(work->page, run->json));
+  return judge(run, work);
 }
 
 static QfStatus run(QfCommandRun *run) {
@@ -133,8 +163,10 @@ static QfStatus run(QfCommandRun *run) {
 const QfCommand qf_compare_command = {
     .name = "compare",
     .summary = "Show how a quantized model differs from its original, and which layers are to blame",
+    .description = "The exit status is 1 if --min-sqnr, --min-agreement or --max-kl is not met.",
     .options = options,
     .options_size = sizeof(Options),
     .has_json = true,
+    .takes_metric = true,
     .run = run,
 };

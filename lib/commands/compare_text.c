@@ -1,54 +1,44 @@
 // A comparison for the terminal.
 #include <math.h>
-#include <string.h>
 
 #include "commands/compare_report.h"
+#include "compare/advice.h"
 
-enum { MAX_OUTPUTS = 8, MAX_LAYERS = 5, MAX_NAME = 72 };
+enum { MAX_OUTPUTS = 8 };
 
-const char *qf_decibels(QfArena *arena, double sqnr) {
-  return sqnr == INFINITY ? "exact" : isfinite(sqnr) ? qf_arena_format(arena, "%.1f dB", sqnr) : "no signal";
-}
-
-// Converters put what tells a tensor from its neighbours at the end of its name.
-const char *qf_short_name(QfArena *arena, const char *name) {
-  size_t length = strlen(name);
-  if (length <= MAX_NAME) return qf_printable(arena, name);
-  const char *tail = name + length - (MAX_NAME - 3);
-  while ((*tail & 0xc0) == 0x80) tail++;
-  return qf_arena_format(arena, "...%s", qf_printable(arena, tail));
-}
-
-static void add_output(QfText *text, QfArena *arena, const QfOutputScore *output, bool with_signature) {
+// The values as they are matter less, or not at all, where the application reads something else.
+static void add_values(QfText *text, QfArena *arena, const QfOutputScore *output) {
   const QfDifference *difference = &output->difference;
-  qf_text_add(text, "\nOutput '%s%s%s'\n", with_signature ? qf_printable(arena, output->signature) : "",
-              with_signature ? "/" : "", qf_short_name(arena, output->name));
+  const QfMeaning *meaning = output->meaning;
   if (difference->lost) {
-    qf_text_add(text, "  %.0f of %.0f values are no longer finite", difference->lost,
+    qf_text_add(text, "  %.0f of %.0f values are no longer finite\n", difference->lost,
                 difference->lost + difference->count);
-  } else {
-    qf_text_add(text, "  SQNR %s, cosine %.5f, largest error %.3g", qf_decibels(arena, output->score.sqnr),
-                qf_difference_cosine(difference), difference->largest_error);
+    return;
   }
-  if (!isnan(output->top1_agreement)) qf_text_add(text, ", top-1 agreement %.1f%%", 100 * output->top1_agreement);
+  bool is_logits = (meaning->use == QF_USE_SOFTMAX || meaning->use == QF_USE_SIGMOID) && !meaning->is_applied;
+  qf_text_add(text, "  SQNR %s", qf_decibels(arena, output->sqnr));
+  if (output->is_real && (meaning->use == QF_USE_VALUES || meaning->use == QF_USE_COSINE))
+    qf_text_add(text, ", cosine %.5f", qf_difference_cosine(difference));
+  if (is_logits) qf_text_add(text, " in the logits");
+  if (!is_logits) qf_text_add(text, ", largest error %.3g", difference->largest_error);
   qf_text_add(text, "\n");
-  if (!isnan(output->accuracy[0])) {
-    qf_text_add(text, "  accuracy %.1f%% -> %.1f%%\n", 100 * output->accuracy[0], 100 * output->accuracy[1]);
-  }
-  if (!isnan(output->kl_divergence)) {
-    qf_text_add(text, "  perplexity %.2f -> %.2f, KL divergence %.3g\n", output->perplexity[0], output->perplexity[1],
-                output->kl_divergence);
-  }
 }
 
-static void add_outputs(QfText *text, QfArena *arena, const QfComparison *comparison) {
-  const QfOutputScore *first = comparison->card.outputs.items, *worst = comparison->card.worst;
-  bool with_signature = false;
-  QF_EACH (output, &comparison->card.outputs) with_signature |= strcmp(output->signature, first->signature) != 0;
+static void add_output(QfText *text, QfArena *arena, const QfScorecard *card, const QfOutputScore *output) {
+  qf_text_add(text, "\nOutput %s\n", qf_output_label(arena, card, output));
+  add_values(text, arena, output);
+  qf_text_add(text, "  %s\n", qf_reading_text(arena, output));
+  if (!isnan(output->costs[QF_ACCURACY_DROP].value))
+    qf_text_add(text, "  accuracy %.1f%% -> %.1f%%\n", 100 * output->accuracy[0], 100 * output->accuracy[1]);
+  if (output->meaning->is_language_model && !isnan(output->perplexity[0]))
+    qf_text_add(text, "  perplexity %.2f -> %.2f\n", output->perplexity[0], output->perplexity[1]);
+}
+
+static void add_outputs(QfText *text, QfArena *arena, const QfScorecard *card) {
   size_t hidden = 0;
-  QF_EACH (output, &comparison->card.outputs) {
-    if (output < first + MAX_OUTPUTS || output == worst) {
-      add_output(text, arena, output, with_signature);
+  QF_EACH (output, &card->outputs) {
+    if (output < card->outputs.items + MAX_OUTPUTS || output == card->worst) {
+      add_output(text, arena, card, output);
     } else {
       hidden++;
     }
@@ -58,27 +48,27 @@ static void add_outputs(QfText *text, QfArena *arena, const QfComparison *compar
 
 static void add_layers(QfText *text, QfArena *arena, const QfComparison *comparison) {
   QfLayerRanking ranking = qf_rank_layers(arena, comparison);
-  for (size_t i = 0; i < QF_MIN(ranking.count, MAX_LAYERS); i++) {
+  const QfAdvice *all = qf_advise(arena, comparison);
+  for (size_t i = 0; i < QF_MIN(ranking.count, QF_WORST_LAYERS); i++) {
     const QfLayerComparison *layer = ranking.items[i];
-    const char *advice = qf_layer_advice(arena, layer);
-    if (!advice && i) break;
-    if (!i) qf_text_add(text, "\nWorst of %zu layers, by the error that each adds itself\n", comparison->layers.count);
-    qf_text_add(text, "%2zu. %s '%s'\n    own %s, so far %s; %s", i + 1, qf_printable(arena, layer->op),
-                qf_short_name(arena, layer->name), qf_decibels(arena, layer->own_sqnr),
+    const QfAdvice *advice = &all[layer - comparison->layers.items];
+    if (!advice->cause && i) continue;
+    if (!i)
+      qf_text_add(text, "\nWorst of %zu layers, by the harm that each does to the outputs\n", comparison->layers.count);
+    qf_text_add(text, "%2zu. %s '%s'\n    %s%.0f%% of the harm; own %s, so far %s; %s", i + 1,
+                qf_printable(arena, layer->op), qf_short_name(arena, layer->name),
+                layer->is_harm_measured ? "" : "about ", 100 * layer->harm_share, qf_decibels(arena, layer->own_sqnr),
                 qf_decibels(arena, layer->total_sqnr), layer->type);
-    if (!isnan(layer->clipped)) {
-      qf_text_add(text, ", %.2f%% clipped, %.0f%% of the range used", 100 * layer->clipped, 100 * layer->range_used);
-    }
     if (layer->weights) qf_text_add(text, "; weights %s", layer->weights);
     qf_text_add(text, "\n");
-    if (advice) qf_text_add(text, "    %s\n", advice);
+    if (advice->cause) qf_text_add(text, "    %s\n    try: %s\n", advice->cause, qf_advice_command(arena, advice));
   }
 }
 
 void qf_comparison_add_text(QfText *text, const QfComparison *comparison) {
   QfArena arena = {0};
-  qf_text_add(text, "Verdict: %s (%s on %zu sample%s)\n", qf_verdict(comparison),
-              qf_decibels(&arena, comparison->card.score.sqnr), comparison->card.samples,
+  qf_text_add(text, "Verdict: %s (%s on %zu sample%s)\n", qf_verdict_names[qf_verdict(&comparison->card)],
+              qf_verdict_basis(&arena, comparison->card.worst), comparison->card.samples,
               qf_plural((int64_t)comparison->card.samples));
   qf_text_add(text, "Size:    ");
   qf_text_add_size(text, comparison->sizes[QF_ORIGINAL]);
@@ -87,7 +77,10 @@ void qf_comparison_add_text(QfText *text, const QfComparison *comparison) {
   qf_text_add(text, " (%.1f%%)\n", 100.0 * (double)comparison->sizes[1] / (double)comparison->sizes[0]);
   qf_text_add(text, "Latency: %.3g ms -> %.3g ms (median, one thread)\n", 1000 * comparison->seconds[0],
               1000 * comparison->seconds[1]);
-  add_outputs(text, &arena, comparison);
+  if (comparison->place.text)
+    qf_text_add(text, "Ran:     %s; the layers are compared in LiteRT on the CPU\n", comparison->place.text);
+  qf_card_add_metric(text, &comparison->card);
+  add_outputs(text, &arena, &comparison->card);
   add_layers(text, &arena, comparison);
   qf_arena_free(&arena);
 }

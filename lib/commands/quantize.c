@@ -13,7 +13,7 @@ static const QfOption options[] = {
 
 static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *report) {
   const QfQuantizerOptions *given = run->options;
-  QF_TRY(qf_quantizer_open(given, run->console, false, quantizer));
+  QF_TRY(qf_quantizer_open(given, run->console, (QfJudging){0}, quantizer));
   QF_TRY(qf_quantizer_write(quantizer, &quantizer->recipe, report, quantizer->output));
   QfSummary summary = {
       .input = given->model,
@@ -25,6 +25,12 @@ static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *re
       .report = report,
   };
   QF_TRY(qf_quantizer_account(quantizer, &summary.samples));
+  summary.is_unmeasured = !quantizer->runner;
+  if (!quantizer->runner && !given->stats && qf_recipe_has_low_bits(&quantizer->recipe) &&
+      qf_report_count(report, QF_WEIGHT_QUANTIZED)) {
+    qf_warn(run->console,
+            "int4 without samples can lose much accuracy, and nothing here would show it; give --calibration DATA");
+  }
   qf_summary_warn(&summary, run->console);
   if (quantizer->runner) QF_TRY(qf_quantizer_check(quantizer, quantizer->output, &summary));
   QF_TRY(qf_output_commit(quantizer->output));

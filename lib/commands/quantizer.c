@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "calibrate/calibrate.h"
+#include "commands/score_report.h"
 #include "score/spot_check.h"
 #include "stats/file.h"
 #include "targets/list.h"
@@ -66,6 +67,15 @@ static QfStatus open_runner(QfQuantizer *quantizer) {
   return qf_runner_open(&setup, &quantizer->runner);
 }
 
+static QfStatus read_scoring(QfQuantizer *quantizer, QfJudging judging) {
+  QfArena *arena = &quantizer->model.arena;
+  if (judging.labels) QF_TRY(qf_runner_read_labels(quantizer->runner, arena, judging.labels, &quantizer->labels));
+  quantizer->scoring.labels = judging.labels ? &quantizer->labels : NULL;
+  QfMeaningHints hints = {&quantizer->given->statics.output_uses, quantizer->scoring.labels,
+                          qf_runner_sample_count(quantizer->runner), judging.needs_classes};
+  return qf_meanings_read(arena, quantizer->model.module, &hints, &quantizer->scoring.meanings);
+}
+
 static QfStatus get_stats(QfQuantizer *quantizer) {
   QfModelFile *model = &quantizer->model;
   QfJob *job = &quantizer->pipeline.job;
@@ -79,7 +89,7 @@ static QfStatus get_stats(QfQuantizer *quantizer) {
   return qf_check_coverage(job->stats, path, job->console);
 }
 
-QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, bool needs_runner,
+QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *console, QfJudging judging,
                            QfQuantizer *out_quantizer) {
   QfQuantizer *quantizer = out_quantizer;
   *quantizer = (QfQuantizer){.given = given, .pipeline = {.name = given->model, .statics = &given->statics}};
@@ -96,13 +106,15 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
                     given->model);
   QF_TRY(qf_output_open(given->output, &quantizer->output));
 
-  if (!is_static && !has_low_bits && !needs_runner) {
-    if (given->calibration || given->stats)
-      qf_warn(console, "this scheme needs no samples, so --%s is not used", given->stats ? "stats" : "calibration");
+  if (!is_static && !has_low_bits && given->stats) {
+    qf_warn(console, "this scheme needs no samples, so --stats is not used");
     return QF_OK;
   }
-  if (given->calibration) QF_TRY(check_ops(quantizer));
-  if (given->calibration) QF_TRY(open_runner(quantizer));
+  if (given->calibration) {
+    QF_TRY(check_ops(quantizer));
+    QF_TRY(open_runner(quantizer));
+    QF_TRY(read_scoring(quantizer, judging));
+  }
   if (has_low_bits) quantizer->pipeline.runner = quantizer->runner;
   return is_static || given->stats ? get_stats(quantizer) : QF_OK;
 }
@@ -159,34 +171,45 @@ QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe
 }
 
 // LiteRT gets the file itself, unless the model lies inside a bundle.
-static QfStatus program_of(const QfModelFile *model, QfProgram **out_program) {
+QfStatus qf_quantizer_program(const QfModelFile *model, QfProgram **out_program) {
   QfProgramSource source = {.name = model->path, .module = model->module, .file = &model->file};
   return model->is_bundle ? qf_program_create(&source, out_program)
                           : qf_program_of_file(&source, model->file.descriptor, out_program);
+}
+
+// A score a little below good is common with few bits, and the summary shows it.
+static void warn_if_poor(QfQuantizer *quantizer) {
+  const QfOutputScore *worst = quantizer->card.worst;
+  if (!worst || worst->verdict == QF_GOOD) return;
+  bool is_nearly_good = worst->score >= poor_sqnr && worst->score < QF_GOOD_SCORE && !worst->meaning->is_language_model;
+  if (is_nearly_good && worst->verdict == QF_DEGRADED) return;
+  QfArena *arena = &quantizer->model.arena;
+  const char *basis = qf_verdict_basis(arena, worst);
+  qf_warn(quantizer->pipeline.job.console,
+          "output '%s' is %s, with %s%s; `quantfold compare` shows where it is lost, and `quantfold tune` wins it back",
+          worst->name, qf_verdict_names[worst->verdict],
+          worst->meaning->is_language_model ? ""
+          : worst->score < poor_sqnr        ? "an SQNR of only "
+                                            : "decisions that change at ",
+          basis);
 }
 
 QfStatus qf_quantizer_check(QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary) {
   const QfModelFile *model = &quantizer->model;
   QfModelFile result;
   QfProgram *original = NULL, *quantized = NULL;
-  QfArena arena = {0};
-  QfScorecard card = {0};
   QfStatus status = qf_model_file_open_descriptor(qf_output_descriptor(output), "the quantized model", &result);
   if (!status) status = qf_model_file_import(&result);
-  if (!status) status = program_of(model, &original);
-  if (!status) status = program_of(&result, &quantized);
+  if (!status) status = qf_quantizer_program(model, &original);
+  if (!status) status = qf_quantizer_program(&result, &quantized);
   if (!status)
     status = qf_place_program(&quantizer->model.arena, quantizer->runner, quantizer->pipeline.job.target, quantized,
                               &summary->place);
-  if (!status) status = qf_spot_check(&arena, quantizer->runner, original, quantized, &card);
-  summary->checked_samples = card.samples;
-  summary->sqnr = card.score.sqnr;
-  if (!status && card.worst && card.score.sqnr < poor_sqnr)
-    qf_warn(quantizer->pipeline.job.console,
-            "output '%s' has an SQNR of only %.1f dB; `quantfold compare` shows where it is lost, and `quantfold tune` "
-            "wins it back",
-            card.worst->name, card.score.sqnr);
-  qf_arena_free(&arena);
+  if (!status)
+    status = qf_spot_check(&quantizer->model.arena, quantizer->runner, original, quantized, quantizer->scoring.meanings,
+                           &quantizer->card);
+  summary->card = &quantizer->card;
+  if (!status) warn_if_poor(quantizer);
   qf_program_destroy(original);
   qf_program_destroy(quantized);
   qf_model_file_close(&result);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "commands/score_report.h"
+
 enum { MAX_WARNINGS = 20, MAX_GROUPS = 12, MAX_EXAMPLES = 3, MAX_NAME_BYTES = 40 };
 
 typedef struct {
@@ -100,6 +102,19 @@ static bool is_about_the_job(const QfDecision *decision) {
   return decision->kind == QF_NOTE && !decision->op && !decision->tensor;
 }
 
+static void add_check(const QfSummary *summary, QfText *text) {
+  const QfScorecard *card = summary->card;
+  if (summary->is_unmeasured)
+    qf_text_add(text, "  accuracy not measured, since there are no samples (--calibration)\n");
+  if (card && card->worst) {
+    qf_text_add(text, "  SQNR     %.1f dB at the worst output, on %zu calibration sample%s\n", card->sqnr,
+                card->samples, qf_plural((int64_t)card->samples));
+    qf_text_add(text, "  verdict  %s\n", qf_verdict_names[qf_verdict(card)]);
+    qf_card_add_readings(text, card, "      ");
+  }
+  if (summary->place.text) qf_text_add(text, "  ran      %s\n", summary->place.text);
+}
+
 void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   const QfReport *report = summary->report;
   qf_text_add(text, "Wrote ");
@@ -127,11 +142,7 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
     qf_text_add(text, "%s%s %zu", kind == cleaned.items ? "\n  cleaned  " : ", ", kind->label, kind->count);
   qf_text_add(text, "\n");
   qf_account_add_text(&summary->samples, text);
-  if (summary->checked_samples) {
-    qf_text_add(text, "  SQNR     %.1f dB at the worst output, on %zu calibration sample%s\n", summary->sqnr,
-                summary->checked_samples, qf_plural((int64_t)summary->checked_samples));
-    if (summary->place.text) qf_text_add(text, "  ran      %s\n", summary->place.text);
-  }
+  add_check(summary, text);
   add_reasons(text, "Weights that stay float", report, QF_WEIGHT_FLOAT);
   add_reasons(text, "Weights in another form than the scheme's", report, QF_WEIGHT_QUANTIZED);
   add_reasons(text, "Ops that stay float", report, QF_OP_FLOAT);

@@ -5,6 +5,7 @@
 #include "commands/command.h"
 #include "commands/sample_summary.h"
 #include "execute/place.h"
+#include "score/scorecard.h"
 #include "support/report.h"
 
 typedef struct {
@@ -13,9 +14,9 @@ typedef struct {
   uint64_t input_bytes, output_bytes;
   const QfReport *report;
   QfSampleAccount samples;
-  size_t checked_samples;  // On which `sqnr` was measured; 0 if it was not.
-  double sqnr;             // Of the worst output, in dB.
-  QfPlace place;           // Where it was.
+  const QfScorecard *card;  // Of the check on a few samples; NULL if there was none.
+  bool is_unmeasured;       // Nor any other, for lack of samples.
+  QfPlace place;            // Where it was.
 } QfSummary;
 
 // The decisions that warn, and why nothing changed if that is so.

@@ -1,4 +1,5 @@
 // The summary for programs: every decision.
+#include "commands/score_report.h"
 #include "commands/summary.h"
 
 static json_t *known(int64_t number) { return number < 0 ? json_null() : json_integer(number); }
@@ -50,9 +51,10 @@ json_t *qf_summary_json(const QfSummary *summary) {
   for (size_t i = 0; i < QF_COUNT(counts); i++)
     json_object_set_new(object, counts[i].key,
                         json_integer((json_int_t)qf_report_count(summary->report, counts[i].kind)));
-  // JSON has no infinity, which stands for equal outputs or ruined ones.
-  double sqnr = QF_MAX(QF_MIN(summary->sqnr, 200), -200);
-  json_object_set_new(object, "sqnr_db", summary->checked_samples ? qf_json_number(sqnr) : json_null());
+  json_t *scores = summary->card ? json_object() : json_null();
+  if (summary->card) qf_card_set_json(scores, summary->card);
+  json_object_set_new(object, "sqnr_db", summary->card ? qf_json_decibels(summary->card->sqnr) : json_null());
+  json_object_set_new(object, "scores", scores);
   qf_account_add_json(&summary->samples, object);
   QF_EACH (decision, &summary->report->decisions) json_array_append_new(decisions, decision_json(decision));
   json_object_set_new(object, "decisions", decisions);

@@ -1,34 +1,44 @@
 // `quantfold tune`.
-#include "tune/tune.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "commands/compare_report.h"
+#include "commands/page.h"
 #include "commands/quantizer.h"
+#include "commands/tune_report.h"
 #include "recipe/file.h"
-
-enum { MAX_LISTED = 12 };
 
 typedef struct {
   QfQuantizerOptions quantizer;
-  double min_sqnr;
-  const char *max_size, *save_recipe;
+  QfBudget budget;
+  const char *labels, *max_size, *save_recipe, *html;
   bool no_int16;
 } Options;
 
 static const QfOption options[] = {
     QF_OPTION_GROUP_OF(Options, quantizer, qf_quantizer_options),
-    QF_FLOAT_OPTION(Options, min_sqnr, "min-sqnr", NULL, "The SQNR that every output must keep", .metavar = "DB"),
+    QF_OPTION_GROUP_OF(Options, budget, qf_budget_options),
+    QF_STRING_OPTION(Options, labels, "labels", NULL, "Each sample's class, as for `compare`", .metavar = "FILE",
+                     .flags = QF_READS_FILE),
+    QF_FLOAT_OPTION(Options, budget.limits[QF_ACCURACY_DROP], "max-accuracy-drop", NULL,
+                    "The accuracy on the labels that may be lost, in percentage points", .metavar = "POINTS"),
     QF_STRING_OPTION(Options, max_size, "max-size", NULL,
                      "The largest file, such as 80MB; under an int4 scheme it may stand alone", .metavar = "SIZE"),
     QF_BOOL_OPTION(Options, no_int16, "no-int16", false, "Never raise layers to int16, which is slow on desktop CPUs"),
     QF_STRING_OPTION(Options, save_recipe, "save-recipe", NULL, "Write the choices, for `quantize --recipe`",
                      .metavar = "FILE", .flags = QF_WRITES_FILE),
+    QF_STRING_OPTION(Options, html, "html", NULL, "Write a page with the curve of size against score",
+                     .metavar = "FILE", .flags = QF_WRITES_FILE),
     {0},
 };
+
+// The model of the trial that is running.
+typedef struct {
+  QfOutput *draft;  // NULL for the final model.
+  QfModelFile file;
+  QfProgram *program;
+} Trial;
 
 // All that a run holds.
 typedef struct {
@@ -36,9 +46,11 @@ typedef struct {
   const Options *given;
   QfQuantizer quantizer;
   QfProgram *original;
-  QfOutput *recipe_file;
-  QfOutput *trial;  // The model of the trial that is running.
-  QfReport report;  // Of the final model.
+  QfOutput *recipe_file, *page;
+  Trial trial;
+  QfReport report;  // Of the final model,
+  QfPlace place;    // and where that ran.
+  QfTuning tuning;
   QfTuned tuned;
 } Work;
 
@@ -59,119 +71,102 @@ static QfStatus parse_size(const char *text, uint64_t *out_size) {
   return qf_usage_error("--max-size: takes bytes, or a number with kB, MB, GB, KiB, MiB or GiB, not '%s'", text);
 }
 
-static QfStatus check_flags(const Options *given, uint64_t *out_max_size) {
+static QfStatus read_budget(const Options *given, const QfMetric *metric, QfTuning *tuning) {
   const QfRecipeFlags *recipe = &given->quantizer.recipe;
-  if (!given->quantizer.calibration) return qf_usage_error("tune runs the model on samples: give --calibration DATA");
-  if (given->save_recipe && strcmp(given->save_recipe, "-") == 0) {
-    return qf_usage_error("--save-recipe: needs a file, since the summary goes to standard output");
-  }
+  tuning->budget = given->budget;
+  tuning->budget.max_metric_drop = metric ? metric->max_drop : NAN;
+  QF_TRY(qf_budget_check(&tuning->budget));
+  if (qf_budget_has(&tuning->budget, QF_ACCURACY_DROP) && !given->labels)
+    return qf_usage_error("--max-accuracy-drop needs --labels FILE, with a class for each calibration sample");
+  if (metric && isnan(metric->max_drop)) return qf_usage_error("a metric needs its budget: give max_metric_drop");
   bool is_low_bit = recipe->scheme >= 0 && qf_is_low_bit(qf_scheme_format((QfSchemeId)recipe->scheme));
-  if (isnan(given->min_sqnr) && !(given->max_size && is_low_bit)) {
-    return qf_usage_error("tune needs a budget: --min-sqnr DB, or with an int4 scheme --max-size SIZE");
+  if (qf_budget_is_empty(&tuning->budget) && !(given->max_size && is_low_bit)) {
+    return qf_usage_error(
+        "tune needs a budget: --min-sqnr, --min-agreement, --max-kl, --labels with --max-accuracy-drop, or with an "
+        "int4 scheme --max-size");
   }
-  return given->max_size ? parse_size(given->max_size, out_max_size) : QF_OK;
+  return given->max_size ? parse_size(given->max_size, &tuning->max_size) : QF_OK;
+}
+
+static QfStatus check_flags(const Options *given) {
+  if (!given->quantizer.calibration) return qf_usage_error("tune runs the model on samples: give --calibration DATA");
+  if (given->save_recipe && strcmp(given->save_recipe, "-") == 0)
+    return qf_usage_error("--save-recipe: needs a file, since the summary goes to standard output");
+  return QF_OK;
+}
+
+static void close_trial(Trial *trial) {
+  qf_program_destroy(trial->program);
+  qf_model_file_close(&trial->file);
+  qf_output_close(trial->draft);
+  *trial = (Trial){0};
 }
 
 // Of a bundle, only the model that the samples go through is written.
-static QfStatus write_trial(Work *work, const QfRecipe *recipe, QfBuildKind kind, uint64_t *out_size) {
+static QfStatus write_draft(Work *work, const QfRecipe *recipe, uint64_t *out_size) {
   const QfModelFile *model = &work->quantizer.model;
+  QF_TRY(qf_output_open_memory(&work->trial.draft));
   QfReport report = {0};
   QfPipeline pipeline = work->quantizer.pipeline;
   pipeline.runner = NULL;
   pipeline.job.recipe = recipe;
   pipeline.job.report = &report;
   pipeline.job.console = NULL;
-  QfStaticOptions relaxed = *pipeline.statics;
-  relaxed.keep_slow_kernels = !qf_avoids_slow_kernels(&relaxed);
-  relaxed.strict = false;
-  relaxed.ports = (QfPortOptions){.states = relaxed.ports.states};
-  relaxed.keep_islands = true;
-  if (kind == QF_BUILD_ONE_GROUP) pipeline.statics = &relaxed;
-  QfStatus status = qf_pipeline_run(&pipeline, model->bytes, work->trial, 0);
+  QfStatus status = qf_pipeline_run(&pipeline, model->bytes, work->trial.draft, 0);
   qf_report_free(&report);
-  *out_size = qf_output_size(work->trial);
+  *out_size = qf_output_size(work->trial.draft);
   if (model->is_bundle) *out_size = qf_bundle_size_with(&model->bundle, model->bytes, *out_size);
   return status;
 }
 
-static QfStatus build(void *context, const QfRecipe *recipe, QfBuildKind kind, QfProgram **out_program,
-                      uint64_t *out_size) {
+// It takes the place of an earlier one that missed the budget.
+static QfStatus write_final(Work *work, const QfRecipe *recipe, uint64_t *out_size) {
+  QfQuantizer *quantizer = &work->quantizer;
+  if (qf_output_size(quantizer->output)) {
+    qf_report_free(&work->report);
+    qf_output_close(quantizer->output);
+    quantizer->output = NULL;
+    QF_TRY(qf_output_open(quantizer->given->output, &quantizer->output));
+  }
+  QF_TRY(qf_quantizer_write(quantizer, recipe, &work->report, quantizer->output));
+  *out_size = qf_output_size(quantizer->output);
+  return QF_OK;
+}
+
+static QfStatus build(void *context, const QfRecipe *recipe, bool is_final, QfRunnableModel *out_model) {
   Work *work = context;
-  qf_output_close(work->trial);
-  work->trial = NULL;
-  QfOutput *output = work->quantizer.output;
-  if (kind == QF_BUILD_FINAL) {
-    QF_TRY(qf_quantizer_write(&work->quantizer, recipe, &work->report, output));
-    *out_size = qf_output_size(output);
-  } else {
-    QF_TRY(qf_output_open_memory(&work->trial));
-    output = work->trial;
-    QF_TRY(write_trial(work, recipe, kind, out_size));
-  }
-  QfModelFile written;
-  QfStatus status = qf_model_file_open_descriptor(qf_output_descriptor(output), "a trial's model", &written);
-  if (!status) status = qf_model_file_import(&written);
-  if (!status) {
-    QfProgramSource source = {.name = written.path, .module = written.module, .file = &written.file};
-    status = written.is_bundle ? qf_program_create(&source, out_program)
-                               : qf_program_of_file(&source, qf_output_descriptor(output), out_program);
-  }
-  qf_model_file_close(&written);
-  return status;
+  Trial *trial = &work->trial;
+  uint64_t size;
+  close_trial(trial);
+  QF_TRY(is_final ? write_final(work, recipe, &size) : write_draft(work, recipe, &size));
+  const QfOutput *output = is_final ? work->quantizer.output : trial->draft;
+  QF_TRY(qf_model_file_open_descriptor(qf_output_descriptor(output), "a trial's model", &trial->file));
+  QF_TRY(qf_model_file_import(&trial->file));
+  QF_TRY(qf_quantizer_program(&trial->file, &trial->program));
+  const QfQuantizer *quantizer = &work->quantizer;
+  if (is_final)
+    QF_TRY(qf_place_program(&work->run->arena, quantizer->runner, quantizer->pipeline.job.target, trial->program,
+                            &work->place));
+  bool is_elsewhere = is_final && strcmp(work->place.name, "litert") != 0;
+  *out_model =
+      (QfRunnableModel){trial->file.path, trial->program, trial->file.bytes, &trial->file.file, size, is_elsewhere};
+  return QF_OK;
 }
 
-static void add_text(const QfTuned *tuned, QfArena *arena, QfText *text) {
-  qf_text_add(text, "%s: %s on %zu sample%s", tuned->is_met ? "Budget met" : "Budget not met; the best model",
-              qf_decibels(arena, tuned->search_sqnr), tuned->search_samples, qf_plural((int64_t)tuned->search_samples));
-  if (tuned->held_out_samples) {
-    qf_text_add(text, ", %s on %zu held out", qf_decibels(arena, tuned->held_out_sqnr), tuned->held_out_samples);
-  }
-  qf_text_add(text, "\nRaised %zu of %zu layer%s above %s, in %zu trials\n", tuned->raised.count, tuned->group_count,
-              qf_plural((int64_t)tuned->group_count), qf_scheme_names[tuned->recipe.fallback.scheme], tuned->trials);
-  if (!tuned->is_met) return;
-  for (size_t i = 0; i < QF_MIN(tuned->raised.count, MAX_LISTED); i++) {
-    const QfRaisedGroup *raised = &tuned->raised.items[i];
-    size_t others = raised->group->rules.count - 1;
-    qf_text_add(text, "  %-12s  %s alone  %s", qf_scheme_names[raised->scheme], qf_decibels(arena, raised->sqnr),
-                qf_printable(arena, raised->group->op));
-    if (others) qf_text_add(text, " and %zu more op%s", others, qf_plural((int64_t)others));
-    qf_text_add(text, " '%s'\n", qf_short_name(arena, raised->group->name));
-  }
-  if (tuned->raised.count > MAX_LISTED) qf_text_add(text, "  and %zu more\n", tuned->raised.count - MAX_LISTED);
-}
-
-static json_t *tuned_json(const QfTuned *tuned) {
-  json_t *json = json_object(), *list = json_array();
-  QF_EACH (raised, &tuned->raised) {
-    json_array_append_new(
-        list, json_pack("{so so sI ss so}", "name", qf_json_string(raised->group->name), "op",
-                        qf_json_string(raised->group->op), "ops", (json_int_t)raised->group->rules.count, "scheme",
-                        qf_scheme_names[raised->scheme], "alone_sqnr_db", qf_json_decibels(raised->sqnr)));
-  }
-  json_object_set_new(json, "version", json_integer(1));
-  json_object_set_new(json, "met", json_boolean(tuned->is_met));
-  json_object_set_new(json, "bytes", json_integer((json_int_t)tuned->size));
-  json_object_set_new(json, "search_sqnr_db", qf_json_decibels(tuned->search_sqnr));
-  json_object_set_new(json, "search_samples", json_integer((json_int_t)tuned->search_samples));
-  json_object_set_new(json, "held_out_sqnr_db", qf_json_decibels(tuned->held_out_sqnr));
-  json_object_set_new(json, "held_out_samples", json_integer((json_int_t)tuned->held_out_samples));
-  json_object_set_new(json, "layers", json_integer((json_int_t)tuned->group_count));
-  json_object_set_new(json, "trials", json_integer((json_int_t)tuned->trials));
-  json_object_set_new(json, "raised", list);
-  json_object_set_new(json, "recipe", qf_recipe_to_json(&tuned->recipe));
-  return json;
-}
-
-static QfStatus missed_budget(const Work *work, const QfTuning *tuning) {
+static QfStatus missed_budget(Work *work) {
   const QfTuned *tuned = &work->tuned;
+  const QfTuning *tuning = &work->tuning;
   const char *model = work->given->quantizer.model;
   if (tuning->max_size && tuned->size > tuning->max_size) {
     return qf_error("%s: --max-size %s cannot be met, so nothing is written: the smallest model has %lu bytes", model,
                     work->given->max_size, (unsigned long)tuned->size);
   }
-  return qf_error("%s: --min-sqnr %g cannot be met%s, so nothing is written: the best is %.1f dB", model,
-                  tuning->min_sqnr, tuning->max_size ? " within --max-size" : "",
-                  fmin(tuned->search_sqnr, tuned->held_out_sqnr));
+  const QfScorecard *card = &tuned->cards[QF_SEARCH_SAMPLES], *held_out = &tuned->cards[QF_HELD_OUT_SAMPLES];
+  bool is_worse = held_out->samples && !qf_budget_holds(&tuning->budget, held_out, QF_AS_MEASURED) &&
+                  (held_out->loss > card->loss || qf_budget_holds(&tuning->budget, card, QF_AS_MEASURED));
+  QfBreach breach = qf_budget_breach(&work->run->arena, &tuning->budget, is_worse ? held_out : card);
+  return qf_error("%s: %s cannot be met%s, so nothing is written: the best is %s", model, breach.limit,
+                  tuning->max_size ? " within --max-size" : "", breach.measured);
 }
 
 static QfStatus commit(Work *work) {
@@ -193,6 +188,7 @@ static QfStatus commit(Work *work) {
       .output_bytes = work->tuned.size,
       .report = &work->report,
       .samples = samples,
+      .place = work->place,
   };
   qf_summary_warn(&summary, run->console);
   qf_summary_add_text(&summary, &run->text);
@@ -200,28 +196,64 @@ static QfStatus commit(Work *work) {
   return QF_OK;
 }
 
-static QfStatus tune(Work *work) {
-  const Options *given = work->given;
-  QfCommandRun *run = work->run;
-  QfQuantizer *quantizer = &work->quantizer;
-  QfTuning tuning = {.min_sqnr = given->min_sqnr, .allows_int16 = !given->no_int16, .build = build, .context = work};
-  QF_TRY(check_flags(given, &tuning.max_size));
-  if (given->save_recipe) QF_TRY(qf_output_open(given->save_recipe, &work->recipe_file));
-  QF_TRY(qf_quantizer_open(&given->quantizer, run->console, true, quantizer));
-  QfModelFile *model = &quantizer->model;
-  QF_TRY(qf_program_create(&(QfProgramSource){.name = model->path, .module = model->module, .file = &model->file},
-                           &work->original));
-  tuning.module = model->module;
-  tuning.original = work->original;
-  tuning.runner = quantizer->runner;
-  tuning.recipe = &quantizer->recipe;
-  tuning.allows_float = !quantizer->pipeline.statics->strict;
-  QF_TRY(qf_tune(&tuning, &work->tuned));
+static void allow_schemes(Work *work) {
+  const QfPipeline *pipeline = &work->quantizer.pipeline;
+  for (QfSchemeId scheme = 0; scheme < QF_SCHEME_COUNT; scheme++) {
+    int bits = qf_schemes[scheme].activation_bits;
+    bool is_wanted = bits == 16 ? !work->given->no_int16 : bits || !pipeline->statics->strict;
+    work->tuning.allows[scheme] = is_wanted && !qf_scheme_fault(pipeline->job.target, scheme);
+  }
+}
 
-  if (!work->tuned.held_out_samples) qf_warn(run->console, "with one sample, none is held out to check the result");
-  add_text(&work->tuned, &run->arena, &run->text);
-  run->json = tuned_json(&work->tuned);
-  return work->tuned.is_met ? commit(work) : missed_budget(work, &tuning);
+static QfStatus prepare(Work *work) {
+  const Options *given = work->given;
+  QfQuantizer *quantizer = &work->quantizer;
+  QfTuning *tuning = &work->tuning;
+  *tuning = (QfTuning){.wants_curve = given->html, .build = build, .context = work};
+  QF_TRY(check_flags(given));
+  QF_TRY(read_budget(given, work->run->metric, tuning));
+  if (given->save_recipe) QF_TRY(qf_output_open(given->save_recipe, &work->recipe_file));
+  QF_TRY(qf_page_open(given->html, &work->page));
+  QfJudging judging = {given->labels, qf_budget_needs_classes(&tuning->budget)};
+  QF_TRY(qf_quantizer_open(&given->quantizer, work->run->console, judging, quantizer));
+  QfModelFile *model = &quantizer->model;
+  QF_TRY(qf_quantizer_program(model, &work->original));
+  tuning->module = model->module;
+  tuning->original =
+      (QfRunnableModel){model->path, work->original, model->bytes, &model->file, model->file.bytes.size, false};
+  tuning->runner = quantizer->runner;
+  tuning->recipe = &quantizer->recipe;
+  bool is_in_decibels = qf_budget_has(&tuning->budget, QF_NOISE_RATIO) && !judging.needs_classes && !work->run->metric;
+  tuning->scoring =
+      (QfScoring){quantizer->scoring.meanings, quantizer->scoring.labels, work->run->metric, is_in_decibels};
+  allow_schemes(work);
+  return QF_OK;
+}
+
+static void warn_of_doubts(Work *work) {
+  QfCommandRun *run = work->run;
+  const QfBudget *budget = &work->tuning.budget;
+  const QfScorecard *card = &work->tuned.cards[QF_SEARCH_SAMPLES];
+  const char *shortfall = qf_budget_shortfall(&run->arena, budget, card);
+  json_object_set_new(run->json, "too_few_samples", json_boolean(shortfall));
+  if (shortfall) qf_warn(run->console, "%s", shortfall);
+  if (!work->tuned.cards[QF_HELD_OUT_SAMPLES].samples && !qf_budget_counts(budget))
+    qf_warn(run->console, "with one sample, none is held out to check the result");
+  if (work->tuned.is_met && qf_verdict(card) == QF_BROKEN) {
+    qf_warn(run->console, "the budget is met, but the output '%s' is broken %s", card->worst->name,
+            qf_reading_text(&run->arena, card->worst));
+  }
+}
+
+static QfStatus tune(Work *work) {
+  QfCommandRun *run = work->run;
+  QF_TRY(prepare(work));
+  QF_TRY(qf_tune(&work->tuning, &work->tuned));
+  qf_tuned_add_text(&run->text, &work->tuned);
+  run->json = qf_tuned_json(&work->tuning, &work->tuned);
+  warn_of_doubts(work);
+  QF_TRY(qf_page_write(work->page, run->json));
+  return work->tuned.is_met ? commit(work) : missed_budget(work);
 }
 
 static QfStatus run(QfCommandRun *run) {
@@ -229,8 +261,9 @@ static QfStatus run(QfCommandRun *run) {
   QfStatus status = tune(&work);
   qf_tuned_free(&work.tuned);
   qf_report_free(&work.report);
-  qf_output_close(work.trial);
+  close_trial(&work.trial);
   qf_output_close(work.recipe_file);
+  qf_output_close(work.page);
   qf_program_destroy(work.original);
   qf_quantizer_close(&work.quantizer);
   return status;
@@ -242,5 +275,6 @@ const QfCommand qf_tune_command = {
     .options = options,
     .options_size = sizeof(Options),
     .has_json = true,
+    .takes_metric = true,
     .run = run,
 };

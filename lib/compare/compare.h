@@ -2,24 +2,42 @@
 #ifndef QF_COMPARE_COMPARE_H
 #define QF_COMPARE_COMPARE_H
 
+#include "execute/place.h"
 #include "score/scorer.h"
 
-enum { QF_HISTOGRAM_BINS = 64 };
+enum { QF_HISTOGRAM_BINS = 64, QF_WORST_LAYERS = 5 };
+
+// The result of an op of the float model.
+typedef struct {
+  const char *name, *op;
+  int32_t index;
+  bool has_weights;
+} QfFloatOp;
 
 // A tensor of the quantized model that has a match in the float one, with the ops since the previous such tensors.
 typedef struct {
   const char *name, *op;
-  int32_t subgraph, index;  // Of the tensor in the float model.
-  const char *type;         // "int8", "float32"
-  const char *weights;      // "int4 in blocks of 32"; NULL if it has none.
+  int32_t subgraph, index;      // Of the tensor in the float model.
+  QF_VEC(QfFloatOp) float_ops;  // That it stands for; none for an input or a conversion.
+  QF_VEC(size_t) readers;       // The layers that take its values.
+  const char *type;             // "int8", "float32"
+  const char *weights;          // "int4 in blocks of 32"; NULL if it has none.
   int weight_bits;
-  bool has_one_weight_scale, is_hybrid;
+  bool could_scale_channels;  // Its weights share a scale, and need not.
+  bool is_hybrid, only_moves;
 
+  // Values that no reader tells apart, such as those below 0 before a ReLU, count as equal.
   double total_sqnr;  // Against the float model: all the error up to here.
   double own_sqnr;    // Against the float layer on the same inputs.
+  // The loss at the outputs that its own error causes, and its share of all layers'.
+  double harm, harm_share;
+  bool is_harm_measured;  // By a run with this error alone. Otherwise it is an estimate.
+
   bool has_values;
   QfRange values;  // In the float model, without a mask's.
+  QfRange needed;  // The part of those that readers tell apart.
   double histogram[QF_HISTOGRAM_BINS];
+  const char *sigmoid_output;  // The output that it is copied into, if a sigmoid reads that; else NULL.
 
   // Of a quantized tensor; else NaN.
   double scale;
@@ -43,28 +61,36 @@ typedef struct {
 typedef struct {
   QfArena arena;  // Holds everything.
   const char *names[QF_SIDES];
+  const char *data;  // The samples' path, for advice; may be NULL.
+  QfPlace place;     // Of the quantized model, when the outputs were compared.
   uint64_t sizes[QF_SIDES];
   double seconds[QF_SIDES];  // The median run.
   QfScorecard card;          // Of the outputs; it has a worst one.
   size_t layer_samples;
-  QF_VEC(uint64_t) sample_hashes;
   QF_VEC(QfLayerComparison) layers;  // In the order in which they run.
 } QfComparison;
 
-// Starts from a `{0}` comparison, whose arena the caller frees. `labels` may be NULL.
-QfStatus qf_compare_outputs(QfRunner *runner, const QfComparedModel models[QF_SIDES], const QfLabels *labels,
-                            QfComparison *comparison);
-// After the outputs, on at most `max_samples` samples. The modules share a context; both are changed.
-QfStatus qf_compare_layers(QfRunner *runner, const QfComparedModel models[QF_SIDES], size_t max_samples,
-                           QfComparison *comparison);
+// Starts from a `{0}` comparison, whose arena the caller frees.
+QfStatus qf_compare_outputs(QfRunner *runner, const QfComparedModel models[QF_SIDES], const QfScoring *scoring,
+                            const QfTarget *target, QfComparison *comparison);
 
-// "good", "degraded" or "broken".
-const char *qf_verdict(const QfComparison *comparison);
+typedef struct {
+  QfRunner *runner;
+  const QfComparedModel *models;  // The modules share a context; both are changed.
+  QfScoring scoring;              // As for the comparison's card.
+  QfPositions samples;
+  bool only_estimates;  // Measures no layer's harm.
+} QfLayerStudy;
+
+// Adds the layers to a comparison that has its card.
+QfStatus qf_compare_layers(const QfLayerStudy *study, QfComparison *comparison);
+// How many samples a quick look at the model can afford. A clock would make results vary.
+size_t qf_screening_samples(MlirModule module);
+// Whether the second model's constants are clearly wider than the first's.
+bool qf_seem_swapped(const QfComparedModel models[QF_SIDES]);
 
 typedef QF_VEC(const QfLayerComparison *) QfLayerRanking;
-// The layers that add error, the worst first.
+// The layers that add error, the most harmful first.
 QfLayerRanking qf_rank_layers(QfArena *arena, const QfComparison *comparison);
-// The likely cause of the layer's error, and what to try; NULL if it adds none to speak of.
-const char *qf_layer_advice(QfArena *arena, const QfLayerComparison *layer);
 
 #endif

@@ -1,8 +1,8 @@
 // Puts the float form of each layer beside its quantized form, so that one run shows the error of each by itself.
 #include "compare/float_layers.h"
 
+#include "compare/copies.h"
 #include "constants/constant.h"
-#include "ir/tensors.h"
 
 typedef struct {
   QfArena *arena;
@@ -15,20 +15,17 @@ typedef struct {
   QfOps added;
 } Copier;
 
-// Whether running the op twice is harmless, and needs no other function.
-static bool can_copy(MlirOperation op) {
-  if (mlirOperationGetNumRegions(op) || !mlirOperationGetNumResults(op)) return false;
-  if (qf_has_attr(op, "then_branch") || qf_has_attr(op, "decomposition") || qf_has_attr(op, "seed")) return false;
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
-    QfTensorType type = qf_type_of(qf_result(op, i));
-    if (type.element.ptr && type.kind == QF_ELEMENT_OTHER) return false;
-  }
-  return true;
-}
-
 static MlirOperation matched_op(const Copier *copier, MlirOperation op) {
   MlirValue match = qf_counterpart(&copier->functions->to_quantized, qf_result(op, 0));
   return match.ptr ? qf_producer(match) : (MlirOperation){0};
+}
+
+// The quantized op that has taken over the float op's work, also if that was fused with the ops after it; or null.
+static MlirOperation successor(const Copier *copier, MlirOperation op) {
+  enum { MAX_FUSED = 8 };
+  for (int step = 0; step < MAX_FUSED && qf_is_used(qf_result(op, 0)) && !matched_op(copier, op).ptr; step++)
+    op = mlirOpOperandGetOwner(mlirValueGetFirstUse(qf_result(op, 0)));
+  return matched_op(copier, op);
 }
 
 // Of the forms that a value has in the quantized function, the one that `reader` takes.
@@ -44,7 +41,7 @@ static MlirValue form_read_by(MlirOperation reader, MlirValue value) {
 static MlirValue stand_in(Copier *copier, MlirOperation op, MlirValue operand) {
   MlirValue match = qf_counterpart(&copier->functions->to_quantized, operand);
   if (!match.ptr) return qf_counterpart(&copier->copies, operand);
-  MlirValue form = form_read_by(matched_op(copier, op), match);
+  MlirValue form = form_read_by(successor(copier, op), match);
   if (!qf_is_f32(operand)) return match;
   if (qf_is_f32(form)) return form;
   if (!qf_counterpart(&copier->dequantized, form).ptr) {
@@ -74,10 +71,7 @@ static MlirOperation copy_op(Copier *copier, MlirOperation op) {
     operands[i] = stand_in(copier, op, mlirOperationGetOperand(op, i));
     if (!operands[i].ptr) return (MlirOperation){0};
   }
-  MlirOperation copy = mlirOperationClone(op);
-  mlirOperationSetOperands(copy, count, operands);
-  mlirBlockInsertOwnedOperationBefore(copier->builder.block, copier->builder.before, copy);
-  for (intptr_t i = 0; qf_result(copy, i).ptr; i++) qf_tensor_set_name(qf_result(copy, i), "float_layer", -1);
+  MlirOperation copy = qf_build_copy(&copier->builder, op, operands);
   QF_PUSH(copier->arena, &copier->added, copy);
   return copy;
 }
@@ -100,7 +94,7 @@ QfMap qf_add_float_layers(QfArena *arena, const QfMatchedFunctions *functions) {
   Copier copier = {
       .arena = arena, .functions = functions, .builder = qf_builder_before(qf_function_return(functions->quantized))};
   QF_EACH_OP (op, qf_op_block(functions->original, 0)) {
-    if (can_copy(op)) add_float_op(&copier, op);
+    if (qf_can_copy(op)) add_float_op(&copier, op);
   }
   for (size_t i = copier.added.count; i-- > 0;) {
     MlirOperation op = copier.added.items[i];

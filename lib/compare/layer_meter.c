@@ -32,6 +32,7 @@ void qf_layer_read_clipping(QfLayerReading *reading, const QfLayerComparison *la
 }
 
 void qf_layer_meter_add(QfLayerMeter *meter, const QfLayerReading *reading) {
+  meter->needed = qf_interval_hull(meter->needed, reading->needed);
   for (int class = 0; class < QF_VALUE_CLASSES; class++) {
     for (int measure = 0; measure < QF_ERROR_MEASURES; measure++) {
       const QfDifference *error = &reading->errors[measure][class];
@@ -66,11 +67,17 @@ static void fill_histogram(const QfAccumulator *values, QfLayerComparison *layer
   free(bins);
 }
 
-void qf_layer_meter_finish(QfLayerMeter *meter, QfLayerComparison *layer) {
+void qf_layer_meter_finish(QfLayerMeter *meter, QfLayerComparison *layer, QfLayerSite *site) {
   bool has_mask = qf_range_without_mask(meter->values, &layer->values);
   QfDifference errors[QF_ERROR_MEASURES];
   for (int i = 0; i < QF_ERROR_MEASURES; i++) errors[i] = take_error(meter->errors[i], has_mask);
   const QfDifference *total = &errors[QF_TOTAL_ERROR];
+  site->total = *total;
+  site->own = errors[QF_OWN_ERROR];
+  site->inherited = errors[QF_INHERITED_ERROR];
+  QfInterval needed = {layer->values.min, layer->values.max};
+  if (!qf_interval_is_empty(meter->needed)) needed = qf_interval_clamp(needed, meter->needed);
+  layer->needed = (QfRange){(float)needed.min, (float)needed.max};
   layer->total_sqnr = qf_difference_sqnr(total);
   if (isnan(layer->own_sqnr)) layer->own_sqnr = qf_difference_sqnr(&errors[QF_OWN_ERROR]);
   layer->has_values = qf_accumulator_counts(meter->values).finite > 0;
@@ -79,7 +86,7 @@ void qf_layer_meter_finish(QfLayerMeter *meter, QfLayerComparison *layer) {
 
   layer->clipped = layer->range_used = layer->clipping_sqnr = layer->rounding_sqnr = NAN;
   if (isnan(layer->scale) || !total->count) return;
-  double covered = fmin(layer->values.max, layer->greatest) - fmax(layer->values.min, layer->least);
+  double covered = fmin(needed.max, layer->greatest) - fmax(needed.min, layer->least);
   layer->range_used = fmax(covered, 0) / (layer->greatest - layer->least);
   layer->clipped = errors[QF_CLIPPING_ERROR].count / total->count;
   layer->clipping_sqnr = 10 * log10(total->signal / errors[QF_CLIPPING_ERROR].noise);

@@ -17,11 +17,10 @@ typedef struct {
 static QfStatus visit_sample(void *context, const QfSampleVisit *visit) {
   Work *work = context;
   QfArena *arena = &work->comparison->arena;
-  for (bool first = true;; first = false) {
+  for (;;) {
     const QfRun *runs[QF_SIDES];
     QF_TRY(qf_sessions_next_pair(visit->sessions, NULL, runs));
     pthread_mutex_lock(&work->lock);
-    if (first) QF_PUSH(arena, &work->comparison->sample_hashes, visit->hash);
     for (int side = 0; runs[0] && side < QF_SIDES && work->seconds[side].count < MAX_TIMED_RUNS; side++) {
       QF_PUSH(arena, &work->seconds[side], runs[side]->seconds);
     }
@@ -50,12 +49,11 @@ static QfStatus conclude(Work *work, const QfComparedModel models[QF_SIDES]) {
   return comparison->card.worst ? QF_OK : qf_error("%s gave no finite output to compare", models[QF_ORIGINAL].name);
 }
 
-QfStatus qf_compare_outputs(QfRunner *runner, const QfComparedModel models[QF_SIDES], const QfLabels *labels,
-                            QfComparison *comparison) {
+QfStatus qf_compare_outputs(QfRunner *runner, const QfComparedModel models[QF_SIDES], const QfScoring *scoring,
+                            const QfTarget *target, QfComparison *comparison) {
   QfScorerSetup setup = {.inputs = qf_runner_inputs(runner),
                          .lanes = qf_runner_lanes(runner),
-                         .measures = QF_MEASURE_PREDICTIONS,
-                         .labels = labels,
+                         .scoring = *scoring,
                          .sample_count = qf_runner_sample_count(runner)};
   QfProgram *programs[QF_SIDES] = {0};
   QfStatus status = QF_OK;
@@ -71,6 +69,8 @@ QfStatus qf_compare_outputs(QfRunner *runner, const QfComparedModel models[QF_SI
                        .program_count = QF_SIDES,
                        .visit = visit_sample,
                        .context = &work};
+  if (!status)
+    status = qf_place_program(&comparison->arena, runner, target, programs[QF_QUANTIZED], &comparison->place);
   if (!status) status = qf_scorer_create(&setup, &work.scorer);
   if (!status) status = qf_runner_for_each(runner, &loop);
   if (!status) status = conclude(&work, models);

@@ -2,13 +2,12 @@
 #ifndef QF_COMPARE_RESCALED_H
 #define QF_COMPARE_RESCALED_H
 
-#include "compare/tensor_matches.h"
+#include "ir/ops.h"
 
 bool qf_is_rescaled(MlirValue value);
 
-// Where the quantized function has an op with weights whose result is NAME/scaled, makes the float function multiply
-// NAME by the same factors, under that name, and divide again. The factors are the ratio of the two ops' weights.
-// Returns whether it changed the function; the tensors must then be matched again.
-bool qf_mirror_rescaling(QfArena *arena, const QfMatchedFunctions *functions);
+// Where the quantized model records factors for NAME/scaled, makes the float model multiply NAME by them, under that
+// name, and divide again.
+void qf_mirror_rescaling(MlirModule original, MlirModule quantized);
 
 #endif

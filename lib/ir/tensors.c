@@ -90,7 +90,7 @@ float *qf_tensor_factors(QfArena *arena, MlirValue value, size_t count) {
 
 MlirAttribute qf_scaled_info(QfArena *arena, MlirValue origin) {
   MlirContext context = mlirValueGetContext(origin);
-  const char *name = qf_arena_format(arena, "%s/scaled", qf_tensor_name(origin));
+  const char *name = qf_arena_format(arena, "%s" QF_SCALED_SUFFIX, qf_tensor_name(origin));
   return qf_with_entry(context, qf_tensor_info(origin), "name", qf_string_attr(context, name));
 }
 

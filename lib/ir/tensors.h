@@ -12,6 +12,8 @@
 #define QF_UNUSED_TENSORS_ATTR "qf.unused_tensors"
 // In the dictionary of a new tensor: the index of the one whose statistics hold for it.
 #define QF_MEASURED_AS "measured_as"
+// Ends the name of a tensor that has factors.
+#define QF_SCALED_SUFFIX "/scaled"
 
 // The value's dictionary, or null.
 MlirAttribute qf_tensor_info(MlirValue value);

@@ -4,6 +4,7 @@
 #include <mlir-c/Dialect/Arith.h>
 #include <string.h>
 
+#include "ops/output_use.h"
 #include "passes/graph/passes.h"
 #include "passes/legalize/passes.h"
 #include "passes/pipeline_ends.h"
@@ -29,11 +30,15 @@ bool qf_avoids_slow_kernels(const QfStaticOptions *options) {
   bool has_integer_ends = !status && has_integer_port(&rules, QF_INPUTS) && has_integer_port(&rules, QF_OUTPUTS);
   qf_status_free(status);  // `qf_check_static_options` reports it.
   qf_arena_free(&arena);
-  return !options->strict && !options->keep_slow_kernels && !has_integer_ends;
+  return !options->strict && !has_integer_ends;
 }
 
 static void range_options(QfText *text, const QfStaticOptions *given) {
   qf_option_add_list(text, "range", &given->ranges);
+}
+
+static void use_options(QfText *text, const QfStaticOptions *given) {
+  qf_option_add_list(text, "output-use", &given->output_uses);
 }
 
 static void smooth_options(QfText *text, const QfStaticOptions *given) {
@@ -45,8 +50,7 @@ static void method_options(QfText *text, const QfStaticOptions *given) {
 }
 
 static void params_options(QfText *text, const QfStaticOptions *given) {
-  qf_text_add(text, "strict=%d keep-islands=%d for-speed=%d ", given->strict, given->keep_islands,
-              qf_avoids_slow_kernels(given));
+  qf_text_add(text, "strict=%d for-speed=%d ", given->strict, qf_avoids_slow_kernels(given));
   qf_port_options_add(text, &given->ports);
 }
 
@@ -75,11 +79,13 @@ static const Row rows[] = {
     {&qf_expand_powers, CLEAN_UP},
     {&qf_take_fake_quant, qf_recipe_needs_stats, CLEAN_UP},
     // Integer activations.
+    {&qf_cut_logits, qf_recipe_needs_stats, .add_options = use_options},
     {&qf_bound_masks, .when = qf_recipe_needs_stats},
     // Smoothing comes first, since it keeps the outliers that a choice of range would cut off.
     {&qf_smooth, qf_recipe_needs_stats, .method = "smooth", .add_options = smooth_options},
     {&qf_choose_ranges, qf_recipe_needs_stats, .add_options = method_options},
     {&qf_equalize, qf_recipe_needs_stats, .method = "equalize"},
+    {.pass = &qf_record_factors},
     {&qf_pool_to_mean, qf_recipe_needs_stats, .method = "pool-to-mean"},
     // The ranges are final, so those of new tensors can follow from them.
     {.pass = &qf_legalize_ops},
@@ -109,6 +115,7 @@ const QfOption qf_static_options[] = {
     QF_OPTION_GROUP_OF(QfStaticOptions, ports, qf_port_options),
     QF_LIST_OPTION(QfStaticOptions, ranges, "range", "Set the range of an input, an output or an activation by hand",
                    .metavar = "NAME=MIN:MAX"),
+    QF_OUTPUT_USE_OPTION(QfStaticOptions, output_uses),
     QF_CHOICE_OPTION(QfStaticOptions, range_method, "range-method", "least-squares", qf_range_method_names,
                      "How the ranges of integer activations are chosen"),
     QF_LIST_OPTION(QfStaticOptions, without, "without", "Leave out a method: " METHODS, .metavar = "METHOD"),
@@ -140,6 +147,9 @@ static QfStatus check_static_flags(QfArena *arena, const QfStaticOptions *option
       !qf_recipe_needs_stats(recipe))
     return qf_usage_error(
         "--strict, --range, --state and integer inputs and outputs (--io-type) are for the schemes int8 and int16x8");
+  QfGivenUses uses;
+  QF_TRY(qf_parse_output_uses(arena, &options->output_uses, &uses));
+  QF_EACH (text, &options->output_uses) QF_TRY(qf_option_check_quotes(*text));
   QF_EACH (text, &options->ranges) {
     QfHandRange range;
     QF_TRY(qf_parse_hand_range(arena, *text, &range));

@@ -9,11 +9,9 @@
 typedef struct {
   bool strict;
   QfPortOptions ports;
-  QfStrings ranges;
+  QfStrings ranges, output_uses;
   QfRangeMethod range_method;
   QfStrings without;
-  bool keep_islands;       // Not a flag: it lets `tune` measure a stretch of integer ops alone.
-  bool keep_slow_kernels;  // Nor is this: it lets `tune` lift the flags that imply it.
 } QfStaticOptions;
 
 // False under --strict, or with integers at both ends: such a model is for a board, where float is what is slow.

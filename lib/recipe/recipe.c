@@ -59,6 +59,22 @@ void qf_recipe_free(QfRecipe *recipe) {
   *recipe = (QfRecipe){0};
 }
 
+const char *qf_pattern_of_names(QfArena *arena, const char *const *names, size_t count) {
+  QfText pattern = {0};
+  qf_text_add(&pattern, "^%s", count > 1 ? "(" : "");
+  for (size_t i = 0; i < count; i++) {
+    if (i) qf_text_add(&pattern, "|");
+    for (const unsigned char *c = (const unsigned char *)names[i]; *c; c++) {
+      if (*c < ' ' || *c > '~')
+        qf_text_add(&pattern, "\\x%02x", *c);
+      else
+        qf_text_add(&pattern, "%s%c", strchr("\\^$.|?*+()[]{}", *c) ? "\\" : "", *c);
+    }
+  }
+  qf_text_add(&pattern, "%s$", count > 1 ? ")" : "");
+  return qf_text_move_to(&pattern, arena);
+}
+
 static bool is_op(const char *wanted, MlirOperation op) {
   const char *name = qf_op_name(op), *dot = strchr(name, '.');
   if (!strcasecmp(wanted, name) || (dot && !strcasecmp(wanted, dot + 1))) return true;

@@ -44,6 +44,9 @@ bool qf_is_block_size(int64_t size);
 QfStatus qf_recipe_add(QfRecipe *recipe, QfRule rule);
 void qf_recipe_free(QfRecipe *recipe);
 
+// A pattern that matches these names and no others, in printable ASCII. It lives in the arena.
+const char *qf_pattern_of_names(QfArena *arena, const char *const *names, size_t count);
+
 // `subgraph` is the position of the op's function.
 bool qf_rule_picks(const QfRule *rule, MlirOperation op, int32_t subgraph);
 QfChoice qf_recipe_choose(const QfRecipe *recipe, MlirOperation op, int32_t subgraph);

@@ -4,26 +4,40 @@
 
 #include "score/scorer.h"
 
-// The samples are divided by their hashes, so their order does not matter.
-typedef enum {
-  QF_SCREENING_SAMPLES,  // A few of the next.
-  QF_SEARCH_SAMPLES,     // Three in four.
-  QF_HELD_OUT_SAMPLES,   // The others.
-  QF_SAMPLE_SETS,
-} QfSampleSet;
+// The samples are divided and ranked by their hashes, so their order does not matter. Each signature has its own ranks.
+typedef enum { QF_SEARCH_SAMPLES, QF_HELD_OUT_SAMPLES, QF_SAMPLE_SETS } QfSampleSet;
+
+// All that it points to must outlive the baseline.
+typedef struct {
+  QfRunner *runner;
+  const QfProgram *original;
+  QfScoring scoring;   // With a metric, every sample is taken, and none is held out.
+  size_t max_samples;  // For each signature.
+  bool holds_out;      // One sample in four.
+} QfBaselineSetup;
 
 typedef struct QfBaseline QfBaseline;
 
-// Runs the float program. It and the runner must outlive the baseline, which the caller destroys. `screening_samples`
-// is for each signature. The measures are not QF_MEASURE_PREDICTIONS, since only some rows of a large output are kept.
-QfStatus qf_baseline_create(QfRunner *runner, const QfProgram *original, size_t screening_samples, QfMeasures measures,
-                            QfBaseline **out_baseline);
+// Runs the float program. The caller destroys the baseline, after an error too.
+QfStatus qf_baseline_create(const QfBaselineSetup *setup, QfBaseline **out_baseline);
 // Takes NULL.
 void qf_baseline_destroy(QfBaseline *baseline);
 
-size_t qf_baseline_sample_count(const QfBaseline *baseline, QfSampleSet set);
-// `label` is the progress bar's. The set must have samples.
-QfStatus qf_baseline_score(QfBaseline *baseline, const QfProgram *program, QfSampleSet set, const char *label,
-                           QfScore *out_score);
+// 0 if the set is empty.
+size_t qf_baseline_ranks(const QfBaseline *baseline, QfSampleSet set);
+// The positions of the set's samples of the first so many ranks, ascending, in the arena.
+QfPositions qf_baseline_positions(QfArena *arena, const QfBaseline *baseline, QfSampleSet set, size_t ranks);
+
+// What one model has shown on one set so far. `{0}` is empty; the baseline owns what it holds.
+typedef struct {
+  size_t ranks;
+  QfScorecard card;
+  QfScorer *scorer;
+} QfScoreSheet;
+
+// Runs the samples that the sheet lacks of the first so many ranks; with a metric, of all. The program has the float
+// one's outputs, in their order. `label` is the progress bar's.
+QfStatus qf_baseline_score(QfBaseline *baseline, const QfProgram *program, QfSampleSet set, size_t ranks,
+                           const char *label, QfScoreSheet *sheet);
 
 #endif

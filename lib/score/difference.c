@@ -70,28 +70,3 @@ void qf_difference_sum_release(QfDifferenceSum *sum) {
   if (sum->sums.count) qf_exact_sums_release(&sum->sums);
   *sum = (QfDifferenceSum){0};
 }
-
-size_t qf_argmax(const float *values, size_t count) {
-  size_t best = 0;
-  for (size_t i = 1; i < count; i++) {
-    if (values[i] > values[best]) best = i;
-  }
-  return best;
-}
-
-double qf_log_sum_exp(const float *logits, size_t count) {
-  float largest = logits[qf_argmax(logits, count)];
-  double sum = 0;
-  for (size_t i = 0; i < count; i++) sum += expf(logits[i] - largest);
-  return largest + log(sum);
-}
-
-double qf_kl_divergence(const float *expected, double expected_total, const float *actual, double actual_total,
-                        size_t count) {
-  double sum = 0;
-  for (size_t i = 0; i < count; i++) {
-    double log_expected = expected[i] - expected_total, probability = expf((float)log_expected);
-    if (probability > 0) sum += probability * (log_expected - (actual[i] - actual_total));
-  }
-  return sum < 0 ? 0 : sum;
-}

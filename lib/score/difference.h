@@ -31,11 +31,4 @@ void qf_difference_sum_add(QfDifferenceSum *sum, const QfDifference *difference)
 QfDifference qf_difference_sum_total(const QfDifferenceSum *sum);
 void qf_difference_sum_release(QfDifferenceSum *sum);
 
-size_t qf_argmax(const float *values, size_t count);
-// The logarithm of the softmax's divisor, so that class i has the log-probability logits[i] minus this.
-double qf_log_sum_exp(const float *logits, size_t count);
-// From the softmax of `expected` to that of `actual`, in nats. Each comes with its `qf_log_sum_exp`.
-double qf_kl_divergence(const float *expected, double expected_total, const float *actual, double actual_total,
-                        size_t count);
-
 #endif

@@ -5,6 +5,7 @@ void qf_output_rows_read(QfOutputRows *output, const QfRun *run, size_t position
   const QfArray *array = &run->outputs[position];
   const QfPort *port = &run->entry->outputs[position];
   output->count = port->is_supported ? qf_dims_count(&array->dims) : 0;
+  output->dims = array->dims;
   output->classes = array->dims.rank && output->count ? (size_t)array->dims.sizes[array->dims.rank - 1] : 1;
   output->rows = output->count / output->classes;
   output->is_real = port->scale != 0 || qf_dtype(port->type)->kind == 'f';

@@ -4,10 +4,14 @@
 
 #include "execute/runner.h"
 
+// Pairs are for the float model and then the quantized one.
+enum { QF_ORIGINAL, QF_QUANTIZED, QF_SIDES };
+
 // `{0}` is empty; the caller frees `values`.
 typedef struct {
   float *values;
   size_t count, capacity;
+  QfDims dims;
   size_t rows, classes;  // `classes` is the size of the last axis.
   bool is_real;          // Stored as floats or with a scale, unlike indices and counts.
 } QfOutputRows;
@@ -28,5 +32,20 @@ QfAnswers qf_token_answers(const QfOutputRows *output, const QfRun *run, size_t 
                            const QfSample *sample);
 // Negative if there is none.
 int64_t qf_answer_for_row(const QfAnswers *answers, size_t row, size_t rows, size_t classes);
+
+// Rows of one output of both models.
+typedef struct {
+  size_t entry, position;  // In the float model.
+  const QfDims *dims;      // Of the whole output.
+  const float *values[QF_SIDES];
+  size_t rows, classes;
+  size_t whole_rows, row_step;  // The rows are every so-manyth of the whole output's, and end with its last.
+  bool is_real;
+  QfAnswers answers;
+} QfOutputPair;
+
+static inline size_t qf_whole_row(const QfOutputPair *pair, size_t row) {
+  return pair->whole_rows - 1 - (pair->rows - 1 - row) * pair->row_step;
+}
 
 #endif

@@ -41,12 +41,13 @@ static QfStatus run_samples(QfRunner *runner, const QfProgram *const programs[QF
 }
 
 QfStatus qf_spot_check(QfArena *arena, QfRunner *runner, const QfProgram *original, const QfProgram *quantized,
-                       QfScorecard *out_card) {
+                       QfMeanings meanings, QfScorecard *out_card) {
   QfScorerSetup setup = {
       .names = {original->name, quantized->name},
       .interfaces = {&original->interface, &quantized->interface},
       .inputs = qf_runner_inputs(runner),
       .lanes = qf_runner_lanes(runner),
+      .scoring = {.meanings = meanings},
       .allows_other_sizes = true,
   };
   QfScorer *scorer;

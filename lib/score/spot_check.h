@@ -6,6 +6,6 @@
 
 // Fails if LiteRT cannot load or run the quantized model. The card lives in the arena.
 QfStatus qf_spot_check(QfArena *arena, QfRunner *runner, const QfProgram *original, const QfProgram *quantized,
-                       QfScorecard *out_card);
+                       QfMeanings meanings, QfScorecard *out_card);
 
 #endif

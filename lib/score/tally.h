@@ -1,49 +1,38 @@
-// What is counted of one output, and the figures that follow from it. A new measure is added here.
+// What all samples showed of one output, and the figures that follow from it.
 #ifndef QF_SCORE_TALLY_H
 #define QF_SCORE_TALLY_H
 
-#include "score/scorer.h"
+#include "score/neighbours.h"
+#include "score/readings.h"
 
-// Sums over an output's rows. The first of a pair is the float model's.
-enum {
-  QF_SUM_ROWS,
-  QF_SUM_AGREED,
-  QF_SUM_ANSWERED,
-  QF_SUM_CORRECT,
-  QF_SUM_BEYOND_CLASSES = QF_SUM_CORRECT + QF_SIDES,  // Answers.
-  QF_SUM_SOFTMAXES,
-  QF_SUM_FAILED_SOFTMAXES,
-  QF_SUM_CROSS_ENTROPY,
-  QF_SUM_KL = QF_SUM_CROSS_ENTROPY + QF_SIDES,
-  QF_SUM_NEGATIVE_RUNS,    // With a value below 0, so the rows are logits and not probabilities.
-  QF_SUM_UNANSWERED_RUNS,  // Of a model that is fed its own inputs, with neither labels nor tokens.
-  QF_ROW_SUMS
-};
-
-// Of one sample. `{0}` is empty.
+// Of one sample. `{0}` is empty; the caller releases it.
 typedef struct {
-  QfDifference difference;
-  double sums[QF_ROW_SUMS];
-  size_t too_few_classes;  // How many the output has, if an answer lies beyond them; else 0.
+  QfReadings readings;
+  double *part_sums;
+  float *last_rows;  // As they were read.
+  size_t rows, classes;
 } QfSampleTally;
 
-void qf_sample_tally_add(QfSampleTally *tally, const QfScorerSetup *setup, const QfOutputPair *pair);
+void qf_sample_tally_add(QfSampleTally *tally, const QfMeaning *meaning, const QfOutputPair *pair);
+void qf_sample_tally_release(QfSampleTally *tally);
 
 typedef struct {
   uint64_t hash;
-  QfDifference difference;
-} QfSampleDifference;
+  QfReadings readings;
+} QfSampleReadings;
 
-// Of all samples. `{0}` is empty; the caller releases it.
+// Of all samples. `{0}` but for the meaning is empty; the caller releases it.
 typedef struct {
-  QF_VEC(QfSampleDifference) samples;
-  QfExactSums sums;
+  const QfMeaning *meaning;
+  QF_VEC(QfSampleReadings) samples;
+  QfExactSums part_sums;
+  QfNeighbours neighbours;
   size_t too_few_classes;
 } QfTally;
 
 void qf_tally_add(QfArena *arena, QfTally *tally, uint64_t hash, const QfSampleTally *sample);
-// All but the names. The tally must have samples.
-QfOutputScore qf_tally_score(QfTally *tally);
+// All but the names and places. The tally must have samples. With `loss_is_noise`, the loss follows the plain SQNR.
+QfOutputScore qf_tally_score(QfArena *arena, QfTally *tally, bool loss_is_noise);
 void qf_tally_release(QfTally *tally);
 
 #endif

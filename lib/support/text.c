@@ -124,3 +124,11 @@ const char *qf_printable(QfArena *arena, const char *name) {
   qf_text_add_printable(&text, name, strlen(name));
   return qf_text_move_to(&text, arena);
 }
+
+const char *qf_name_tail(QfArena *arena, const char *name, size_t max_bytes) {
+  size_t length = strlen(name);
+  if (length <= max_bytes) return qf_printable(arena, name);
+  const char *tail = name + length - max_bytes;
+  while ((*tail & 0xc0) == 0x80) tail++;
+  return qf_arena_format(arena, "...%s", qf_printable(arena, tail));
+}

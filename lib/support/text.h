@@ -47,6 +47,8 @@ size_t qf_utf8_length(QfBytes bytes);
 
 // A user's name as it may be shown: `qf_text_add_printable` into the arena.
 const char *qf_printable(QfArena *arena, const char *name);
+// The same, but a longer name loses its start: converters put what tells tensors apart at the end.
+const char *qf_name_tail(QfArena *arena, const char *name, size_t max_bytes);
 static inline const char *qf_plural(int64_t count) { return count == 1 ? "" : "s"; }
 
 #endif

@@ -8,7 +8,6 @@
 #include "constants/constant.h"
 #include "ir/tensors.h"
 #include "ops/table.h"
-#include "support/text.h"
 
 enum { MAX_PATTERN_NAME = 1024 };
 
@@ -27,7 +26,7 @@ typedef struct Node {
 typedef struct {
   QfArena *arena;
   QF_VEC(Node *) nodes;
-  QfMap node_of_op, reader_of_weight;
+  QfMap node_of_op, constants, reader_of_weight;
   QfMap names, repeated_names;
   QfLayerGroups result;
 } Grouping;
@@ -52,26 +51,39 @@ static void join(Node *node, Node *into) {
   into->weight_elements += node->weight_elements;
 }
 
+// Notes the results of an op that reads only constants, such as a float16, a sparse or a transposed weight's. Each
+// leads to the key of the elements that it comes from.
+static bool note_constant(Grouping *grouping, MlirOperation op) {
+  const void *source = NULL;
+  QfConstant constant;
+  if (qf_is_constant_op(op) && qf_has_attr(op, QF_VARIABLE)) return true;
+  if (!mlirOperationGetNumOperands(op))
+    source = qf_constant_of(qf_result(op, 0), &constant) && !constant.splat ? constant.data : op.ptr;
+  for (intptr_t i = mlirOperationGetNumOperands(op); i-- > 0;) {
+    if (!qf_operand(op, i).ptr) continue;
+    source = qf_map_get(&grouping->constants, QF_KEY(qf_operand(op, i)));
+    if (!source) return false;
+  }
+  const QfOpRow *row = qf_op_row(op);
+  if (row && (row->random || row->link == QF_LINK_VARIABLE)) return false;
+  for (intptr_t i = 0; qf_result(op, i).ptr; i++)
+    qf_map_put(grouping->arena, &grouping->constants, QF_KEY(qf_result(op, i)), source);
+  return true;
+}
+
 static void add_weights(Grouping *grouping, Node *node, const QfOpRow *row, int64_t min_elements) {
   for (intptr_t i = 0; row && i < mlirOperationGetNumOperands(node->op); i++) {
-    QfConstant weight;
     MlirValue operand = qf_operand(node->op, i);
-    if (!qf_operands_have(row->weights, i) || !qf_is_f32(operand) || !qf_constant_of(operand, &weight)) continue;
-    if (weight.type.count < QF_MAX(min_elements, 1)) continue;
+    uint64_t key = (uint64_t)(uintptr_t)qf_map_get(&grouping->constants, QF_KEY(operand));
+    int64_t count = qf_type_of(operand).count;
+    if (!qf_operands_have(row->weights, i) || !qf_is_f32(operand) || !key || count < QF_MAX(min_elements, 1)) continue;
     node->has_weights = true;
-    int axis = qf_channel_axis(row, node->op, i);
-    QfTensorType result = qf_type_of(qf_result(node->op, 0));
-    double products = qf_is_f32(qf_operand(node->op, row->input)) ? (double)weight.type.count : 0;
-    for (int d = 0; d < result.rank; d++) products *= (double)QF_MAX(result.shape[d], 1);
-    grouping->result.multiplications += products / (double)(axis < 0 ? result.rank + 1 : weight.type.shape[axis]);
-
-    uint64_t key = (uint64_t)(uintptr_t)weight.data;
-    Node *reader = weight.splat ? NULL : qf_map_get(&grouping->reader_of_weight, key);
+    Node *reader = qf_map_get(&grouping->reader_of_weight, key);
     if (reader) {
       join(node, reader);
     } else {
       qf_map_put(grouping->arena, &grouping->reader_of_weight, key, node);
-      root_of(node)->weight_elements += weight.type.count;
+      root_of(node)->weight_elements += count;
     }
   }
 }
@@ -89,7 +101,7 @@ static void add_op(Grouping *grouping, const QfRecipe *recipe, MlirOperation op,
   }
   bool has_reals = qf_is_f32(qf_result(op, 0));
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) has_reals |= qf_is_f32(qf_operand(op, i));
-  if (!has_reals || qf_is_constant_op(op) || qf_tensor_index(qf_result(op, 0)) < 0) return;
+  if (note_constant(grouping, op) || !has_reals || qf_tensor_index(qf_result(op, 0)) < 0) return;
   if (qf_recipe_choose(recipe, op, subgraph).scheme != recipe->fallback.scheme) return;
 
   bool is_static = qf_schemes[recipe->fallback.scheme].activation_bits;
@@ -117,10 +129,23 @@ static Node *only_reader(const Grouping *grouping, Node *node) {
   return only;
 }
 
+// A ReLU is fused with the layer before it only if both have one scheme.
+static void join_tails(Grouping *grouping) {
+  QF_EACH (item, &grouping->nodes) {
+    Node *node = *item;
+    const QfOpRow *row = qf_op_row(node->op);
+    MlirValue input = qf_operand(node->op, 0);
+    Node *writer = input.ptr && qf_has_one_use(input) ? tree_of(grouping, qf_producer(input)) : NULL;
+    bool clamps = row && row->traits & QF_COPIES && row->arithmetic == QF_RESCALE;
+    if (clamps && writer && writer->weight_elements) join(node, writer);
+  }
+}
+
 // Going backwards, a stretch takes in every op whose results go nowhere else.
 static void join_stretches(Grouping *grouping) {
   for (size_t i = grouping->nodes.count; i-- > 0;) {
-    Node *node = grouping->nodes.items[i], *reader = node->has_weights ? NULL : only_reader(grouping, node);
+    Node *node = grouping->nodes.items[i],
+         *reader = root_of(node)->weight_elements ? NULL : only_reader(grouping, node);
     if (reader && !reader->weight_elements) join(node, reader);
   }
 }
@@ -139,19 +164,43 @@ static void join_copying_ops(Grouping *grouping) {
   }
 }
 
-// A name outlasts retraining, so a rule uses it if it can.
-static QfRule rule_for(Grouping *grouping, const Node *node) {
+static QfGroupOp describe_op(Grouping *grouping, const Node *node) {
   MlirValue result = qf_result(node->op, 0);
   const char *name = qf_tensor_name(result);
-  bool usable = *name && strlen(name) <= MAX_PATTERN_NAME && strcmp(name, qf_printable(grouping->arena, name)) == 0;
-  if (!usable || !qf_map_add(grouping->arena, &grouping->repeated_names, name_key(result))) {
-    return (QfRule){.by_index = true, .subgraph = node->subgraph, .tensor = qf_tensor_index(result)};
+  bool is_usable =
+      *name && strlen(name) <= MAX_PATTERN_NAME && !qf_map_get(&grouping->repeated_names, name_key(result));
+  return (QfGroupOp){node->subgraph, qf_tensor_index(result),
+                     is_usable ? qf_pattern_of_names(grouping->arena, &name, 1) : NULL};
+}
+
+static uint64_t tensor_key(int32_t subgraph, int32_t index) {
+  return (uint64_t)(uint32_t)subgraph << 32 | (uint32_t)index;
+}
+
+const size_t *qf_group_of_tensor(const QfLayerGroups *model, int32_t subgraph, int32_t index) {
+  return qf_map_get(&model->group_by_tensor, tensor_key(subgraph, index));
+}
+
+const QfCrossing *qf_crossing_of_tensor(const QfLayerGroups *model, int32_t subgraph, int32_t index) {
+  const size_t *number = qf_map_get(&model->crossing_by_tensor, tensor_key(subgraph, index));
+  return number ? &model->crossings.items[*number] : NULL;
+}
+
+static void add_crossing(Grouping *grouping, const Node *node, size_t group, MlirValue operand) {
+  QfArena *arena = grouping->arena;
+  QfLayerGroups *result = &grouping->result;
+  const Node *writer = tree_of(grouping, qf_producer(operand));
+  if (qf_map_get(&grouping->constants, QF_KEY(operand)) || (writer && writer->group == group)) return;
+  uint64_t key = tensor_key(node->subgraph, qf_tensor_index(operand));
+  if (!qf_map_get(&result->crossing_by_tensor, key)) {
+    qf_map_put(arena, &result->crossing_by_tensor, key, qf_arena_copy(arena, &result->crossings.count, sizeof(size_t)));
+    QF_PUSH(arena, &result->crossings, (QfCrossing){.producer = writer ? writer->group : SIZE_MAX});
   }
-  QfText pattern = {0};
-  qf_text_add(&pattern, "^");
-  for (const char *c = name; *c; c++) qf_text_add(&pattern, "%s%c", strchr("\\^$.|?*+()[]{}", *c) ? "\\" : "", *c);
-  qf_text_add(&pattern, "$");
-  return (QfRule){.pattern = qf_text_move_to(&pattern, grouping->arena)};
+  QfCrossing *crossing = &result->crossings.items[*(const size_t *)qf_map_get(&result->crossing_by_tensor, key)];
+  QF_EACH (consumer, &crossing->consumers) {
+    if (*consumer == group) return;
+  }
+  QF_PUSH(arena, &crossing->consumers, group);
 }
 
 static void make_groups(Grouping *grouping) {
@@ -169,15 +218,13 @@ static void make_groups(Grouping *grouping) {
   }
   QF_EACH (item, &grouping->nodes) {
     Node *node = *item;
-    size_t group = root_of(node)->group;
-    QF_PUSH(arena, &result->groups.items[group].rules, rule_for(grouping, node));
-    for (intptr_t i = 0; qf_is_f32(qf_result(node->op, i)); i++) {
-      QfCrossing crossing = {.producer = group};
-      QF_EACH_USE (use, qf_result(node->op, i)) {
-        Node *reader = tree_of(grouping, mlirOpOperandGetOwner(use));
-        if (reader && reader->group != group) QF_PUSH(arena, &crossing.consumers, reader->group);
-      }
-      if (crossing.consumers.count) QF_PUSH(arena, &result->crossings, crossing);
+    const size_t *group = &root_of(node)->group;
+    QF_PUSH(arena, &result->groups.items[*group].ops, describe_op(grouping, node));
+    for (intptr_t i = 0; qf_result(node->op, i).ptr; i++)
+      qf_map_put(arena, &result->group_by_tensor, tensor_key(node->subgraph, qf_tensor_index(qf_result(node->op, i))),
+                 group);
+    for (intptr_t i = 0; i < mlirOperationGetNumOperands(node->op); i++) {
+      if (qf_is_f32(qf_operand(node->op, i))) add_crossing(grouping, node, *group, qf_operand(node->op, i));
     }
   }
 }
@@ -188,6 +235,7 @@ QfLayerGroups qf_find_layer_groups(QfArena *arena, MlirModule module, const QfRe
   for (size_t i = 0; i < functions.count; i++) {
     QF_EACH_OP (op, qf_op_block(functions.items[i], 0)) add_op(&grouping, recipe, op, (int32_t)i);
   }
+  join_tails(&grouping);
   join_stretches(&grouping);
   join_copying_ops(&grouping);
   make_groups(&grouping);

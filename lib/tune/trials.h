@@ -4,28 +4,29 @@
 
 #include "tune/tune.h"
 
-// A scheme for each group, and what is known of the model that it gives.
+// What is known of one file. Mixes that give the same bytes share it, and a trial that was stopped goes on from it.
+typedef struct {
+  uint64_t size;
+  size_t raised, number;
+  QfScoreSheet sheets[QF_SAMPLE_SETS];
+} QfOutcome;
+
+// A scheme for each group.
 typedef struct {
   QfSchemeId *schemes;
-  uint64_t size;  // 0 until it has been built.
-  bool is_scored[QF_SAMPLE_SETS];
-  QfScore scores[QF_SAMPLE_SETS];
+  bool is_final;       // It is built as the user gets it.
+  QfOutcome *outcome;  // NULL until it has been built.
 } QfMix;
-
-// What one group does to a model that is otherwise float.
-typedef struct {
-  bool is_measured;
-  double loss, sqnr, size;
-} QfEffect;
 
 typedef struct {
   QfArena *arena;
   const QfTuning *tuning;
   QfLayerGroups model;
   QfBaseline *baseline;
-  QfEffect (*effects)[QF_SCHEME_COUNT];  // For each group.
-  QfMap mixes;
-  size_t count;
+  QfMap mixes, outcomes_by_bytes;
+  QF_VEC(QfOutcome *) outcomes;
+  const QfMix *built_mix;  // The last one.
+  QfRunnableModel built;
 } QfTrials;
 
 // The caller destroys `baseline`, after an error too.
@@ -33,21 +34,27 @@ QfStatus qf_trials_begin(QfArena *arena, const QfTuning *tuning, QfTrials *out_t
 
 // Equal schemes give the same mix, so that no trial is made twice. It lives in the arena.
 QfMix *qf_mix_of(QfTrials *trials, const QfSchemeId *schemes);
+// A new mix with the same schemes, which is built as the user gets it.
+QfMix *qf_final_mix(QfTrials *trials, const QfMix *mix);
 // A copy of the mix's schemes, in the arena.
 QfSchemeId *qf_mix_schemes(QfTrials *trials, const QfMix *mix);
 // Every group in one scheme.
 QfMix *qf_uniform_mix(QfTrials *trials, QfSchemeId scheme);
-// What the group becomes when it is raised to `scheme`: without weights or integer activations, it is float.
-QfSchemeId qf_group_scheme(const QfLayerGroup *group, QfSchemeId scheme);
-
+// What the group becomes when it is raised to `scheme`. Without weights, only the width of its activations matters.
+QfSchemeId qf_group_scheme(const QfTrials *trials, size_t group, QfSchemeId scheme);
 // Fills a `{0}` recipe, which the caller frees.
 QfStatus qf_mix_recipe(const QfTrials *trials, const QfMix *mix, QfRecipe *out_recipe);
-// Sets the mix's size and its score on the set.
-QfStatus qf_mix_score(QfTrials *trials, QfMix *mix, QfSampleSet set);
-// Builds the final model from the recipe, and scores it.
-QfStatus qf_score_final(QfTrials *trials, const QfRecipe *recipe, QfSampleSet set, QfScore *out_score,
-                        uint64_t *out_size);
-// Sets `effects[group][scheme]`.
-QfStatus qf_measure_effect(QfTrials *trials, size_t group, QfSchemeId scheme);
+
+// Makes it the one in `built`, and sets its outcome.
+QfStatus qf_mix_build(QfTrials *trials, QfMix *mix);
+// Scores it on at least the first so many ranks of the set.
+QfStatus qf_mix_score(QfTrials *trials, QfMix *mix, QfSampleSet set, size_t ranks);
+static inline const QfScorecard *qf_mix_card(const QfMix *mix, QfSampleSet set) {
+  return &mix->outcome->sheets[set].card;
+}
+// Whether the budget holds on the set. Stops as soon as it clearly does not.
+QfStatus qf_mix_test(QfTrials *trials, QfMix *mix, QfSampleSet set, QfDoubt doubt, bool *out_holds);
+// Whether it holds on the search samples with a margin. Stops as soon as either answer is clear.
+QfStatus qf_mix_screen(QfTrials *trials, QfMix *mix, bool *out_holds);
 
 #endif

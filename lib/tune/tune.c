@@ -10,20 +10,24 @@
 static const QfLadder ladders[] = {
     {2, {QF_SCHEME_INT8, QF_SCHEME_WEIGHT_INT8}},
     {2, {QF_SCHEME_INT8, QF_SCHEME_INT16X8}},
+    {2, {QF_SCHEME_INT8X4, QF_SCHEME_INT8}},
+    {3, {QF_SCHEME_INT8X4, QF_SCHEME_INT8, QF_SCHEME_WEIGHT_INT8}},
+    {3, {QF_SCHEME_INT8X4, QF_SCHEME_INT8, QF_SCHEME_INT16X8}},
     {2, {QF_SCHEME_INT16X8, QF_SCHEME_WEIGHT_INT8}},
     {2, {QF_SCHEME_DYNAMIC_INT4, QF_SCHEME_DYNAMIC_INT8}},
     {3, {QF_SCHEME_DYNAMIC_INT4, QF_SCHEME_DYNAMIC_INT8, QF_SCHEME_WEIGHT_INT8}},
     {2, {QF_SCHEME_WEIGHT_INT4, QF_SCHEME_WEIGHT_INT8}},
     {2, {QF_SCHEME_DYNAMIC_INT8, QF_SCHEME_WEIGHT_INT8}},
     {3, {QF_SCHEME_DYNAMIC_INT8, QF_SCHEME_WEIGHT_INT8, QF_SCHEME_FLOAT16}},
+    {2, {QF_SCHEME_DYNAMIC_INT8, QF_SCHEME_FLOAT16}},
     {2, {QF_SCHEME_WEIGHT_INT8, QF_SCHEME_FLOAT16}},
 };
 
 // What the float groups of an integer model become instead, if the budget still holds: integer again, or else faster.
 static const QfSchemeId substitutes[] = {QF_SCHEME_INT16X8, QF_SCHEME_DYNAMIC_INT8};
 
-// In dB. A mix that misses by this much on the screening samples is not tried on the others.
-enum { HOPELESS = 3 };
+// These keep the number of trials from growing with the model. The climb ends within a twelfth of the best count.
+enum { CLIMB_PRECISION = 12, MAX_PRUNINGS = 4, MAX_FAILED_PRUNINGS = 2 };
 
 typedef struct {
   QfTrials trials;
@@ -34,56 +38,40 @@ typedef struct {
   QfMix *mix;            // The best so far.
 } Search;
 
-static bool is_allowed(const Search *search, QfSchemeId scheme) {
-  return qf_schemes[scheme].activation_bits ? search->tuning->allows_int16 : search->tuning->allows_float;
+static bool has_held_out(const Search *search) {
+  return qf_baseline_ranks(search->trials.baseline, QF_HELD_OUT_SAMPLES);
 }
 
-// The margin keeps the search from fitting the luck of its samples.
-static QfStatus passes_search(Search *search, QfMix *mix, bool *out_passes) {
-  QF_TRY(qf_mix_score(&search->trials, mix, QF_SEARCH_SAMPLES));
-  *out_passes = mix->scores[QF_SEARCH_SAMPLES].sure_sqnr >= search->tuning->min_sqnr;
+// `doubt` is for the search samples. The others have had no chance to flatter the mix.
+static QfStatus meets_budget(Search *search, QfMix *mix, QfDoubt doubt, bool *out_meets) {
+  QF_TRY(qf_mix_test(&search->trials, mix, QF_SEARCH_SAMPLES, doubt, out_meets));
+  if (!*out_meets || !has_held_out(search)) return QF_OK;
+  return qf_mix_test(&search->trials, mix, QF_HELD_OUT_SAMPLES, QF_AS_MEASURED, out_meets);
+}
+
+// A top needs no margin, since no search has picked it. One that fails is kept if it is the best so far.
+static QfStatus is_high_enough(Search *search, QfMix *top, bool *out_enough) {
+  QF_TRY(qf_mix_screen(&search->trials, top, out_enough));
+  if (!*out_enough) QF_TRY(meets_budget(search, top, QF_AS_MEASURED, out_enough));
+  if (!*out_enough && qf_mix_card(top, QF_SEARCH_SAMPLES)->loss < qf_mix_card(search->mix, QF_SEARCH_SAMPLES)->loss)
+    search->mix = top;
   return QF_OK;
 }
 
-static QfStatus meets_budget(Search *search, QfMix *mix, bool *out_meets) {
-  *out_meets = true;
-  for (QfSampleSet set = QF_SEARCH_SAMPLES; set <= QF_HELD_OUT_SAMPLES && *out_meets; set++) {
-    if (!qf_baseline_sample_count(search->trials.baseline, set)) continue;
-    QF_TRY(qf_mix_score(&search->trials, mix, set));
-    *out_meets = !(mix->scores[set].sqnr < search->tuning->min_sqnr);
-  }
-  return QF_OK;
-}
-
-// Where the screening samples are much the fewer, a mix that is likely to fail, or slow to run, tries them first.
-static QfStatus is_promising(Search *search, QfMix *mix, bool *out_promising) {
-  const QfBaseline *baseline = search->trials.baseline;
-  *out_promising = true;
-  if (3 * qf_baseline_sample_count(baseline, QF_SCREENING_SAMPLES) >
-      qf_baseline_sample_count(baseline, QF_SEARCH_SAMPLES))
-    return QF_OK;
-  QF_TRY(qf_mix_score(&search->trials, mix, QF_SCREENING_SAMPLES));
-  *out_promising = mix->scores[QF_SCREENING_SAMPLES].sqnr >= search->tuning->min_sqnr - HOPELESS;
-  return QF_OK;
-}
-
-static void keep_if_better(Search *search, QfMix *mix) {
-  if (mix->scores[QF_SEARCH_SAMPLES].sqnr > search->mix->scores[QF_SEARCH_SAMPLES].sqnr) search->mix = mix;
+static bool can_climb(const Search *search, const QfLadder *ladder) {
+  bool can = ladder->rungs[0] == search->lowest;
+  for (size_t rung = 1; rung < ladder->count; rung++) can &= search->tuning->allows[ladder->rungs[rung]];
+  return can;
 }
 
 // Gives NULL if no ladder reaches the budget; the mix is then the best top.
 static QfStatus choose_ladder(Search *search, const QfLadder **out_ladder) {
   for (const QfLadder *ladder = *out_ladder = ladders; ladder < ladders + QF_COUNT(ladders); *out_ladder = ++ladder) {
-    if (ladder->rungs[0] != search->lowest) continue;
-    if (isnan(search->tuning->min_sqnr)) return QF_OK;
-    QfSchemeId scheme = ladder->rungs[ladder->count - 1];
-    QfMix *top = qf_uniform_mix(&search->trials, scheme);
-    bool good = is_allowed(search, scheme);
-    if (good && qf_schemes[scheme].activation_bits) QF_TRY(is_promising(search, top, &good));
-    if (!good) continue;
-    QF_TRY(meets_budget(search, top, &good));
-    if (good) return QF_OK;
-    keep_if_better(search, top);
+    if (!can_climb(search, ladder)) continue;
+    bool is_enough = qf_budget_is_empty(&search->tuning->budget);
+    if (!is_enough)
+      QF_TRY(is_high_enough(search, qf_uniform_mix(&search->trials, ladder->rungs[ladder->count - 1]), &is_enough));
+    if (is_enough) return QF_OK;
   }
   *out_ladder = NULL;
   return QF_OK;
@@ -92,60 +80,54 @@ static QfStatus choose_ladder(Search *search, const QfLadder **out_ladder) {
 // A layer that leaves int8 loses its smoothing, so a model with only the helpful upgrades may do better than any top.
 static QfStatus try_helpful_upgrades(Search *search, const QfLadder **out_ladder) {
   const QfLadder *ladder = &ladders[0];
-  if (search->lowest != ladder->rungs[0] || !is_allowed(search, ladder->rungs[1])) return QF_OK;
-  QF_TRY(qf_upgrades_begin(&search->trials, ladder, &search->upgrades));
-  search->upgrades.only_gains = true;
-  QfMix *top;
-  bool meets;
-  QF_TRY(qf_upgrades_mix(&search->upgrades, SIZE_MAX, &top));
-  QF_TRY(meets_budget(search, top, &meets));
-  keep_if_better(search, top);
-  if (meets) *out_ladder = ladder;
+  if (!can_climb(search, ladder)) return QF_OK;
+  bool is_enough;
+  QF_TRY(qf_upgrades_list(&search->upgrades, ladder, INFINITY, true));
+  QF_TRY(is_high_enough(search, qf_upgrades_mix(&search->upgrades, SIZE_MAX), &is_enough));
+  if (is_enough) *out_ladder = ladder;
   return QF_OK;
 }
 
-// Finds how many upgrades it takes, by doubling and then halving.
+// Finds how many upgrades it takes. That may be 2 or 200, so it is their ratio that each trial halves.
 static QfStatus climb(Search *search) {
-  size_t failing = 0;
-  search->upgrade_count = SIZE_MAX;
-  while (search->upgrade_count - failing > 1) {
-    size_t count = search->upgrade_count == SIZE_MAX ? QF_MAX(2 * failing, 1) : (failing + search->upgrade_count) / 2;
-    QfMix *mix;
-    QF_TRY(qf_upgrades_mix(&search->upgrades, count, &mix));
-    bool is_top = count > search->upgrades.found.count, passes = is_top;
-    if (!is_top) QF_TRY(is_promising(search, mix, &passes));
-    if (!is_top && passes) QF_TRY(passes_search(search, mix, &passes));
-    if (passes) {
-      search->mix = mix;
-      search->upgrade_count = QF_MIN(count, search->upgrades.found.count);
-    } else {
-      failing = count;
-    }
+  size_t failing = 0, passing = search->upgrades.found.count;
+  while (passing - failing > QF_MAX(passing / CLIMB_PRECISION, 1)) {
+    size_t count = (size_t)sqrt((double)(failing + 1) * (double)passing);
+    bool passes;
+    QF_TRY(qf_mix_screen(&search->trials, qf_upgrades_mix(&search->upgrades, count), &passes));
+    *(passes ? &passing : &failing) = count;
   }
+  search->upgrade_count = passing;
+  search->mix = qf_upgrades_mix(&search->upgrades, passing);
   return QF_OK;
 }
 
-static QfStatus take_if_passing(Search *search, const QfSchemeId *schemes) {
+static QfStatus take_if_passing(Search *search, const QfSchemeId *schemes, bool *out_passes) {
   QfMix *mix = qf_mix_of(&search->trials, schemes);
-  bool passes;
-  QF_TRY(passes_search(search, mix, &passes));
-  if (passes) search->mix = mix;
+  QF_TRY(qf_mix_screen(&search->trials, mix, out_passes));
+  if (*out_passes) search->mix = mix;
   return QF_OK;
 }
 
-// Takes back the upgrades that later ones made needless. One that should cost many times what there is to spare is kept
-// without a trial.
+// Takes back upgrades that the last one may have made needless. Only the weakest have a chance, and only in a short
+// list: in a long one, each is too small a part of the whole to be worth its trial.
 static QfStatus prune(Search *search) {
-  enum { DOUBT = 8 };
-  double allowed = pow(10, -search->tuning->min_sqnr / 10);
-  for (size_t i = search->upgrade_count; i-- > 0;) {
-    const QfUpgrade *upgrade = &search->upgrades.found.items[i];
-    QF_TRY(qf_mix_score(&search->trials, search->mix, QF_SEARCH_SAMPLES));
-    double spare = allowed - pow(10, -search->mix->scores[QF_SEARCH_SAMPLES].sure_sqnr / 10);
-    if (search->mix->schemes[upgrade->group] != upgrade->to || upgrade->gain > DOUBT * spare) continue;
+  const QfUpgrade *upgrades = search->upgrades.found.items;
+  bool *is_tried = QF_NEW(search->trials.arena, bool, search->upgrade_count);
+  if (search->upgrade_count >= (size_t)2 * CLIMB_PRECISION) return QF_OK;
+  for (size_t tries = 0, failures = 0; tries < MAX_PRUNINGS && failures < MAX_FAILED_PRUNINGS; tries++) {
+    size_t weakest = SIZE_MAX;
+    for (size_t i = 0; i + 1 < search->upgrade_count; i++) {
+      if (is_tried[i] || search->mix->schemes[upgrades[i].group] != upgrades[i].to) continue;
+      if (weakest == SIZE_MAX || upgrades[i].gain < upgrades[weakest].gain) weakest = i;
+    }
+    if (weakest == SIZE_MAX) break;
+    is_tried[weakest] = true;
     QfSchemeId *schemes = qf_mix_schemes(&search->trials, search->mix);
-    schemes[upgrade->group] = upgrade->from;
-    QF_TRY(take_if_passing(search, schemes));
+    schemes[upgrades[weakest].group] = upgrades[weakest].from;
+    bool passes;
+    QF_TRY(take_if_passing(search, schemes, &passes));
+    failures += !passes;
   }
   return QF_OK;
 }
@@ -154,6 +136,7 @@ static size_t count_conversions(const QfLayerGroups *model, const QfSchemeId *sc
   size_t count = 0;
   QF_EACH (crossing, &model->crossings) {
     bool converts = false;
+    if (crossing->producer == SIZE_MAX) continue;
     int bits = qf_schemes[schemes[crossing->producer]].activation_bits;
     QF_EACH (consumer, &crossing->consumers) converts |= qf_schemes[schemes[*consumer]].activation_bits != bits;
     count += converts;
@@ -164,40 +147,49 @@ static size_t count_conversions(const QfLayerGroups *model, const QfSchemeId *sc
 // Raises the stretches without weights that lie between raised groups, since that saves conversions.
 static QfStatus close_gaps(Search *search) {
   const QfLayerGroups *model = &search->trials.model;
+  const QfLadder *ladder = search->upgrades.ladder;
   QfSchemeId *schemes = qf_mix_schemes(&search->trials, search->mix);
   for (size_t i = 0; i < model->groups.count; i++) {
     if (model->groups.items[i].weight_elements || schemes[i] != search->lowest) continue;
     size_t before = count_conversions(model, schemes);
-    schemes[i] = qf_group_scheme(&model->groups.items[i], search->upgrades.ladder->rungs[1]);
+    schemes[i] = qf_group_scheme(&search->trials, i, ladder->rungs[ladder->count - 1]);
     if (count_conversions(model, schemes) >= before) schemes[i] = search->lowest;
   }
-  return take_if_passing(search, schemes);
+  bool passes;
+  return take_if_passing(search, schemes, &passes);
 }
 
-// If the held-out samples disagree, makes more upgrades, twice as many each time. The ladder's top has met the budget.
+// Makes more upgrades, twice as many each time. False if there are none left.
+static bool raise_further(Search *search, size_t *step) {
+  QfMix *top = qf_upgrades_mix(&search->upgrades, SIZE_MAX);
+  if (search->mix->schemes == top->schemes) return false;
+  search->upgrade_count += *step = QF_MAX(2 * *step, QF_MAX(search->upgrade_count / CLIMB_PRECISION, 1));
+  search->mix = qf_upgrades_mix(&search->upgrades, search->upgrade_count);
+  return true;
+}
+
+// The trials that were stopped early may have been wrong, and the held-out samples may disagree.
 static QfStatus confirm(Search *search) {
-  for (size_t extra = 0;; extra = 2 * extra + 1) {
-    bool meets;
-    QF_TRY(meets_budget(search, search->mix, &meets));
-    if (meets || search->upgrade_count + extra / 2 > search->upgrades.found.count) return QF_OK;
-    QF_TRY(qf_upgrades_mix(&search->upgrades, search->upgrade_count + extra, &search->mix));
-  }
+  size_t step = 0;
+  bool meets;
+  do {
+    QF_TRY(meets_budget(search, search->mix, QF_WITH_MARGIN, &meets));
+  } while (!meets && raise_further(search, &step));
+  return QF_OK;
 }
 
 static QfStatus substitute(Search *search) {
-  if (!qf_schemes[search->lowest].activation_bits || qf_schemes[search->upgrades.ladder->rungs[1]].activation_bits)
-    return QF_OK;
+  if (!qf_schemes[search->lowest].activation_bits) return QF_OK;
   for (const QfSchemeId *scheme = substitutes; scheme < substitutes + QF_COUNT(substitutes); scheme++) {
+    if (!search->tuning->allows[*scheme] || *scheme == search->lowest) continue;
     QfSchemeId *schemes = qf_mix_schemes(&search->trials, search->mix);
     for (size_t i = 0; i < search->trials.model.groups.count; i++) {
-      if (schemes[i] != search->lowest) schemes[i] = qf_group_scheme(&search->trials.model.groups.items[i], *scheme);
+      if (!qf_schemes[schemes[i]].activation_bits) schemes[i] = qf_group_scheme(&search->trials, i, *scheme);
     }
     QfMix *mix = qf_mix_of(&search->trials, schemes);
-    bool good = is_allowed(search, *scheme);
-    if (good) QF_TRY(is_promising(search, mix, &good));
-    if (good) QF_TRY(passes_search(search, mix, &good));
-    if (good) QF_TRY(meets_budget(search, mix, &good));
-    if (!good) continue;
+    bool meets;
+    QF_TRY(meets_budget(search, mix, QF_WITH_MARGIN, &meets));
+    if (!meets) continue;
     search->mix = mix;
     break;
   }
@@ -206,40 +198,82 @@ static QfStatus substitute(Search *search) {
 
 // Makes the best upgrades that fit in the size, and takes the last ones back if they were larger than expected.
 static QfStatus fill(Search *search, const QfLadder *ladder) {
-  QfMix *lowest = qf_uniform_mix(&search->trials, search->lowest);
-  double left = (double)search->tuning->max_size - (double)lowest->size;
-  QF_TRY(qf_upgrades_begin(&search->trials, ladder, &search->upgrades));
-  for (bool found = true; found;) {
-    QF_TRY(qf_upgrades_find_next(&search->upgrades, left, &found));
-    if (found) left -= search->upgrades.found.items[search->upgrades.found.count - 1].bytes;
-  }
+  double max_size = (double)search->tuning->max_size;
+  double left = max_size - (double)qf_uniform_mix(&search->trials, search->lowest)->outcome->size;
+  QF_TRY(qf_upgrades_list(&search->upgrades, ladder, left, false));
   for (size_t count = search->upgrades.found.count;;) {
-    QF_TRY(qf_upgrades_mix(&search->upgrades, count, &search->mix));
-    QF_TRY(qf_mix_score(&search->trials, search->mix, QF_SEARCH_SAMPLES));
-    double excess = (double)search->mix->size - (double)search->tuning->max_size;
+    search->mix = qf_upgrades_mix(&search->upgrades, search->upgrades.found.count = search->upgrade_count = count);
+    QF_TRY(qf_mix_build(&search->trials, search->mix));
+    double excess = (double)search->mix->outcome->size - max_size;
     if (excess <= 0) return QF_OK;
     while (excess > 0 && count) excess -= search->upgrades.found.items[--count].bytes;
   }
 }
 
-static QfStatus run_search(Search *search) {
-  uint64_t max_size = search->tuning->max_size ? search->tuning->max_size : UINT64_MAX;
-  bool has_floor = !isnan(search->tuning->min_sqnr), meets;
-  search->mix = qf_uniform_mix(&search->trials, search->lowest);
-  QF_TRY(meets_budget(search, search->mix, &meets));
-  if ((meets && has_floor) || search->mix->size > max_size) return QF_OK;
+// Without a limit on the score there is no search, so the curve needs points of its own.
+static QfStatus sketch_curve(Search *search, const QfLadder *ladder) {
+  enum { POINTS = 4 };
+  QF_TRY(qf_upgrades_list(&search->upgrades, ladder, INFINITY, false));
+  for (size_t point = 0; point <= POINTS; point++) {
+    QfMix *mix = qf_upgrades_mix(&search->upgrades, search->upgrades.found.count * point / POINTS);
+    QF_TRY(qf_mix_score(&search->trials, mix, QF_SEARCH_SAMPLES, SIZE_MAX));
+  }
+  return QF_OK;
+}
+
+static bool is_too_large(const Search *search) {
+  return search->tuning->max_size && search->mix->outcome->size > search->tuning->max_size;
+}
+
+static QfStatus search_for_score(Search *search) {
+  const QfBudget *budget = &search->tuning->budget;
+  bool meets;
+  QF_TRY(meets_budget(search, search->mix, has_held_out(search) ? QF_AS_MEASURED : QF_WITH_MARGIN, &meets));
+  QF_TRY(qf_budget_check_applies(budget, qf_mix_card(search->mix, QF_SEARCH_SAMPLES)));
+  if (meets || is_too_large(search)) return QF_OK;
   const QfLadder *ladder;
   QF_TRY(choose_ladder(search, &ladder));
-  if (ladder && !has_floor) return fill(search, ladder);
-  QF_TRY(ladder ? qf_upgrades_begin(&search->trials, ladder, &search->upgrades)
-                : try_helpful_upgrades(search, &ladder));
-  if (!ladder) return QF_OK;
+  QF_TRY(ladder ? qf_upgrades_list(&search->upgrades, ladder, INFINITY, false) : try_helpful_upgrades(search, &ladder));
+  if (!ladder) {
+    search->upgrades.ladder = NULL;
+    return QF_OK;
+  }
   QF_TRY(climb(search));
   QF_TRY(prune(search));
   QF_TRY(close_gaps(search));
   QF_TRY(confirm(search));
   QF_TRY(substitute(search));
-  return search->mix->size > max_size ? fill(search, ladder) : QF_OK;
+  return is_too_large(search) ? fill(search, ladder) : QF_OK;
+}
+
+static QfStatus search_for_size(Search *search) {
+  const QfLadder *ladder;
+  QF_TRY(qf_mix_build(&search->trials, search->mix));
+  QF_TRY(choose_ladder(search, &ladder));
+  if (!ladder || is_too_large(search)) return QF_OK;
+  if (search->tuning->wants_curve) QF_TRY(sketch_curve(search, ladder));
+  return fill(search, ladder);
+}
+
+static QfStatus score_wholly(Search *search, bool *out_meets) {
+  *out_meets = true;
+  for (QfSampleSet set = QF_SEARCH_SAMPLES; set < QF_SAMPLE_SETS; set++) {
+    if (!qf_baseline_ranks(search->trials.baseline, set)) continue;
+    QF_TRY(qf_mix_score(&search->trials, search->mix, set, SIZE_MAX));
+    *out_meets &= qf_budget_holds(&search->tuning->budget, qf_mix_card(search->mix, set), QF_AS_MEASURED);
+  }
+  *out_meets &= !is_too_large(search);
+  return QF_OK;
+}
+
+// The last word is that of the very bytes that are written, on every sample.
+static QfStatus build_final(Search *search, bool *out_meets) {
+  size_t step = 0;
+  do {
+    search->mix = qf_final_mix(&search->trials, search->mix);
+    QF_TRY(score_wholly(search, out_meets));
+  } while (!*out_meets && search->upgrades.ladder && !is_too_large(search) && raise_further(search, &step));
+  return QF_OK;
 }
 
 static int compare_harm(const void *a, const void *b) {
@@ -248,56 +282,52 @@ static int compare_harm(const void *a, const void *b) {
   return (first->group > second->group) - (first->group < second->group);
 }
 
-static void list_raised(const Search *search, QfTuned *tuned) {
-  const QfTrials *trials = &search->trials;
+// A group's SQNR follows from its share of the loss.
+static void list_raised(Search *search, QfTuned *tuned) {
+  QfTrials *trials = &search->trials;
+  const QfScorecard *lowest = qf_mix_card(qf_uniform_mix(trials, search->lowest), QF_SEARCH_SAMPLES);
+  const double *losses = search->upgrades.losses[search->lowest];
   for (size_t i = 0; i < trials->model.groups.count; i++) {
     if (search->mix->schemes[i] == search->lowest) continue;
-    const QfEffect *effect = &trials->effects[i][search->lowest];
-    QfRaisedGroup raised = {&trials->model.groups.items[i], search->mix->schemes[i],
-                            effect->is_measured ? effect->sqnr : NAN};
-    QF_PUSH(&tuned->arena, &tuned->raised, raised);
+    double sqnr = losses ? lowest->sqnr - 10 * log10(losses[i] / lowest->loss) : NAN;
+    QF_PUSH(&tuned->arena, &tuned->raised,
+            (QfRaisedGroup){&trials->model.groups.items[i], search->mix->schemes[i], sqnr});
   }
   if (tuned->raised.count) qsort(tuned->raised.items, tuned->raised.count, sizeof *tuned->raised.items, compare_harm);
 }
 
-static bool is_within_budget(const QfTuning *tuning, double sqnr, uint64_t size) {
-  return !(sqnr < tuning->min_sqnr) && (!tuning->max_size || size <= tuning->max_size);
-}
-
-// The last word is that of the very bytes that are written.
 static QfStatus conclude(Search *search, QfTuned *tuned) {
   QfTrials *trials = &search->trials;
-  QfMix *mix = search->mix;
-  tuned->search_samples = qf_baseline_sample_count(trials->baseline, QF_SEARCH_SAMPLES);
-  tuned->held_out_samples = qf_baseline_sample_count(trials->baseline, QF_HELD_OUT_SAMPLES);
-  QfSampleSet check_set = tuned->held_out_samples ? QF_HELD_OUT_SAMPLES : QF_SEARCH_SAMPLES;
-  QF_TRY(qf_mix_score(trials, mix, check_set));
-  QF_TRY(qf_mix_recipe(trials, mix, &tuned->recipe));
-  QfScore check = mix->scores[check_set];
-  tuned->size = mix->size;
-  tuned->search_sqnr = mix->scores[QF_SEARCH_SAMPLES].sqnr;
-  if (is_within_budget(search->tuning, fmin(tuned->search_sqnr, check.sqnr), mix->size)) {
-    QF_TRY(qf_score_final(trials, &tuned->recipe, check_set, &check, &tuned->size));
-    tuned->is_met = is_within_budget(search->tuning, check.sqnr, tuned->size);
-  }
-  tuned->held_out_sqnr = tuned->held_out_samples ? check.sqnr : NAN;
+  QF_TRY(build_final(search, &tuned->is_met));
+  for (QfSampleSet set = QF_SEARCH_SAMPLES; set < QF_SAMPLE_SETS; set++)
+    tuned->cards[set] = *qf_mix_card(search->mix, set);
+  tuned->size = search->mix->outcome->size;
   tuned->group_count = trials->model.groups.count;
-  tuned->trials = trials->count;
   list_raised(search, tuned);
-  return QF_OK;
+  QF_EACH (item, &trials->outcomes) {
+    const QfOutcome *outcome = *item;
+    QfCurvePoint point = {outcome->size, outcome->raised, outcome->sheets[QF_SEARCH_SAMPLES].card,
+                          outcome == search->mix->outcome};
+    if (point.card.samples) QF_PUSH(&tuned->arena, &tuned->curve, point);
+  }
+  tuned->trials = tuned->curve.count;
+  return qf_mix_recipe(trials, search->mix, &tuned->recipe);
 }
 
 QfStatus qf_tune(const QfTuning *tuning, QfTuned *out_tuned) {
   *out_tuned = (QfTuned){0};
   Search search = {.tuning = tuning, .lowest = tuning->recipe->fallback.scheme};
+  search.upgrades.trials = &search.trials;
   QfStatus status = qf_trials_begin(&out_tuned->arena, tuning, &search.trials);
-  if (!status) status = run_search(&search);
-  if (!status) status = conclude(&search, out_tuned);
-  qf_baseline_destroy(search.trials.baseline);
-  return status;
+  out_tuned->baseline = search.trials.baseline;
+  QF_TRY(status);
+  search.mix = qf_uniform_mix(&search.trials, search.lowest);
+  QF_TRY(qf_budget_is_empty(&tuning->budget) ? search_for_size(&search) : search_for_score(&search));
+  return conclude(&search, out_tuned);
 }
 
 void qf_tuned_free(QfTuned *tuned) {
+  qf_baseline_destroy(tuned->baseline);
   qf_recipe_free(&tuned->recipe);
   qf_arena_free(&tuned->arena);
   *tuned = (QfTuned){0};

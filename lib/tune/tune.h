@@ -3,43 +3,58 @@
 #define QF_TUNE_TUNE_H
 
 #include "score/baseline.h"
+#include "score/budget.h"
 #include "tune/layer_groups.h"
 
-typedef enum {
-  QF_BUILD_ONE_GROUP,  // Almost all float, so inputs and outputs stay float whatever was asked.
-  QF_BUILD_DRAFT,      // As it will be written, short of slow refinements.
-  QF_BUILD_FINAL,      // Asked for once, and only if the budget is met.
-} QfBuildKind;
+// A model that is ready to run. It belongs to whoever made it.
+typedef struct {
+  const char *name;
+  const QfProgram *program;
+  QfBytes bytes;  // Of the .tflite that the samples go through.
+  const QfMappedFile *file;
+  uint64_t size;        // Of the whole file.
+  bool runs_elsewhere;  // Not in LiteRT on the CPU, where the drafts do.
+} QfRunnableModel;
 
 typedef struct {
   MlirModule module;  // The float model. Only read.
-  const QfProgram *original;
+  QfRunnableModel original;
   QfRunner *runner;
-  const QfRecipe *recipe;           // The lowest precision, and the user's rules, which outrank the search's.
-  double min_sqnr;                  // NaN for none.
-  uint64_t max_size;                // 0 for none.
-  bool allows_int16, allows_float;  // As the activations of raised groups.
-  // Quantizes the model. The caller of this function destroys the program.
-  QfStatus (*build)(void *context, const QfRecipe *recipe, QfBuildKind kind, QfProgram **out_program,
-                    uint64_t *out_size);
+  const QfRecipe *recipe;  // The lowest precision, and the user's rules, which outrank the search's.
+  QfScoring scoring;
+  QfBudget budget;
+  uint64_t max_size;             // 0 for none.
+  bool allows[QF_SCHEME_COUNT];  // For raised groups.
+  bool wants_curve;              // Worth a few trials that the search does not need.
+  // Quantizes the model, which stays valid until the next call. The last final one is what the user gets.
+  QfStatus (*build)(void *context, const QfRecipe *recipe, bool is_final, QfRunnableModel *out_model);
   void *context;
 } QfTuning;
 
 typedef struct {
   const QfLayerGroup *group;
   QfSchemeId scheme;
-  double sqnr;  // At the outputs, with this group alone at the lowest precision; NaN if it was not measured.
+  double sqnr;  // An estimate for the outputs, with this group alone at the lowest precision.
 } QfRaisedGroup;
+
+// A model that was tried.
+typedef struct {
+  uint64_t size;
+  size_t raised;  // Groups.
+  QfScorecard card;
+  bool is_chosen;
+} QfCurvePoint;
 
 // `{0}` is empty.
 typedef struct {
   QfArena arena;
-  bool is_met;  // If not, the rest describes the best model that was found.
+  QfBaseline *baseline;  // Holds the cards.
+  bool is_met;           // If not, the rest describes the best model that was found.
   QfRecipe recipe;
   uint64_t size;
-  double search_sqnr, held_out_sqnr;  // The second is NaN if there is only one sample.
-  size_t search_samples, held_out_samples;
-  QF_VEC(QfRaisedGroup) raised;  // The most harmful first.
+  QfScorecard cards[QF_SAMPLE_SETS];  // That of the held-out samples may have none.
+  QF_VEC(QfRaisedGroup) raised;       // The most harmful first.
+  QF_VEC(QfCurvePoint) curve;
   size_t group_count, trials;
 } QfTuned;
 

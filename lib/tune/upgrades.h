@@ -19,20 +19,18 @@ typedef struct {
   double bytes;  // That it adds.
 } QfUpgrade;
 
-// Upgrades are found as they are asked for, since an upgrade's worth takes a trial to learn.
+// `{0}` but for the trials is empty.
 typedef struct {
   QfTrials *trials;
+  const double *losses[QF_SCHEME_COUNT];  // Of each group; NULL for a scheme that has not been studied.
   const QfLadder *ladder;
-  bool only_gains;  // Leaves out the upgrades that remove no error.
-  size_t *rungs;    // Of each group, after all the upgrades so far.
   QF_VEC(QfUpgrade) found;
 } QfUpgrades;
 
-// Measures every group on the lowest rung.
-QfStatus qf_upgrades_begin(QfTrials *trials, const QfLadder *ladder, QfUpgrades *out_upgrades);
-// Adds the best upgrade that adds at most `max_bytes` to `found`, if there is one.
-QfStatus qf_upgrades_find_next(QfUpgrades *upgrades, double max_bytes, bool *out_found);
+// Lists the upgrades on the ladder anew, in their order, as far as they fit in `max_bytes` together. `only_gains`
+// leaves out those that remove no error.
+QfStatus qf_upgrades_list(QfUpgrades *upgrades, const QfLadder *ladder, double max_bytes, bool only_gains);
 // The mix after the first `count` upgrades, or after all if there are fewer.
-QfStatus qf_upgrades_mix(QfUpgrades *upgrades, size_t count, QfMix **out_mix);
+QfMix *qf_upgrades_mix(const QfUpgrades *upgrades, size_t count);
 
 #endif

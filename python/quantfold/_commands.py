@@ -9,10 +9,20 @@ from typing import Any
 import numpy as np
 
 from ._job import File, Job, Option, Progress, open_job
+from ._metric import Metric, measured_by
 from ._results import Comparison, Model, Statistics
 from ._samples import Data, set_samples, to_labels
 
 Recipe = File | Mapping[str, Any] | list[Any]
+Labels = str | os.PathLike[str] | Iterable[int]
+
+
+def _set_labels(job: Job, labels: Labels | None) -> None:
+    if labels is None or isinstance(labels, str | os.PathLike):
+        job.set("labels", labels)
+    else:
+        with job.set_scratch("labels").open("wb") as file:
+            np.save(file, to_labels(labels))
 
 
 def _run_quantizer(
@@ -60,13 +70,23 @@ def tune(
     calibration: Data,
     min_sqnr: float | None = None,
     scheme: str | None = None,
+    labels: Labels | None = None,
+    metric: Metric | None = None,
+    max_metric_drop: float | None = None,
     progress: Progress | None = None,
     **options: Option,
 ) -> Model:
-    """Quantizes as much as keeps every output at `min_sqnr` dB, as `quantfold tune` does."""
+    """Quantizes as much as a budget allows, as `quantfold tune` does.
+
+    The budget is `min_sqnr`, `min_agreement`, `max_kl`, `labels` with `max_accuracy_drop`, or `metric` with
+    `max_metric_drop`. A metric takes a dict of each output's values on all samples, in their order, and gives a number
+    of which more is better.
+    """
     with open_job("tune", {"python": sys.executable, "scheme": scheme, "min-sqnr": min_sqnr, **options}) as job:
         choices = job.set_scratch("save-recipe")
-        result = _run_quantizer(job, model, calibration, None, None, progress)
+        _set_labels(job, labels)
+        with measured_by(job, metric, max_metric_drop):
+            result = _run_quantizer(job, model, calibration, None, None, progress)
         result.recipe = json.loads(choices.read_bytes())
         return result
 
@@ -85,19 +105,21 @@ def compare(
     quantized: File,
     data: Data,
     *,
-    labels: str | os.PathLike[str] | Iterable[int] | None = None,
+    labels: Labels | None = None,
+    metric: Metric | None = None,
+    max_metric_drop: float | None = None,
     progress: Progress | None = None,
     **options: Option,
 ) -> Comparison:
-    """Shows how a quantized model differs from its original, as `quantfold compare` does."""
+    """Shows how a quantized model differs from its original, as `quantfold compare` does.
+
+    `metric` is as for `tune`; the report has its value for both models.
+    """
     with open_job("compare", {"python": sys.executable, **options}) as job:
         job.set_file("quantized", quantized)
         set_samples(job, "data", data, job.set_file("float", original))
-        if labels is None or isinstance(labels, str | os.PathLike):
-            job.set("labels", labels)
-        else:
-            with job.set_scratch("labels").open("wb") as file:
-                np.save(file, to_labels(labels))
+        _set_labels(job, labels)
         page = job.set_scratch("html")
-        job.run(progress)
+        with measured_by(job, metric, max_metric_drop):
+            job.run(progress)
         return Comparison(job.summary, job.report, job.tidy(page.read_text("utf-8")))

@@ -100,6 +100,10 @@ class Job:
         self.set(name, path)
         return path
 
+    def set_metric(self, measure: Callable[[Any, Any, int], float], max_drop: float) -> None:
+        self._metric = _library.MetricCallback(measure)  # The library holds no reference to it.
+        self._check(_library.job_set_metric(self._handle, self._metric, None, max_drop))
+
     def run(self, progress: Progress | None = None) -> None:
         """The work runs on a thread of its own, so that this one can take Ctrl-C and call Python code that raises."""
         events: SimpleQueue[Callable[[], object] | None] = SimpleQueue()

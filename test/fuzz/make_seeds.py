@@ -49,6 +49,9 @@ def add_models():
         add("model", out.read_bytes())
     image = {"name": "image", "content": "image", "mean": [127.5], "std": [58, 57, 59]}
     add("model", metadata.describe(weight_models.conv_2d(weight_models.Graph()), [image], [{"labels": True}]).bytes())
+    rescaled = weight_models.conv_2d(weight_models.Graph())
+    rescaled.metadata("quantfold_factors", np.int32([0, 2, 2]).tobytes() + np.float32([1, 2]).tobytes())
+    add("model", rescaled.bytes())
     weight_models.N = 32
     weight_models.fully_connected(weight_models.Graph()).save(path)
     run("quantfold", "quantize", path, "-o", out, "--scheme", "dynamic-int4")

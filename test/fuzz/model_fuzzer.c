@@ -5,6 +5,7 @@
 
 #include "commands/model_file.h"
 #include "commands/pipeline.h"
+#include "ir/factors.h"
 #include "recipe/recipe.h"
 #include "tflite/overview.h"
 #include "tflite/tflite.h"
@@ -22,12 +23,22 @@ static QfMappedFile map_and_close(QfOutput *output) {
   return file;
 }
 
+static void read_factors(MlirModule module) {
+  QfArena arena = {0};
+  QfFactorList list = qf_factors_read(&arena, mlirModuleGetOperation(module));
+  QF_EACH (item, &list) {
+    if (!(item->factors[item->count - 1] > 0)) abort();
+  }
+  qf_arena_free(&arena);
+}
+
 // Empty if compiled code keeps the model from being written.
 static QfMappedFile round_trip(QfBytes bytes) {
   MlirModule module;
   QfOutput *output;
   expect(qf_module_open(bytes, &module));
   if (!mlirOperationVerify(mlirModuleGetOperation(module))) abort();
+  read_factors(module);
   expect(qf_output_open_memory(&output));
   QfStatus status = qf_tflite_export(module, output, (QfExportOptions){0});
   qf_module_close(module);

@@ -5,7 +5,7 @@
 #include "ir/pass.h"
 
 // Between qf-attach-stats and qf-choose-params.
-extern const QfPass qf_smooth, qf_choose_ranges, qf_equalize, qf_pool_to_mean, qf_mark_fragile;
+extern const QfPass qf_smooth, qf_choose_ranges, qf_equalize, qf_pool_to_mean, qf_record_factors, qf_mark_fragile;
 // Between qf-choose-params and qf-fold-to-integer.
 extern const QfPass qf_correct_bias;
 // Before the passes for weights, under any scheme.

@@ -1,5 +1,6 @@
 // qf-choose-params: turns measured ranges into the scales of integer ops.
 #include "passes/static/scale_plan.h"
+#include "passes/verify/strict_failure.h"
 
 typedef struct {
   QfGraphOptions graph;
@@ -23,14 +24,14 @@ static QfStatus start_plan(QfPassRun *run, QfScalePlan *plan) {
   return QF_OK;
 }
 
-static void report_node(const QfScalePlan *plan, const QfNode *node) {
+static void report_node(const QfScalePlan *plan, const QfNode *node, QfRefusedOps *refused) {
   const QfNodePlan *planned = qf_node_plan(plan, node);
   MlirValue result = qf_result(node->op, 0);
   if (planned->bits) {
     QfDecision decision = {.kind = QF_OP_INTEGER, .format = planned->bits == 8 ? "int8" : "int16x8"};
     qf_pass_decide(plan->run, node->op, result, decision);
   } else if (planned->reason && plan->strict) {
-    qf_pass_fail(plan->run, node->op, "would stay float, which --strict forbids: %s", planned->reason);
+    QF_PUSH(plan->arena, refused, (QfRefusedOp){node->op, planned->reason});
   } else if (planned->reason) {
     QfDecision decision = {.kind = QF_OP_FLOAT, .reason = planned->reason, .warns = !plan->run->job->report};
     qf_pass_decide(plan->run, node->op, result, decision);
@@ -48,7 +49,9 @@ static QfStatus run(QfPassRun *run) {
   qf_plan_borders(&plan);
   qf_plan_recurrences(&plan);
   qf_plan_widths(&plan);
-  QF_EACH (node, &plan.graph.nodes) report_node(&plan, *node);
+  QfRefusedOps refused = {0};
+  QF_EACH (node, &plan.graph.nodes) report_node(&plan, *node, &refused);
+  qf_fail_strictly(run, &refused);
   if (run->failed) return QF_OK;
   QF_TRY(qf_plan_low_bits(&plan));
   qf_warn_fragile(&plan);

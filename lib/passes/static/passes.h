@@ -6,7 +6,8 @@
 #include "numerics/affine.h"
 #include "passes/static/port_options.h"
 
-extern const QfPass qf_attach_stats, qf_bound_masks, qf_narrow_ranges, qf_choose_params, qf_fold_to_integer;
+extern const QfPass qf_attach_stats, qf_cut_logits, qf_bound_masks, qf_narrow_ranges, qf_choose_params,
+    qf_fold_to_integer;
 
 typedef struct {
   const char *name;

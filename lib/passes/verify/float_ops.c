@@ -1,5 +1,6 @@
 // Finds the float work that the planner of integer ops does not see: on float16, on complex numbers, and on constants.
 #include "passes/verify/float_ops.h"
+#include "passes/verify/strict_failure.h"
 
 #include "constants/deferred.h"
 #include "ops/table.h"
@@ -38,11 +39,13 @@ static bool computes(MlirOperation op) {
 }
 
 void qf_refuse_float_ops(QfPassRun *run) {
+  QfRefusedOps refused = {0};
   QfOps functions = qf_functions(&run->arena, run->root);
   QF_EACH (function, &functions) {
     QF_EACH_OP (op, qf_op_block(*function, 0)) {
       if (computes(op) && !is_left_float(run, op))
-        qf_pass_fail(run, op, "would stay float, which --strict forbids: it has no integer form");
+        QF_PUSH(&run->arena, &refused, (QfRefusedOp){op, "it has no integer form"});
     }
   }
+  qf_fail_strictly(run, &refused);
 }

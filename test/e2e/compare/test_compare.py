@@ -1,15 +1,11 @@
 """`compare`: its figures against NumPy's, the layer that it blames, and its page in a browser."""
 
-import html
 import json
-import re
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
 
-from support import builder, language_model, litert, networks
+from support import builder, language_model, litert, networks, pages
 
 NAMES = ["first", "</script><img src=x onerror=\"document.title='owned'\">\x1b[31m", "third", "fourth", "last"]
 
@@ -232,12 +228,11 @@ def test_another_model_is_refused(quantfold, folder):
     assert "has 10 values" in quantfold("compare", *paths, "--threads", 1, status=1).stderr
 
 
-# Uses the page as a reader would, and leaves what it saw in the document.
-VISITOR = """<script>
+VISITOR = """
 const rows = () => [...document.querySelectorAll("#layers tbody tr")];
 const column = index => rows().map(row => row.cells[index].textContent);
 const type = text => { $("filter").value = text; $("filter").dispatchEvent(new Event("input")); };
-const seen = {count: rows().length, own: column(4), stems: $("own").getAttribute("d").split("M").length - 1};
+const seen = {count: rows().length, harm: column(4), stems: $("own").getAttribute("d").split("M").length - 1};
 document.querySelector("[data-key=position]").click();
 document.querySelector("[data-key=position]").click();
 seen.backwards = column(0).slice(0, 2);
@@ -246,11 +241,10 @@ rows()[0].click();
 Object.assign(seen, {filtered: column(1), selected: $("detail-name").textContent, title: document.title,
                      bars: document.querySelectorAll("#histogram .bar").length, chosen: Boolean($("chosen")),
                      images: document.images.length, fetched: performance.getEntriesByType("resource").length});
-document.body.replaceChildren(make("pre", {}, JSON.stringify(seen)));
-</script>"""
+"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is absent")
+@pages.needs_chromium
 def test_the_page_works_with_2000_layers_and_keeps_names_as_text(quantfold, compare, folder, tmp_path):
     model = builder.Model()
     g = model.main
@@ -264,14 +258,9 @@ def test_the_page_works_with_2000_layers_and_keeps_names_as_text(quantfold, comp
     quantfold("quantize", folder / "deep.tflite", "-o", folder / "deep8.tflite", *flags)
     page = tmp_path / "page.html"
     compare("deep8.tflite", "--html", page, original="deep.tflite", data="two.npy")
-    page.write_text(page.read_text().replace("</body>", VISITOR + "</body>"))
-
-    browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    command = [*browser, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", page.as_uri()]
-    document = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
-    seen = json.loads(html.unescape(re.search("<pre>(.*)</pre>", document)[1]))
-    own = [200 if text == "exact" else float(text.removesuffix(" dB")) for text in seen.pop("own")]
-    assert own == sorted(own)
+    seen = pages.visit(page, VISITOR)
+    harm = [float(text.strip("<%")) - 0.05 * ("<" in text) for text in seen.pop("harm")]
+    assert harm == sorted(harm, reverse=True) and harm[0] > 0
     assert seen == {
         "count": 2001,
         "stems": 2001,

@@ -7,45 +7,6 @@ import pytest
 
 from support import builder, language_model, litert, networks
 
-SHAPE = [1, networks.WIDTH]
-
-
-def offset_network(names=("first", "up(1)", "down+", "second", "last")):
-    """Between two layers a large offset is added and taken away again, which eight bits do not survive."""
-    model = builder.Model()
-    g = model.main
-    x = networks.dense(g, g.input(SHAPE, name="x"), networks.random_weights(0), names[0])
-    offset = g.constant(np.linspace(-100, 100, networks.WIDTH), np.float32)
-    x = g.op("ADD", [x, offset], g.tensor(SHAPE, name=names[1]))
-    x = g.op("SUB", [x, offset], g.tensor(SHAPE, name=names[2]))
-    x = networks.dense(g, x, networks.random_weights(1), names[3])
-    g.output(networks.dense(g, x, networks.random_weights(2), names[4]))
-    return model
-
-
-def branching_network():
-    """A sum of four layers, of which "loud" weighs the most and "medium" the next."""
-    model = builder.Model()
-    g = model.main
-    x = g.input(SHAPE, name="x")
-    gains = {"quiet": 0.05, "loud": 1, "faint": 0.02, "medium": 0.3}
-    parts = [
-        networks.dense(g, x, gain * networks.random_weights(i), name) for i, (name, gain) in enumerate(gains.items())
-    ]
-    g.output(g.op("ADD_N", parts, g.tensor(SHAPE, name="sum")))
-    return model
-
-
-@pytest.fixture
-def tune(quantfold, tmp_path):
-    def run(model, *flags, samples=None, status=0):
-        model.save(tmp_path / "m.tflite")
-        np.save(tmp_path / "x.npy", networks.samples(32) if samples is None else samples)
-        files = ("-o", tmp_path / "q.tflite", "--calibration", tmp_path / "x.npy", "--save-recipe", tmp_path / "r.json")
-        return quantfold("tune", tmp_path / "m.tflite", *files, "--threads", 1, *flags, status=status)
-
-    return run
-
 
 def raised(done):
     return {layer["name"]: layer["scheme"] for layer in json.loads(done.stdout)["raised"]}
@@ -64,7 +25,7 @@ def assert_recipe_rebuilds(quantfold, folder):
 
 @pytest.mark.parametrize(("flags", "scheme"), [((), "int16x8"), (("--no-int16",), "float"), (("--strict",), "int16x8")])
 def test_a_stretch_is_raised_together_and_alone(quantfold, tune, tmp_path, flags, scheme):
-    done = tune(offset_network(), "--scheme", "int8", "--min-sqnr", 25, "--json", *flags)
+    done = tune(networks.offset_network(), "--scheme", "int8", "--min-sqnr", 25, "--json", *flags)
     report = json.loads(done.stdout)
     assert raised(done) == {"down+": scheme} and report["raised"][0]["ops"] == 2
     assert (report["search_samples"], report["held_out_samples"]) == (24, 8)
@@ -75,24 +36,24 @@ def test_a_stretch_is_raised_together_and_alone(quantfold, tune, tmp_path, flags
 
 
 def test_ops_without_names_are_picked_by_index(quantfold, tune, tmp_path):
-    tune(offset_network([""] * 5), "--scheme", "int8", "--min-sqnr", 25)
+    tune(networks.offset_network([""] * 5), "--scheme", "int8", "--min-sqnr", 25)
     assert [rule["tensor"] for rule in json.loads((tmp_path / "r.json").read_text())["rules"]] == [4, 5]
     assert_recipe_rebuilds(quantfold, tmp_path)
 
 
 def test_the_result_depends_on_neither_order_nor_threads(tune, tmp_path):
-    flags = (offset_network(), "--scheme", "int8", "--min-sqnr", 35, "--json")
+    flags = (networks.offset_network(), "--scheme", "int8", "--min-sqnr", 35, "--json")
     first, model = tune(*flags).stdout, (tmp_path / "q.tflite").read_bytes()
     assert tune(*flags, "--threads", 2, samples=networks.samples(32)[::-1]).stdout == first
     assert (tmp_path / "q.tflite").read_bytes() == model
 
 
 def test_nothing_is_raised_if_the_scheme_meets_the_budget(tune):
-    assert "Raised 0 of 4 layers above dynamic-int8" in tune(branching_network(), "--min-sqnr", 20).stdout
+    assert "Raised 0 of 4 layers above dynamic-int8" in tune(networks.branching_network(), "--min-sqnr", 20).stdout
 
 
 def test_a_budget_out_of_reach_gives_the_best_figure_and_no_file(tune, tmp_path):
-    done = tune(offset_network(), "--scheme", "int8", "--min-sqnr", 90, "--json", status=1)
+    done = tune(networks.offset_network(), "--scheme", "int8", "--min-sqnr", 90, "--json", status=1)
     report = json.loads(done.stdout)
     best = min(report["search_sqnr_db"], report["held_out_sqnr_db"])
     assert not report["met"] and 35 < best < 60
@@ -101,13 +62,13 @@ def test_a_budget_out_of_reach_gives_the_best_figure_and_no_file(tune, tmp_path)
 
 
 def test_int4_is_raised_where_it_hurts(quantfold, tune, tmp_path):
-    done = tune(branching_network(), "--scheme", "dynamic-int4", "--min-sqnr", 28, "--json")
+    done = tune(networks.branching_network(), "--scheme", "dynamic-int4", "--min-sqnr", 28, "--json")
     assert raised(done) == {"loud": "dynamic-int8"} and fresh_sqnr(tmp_path) >= 27
     assert_recipe_rebuilds(quantfold, tmp_path)
 
 
 def test_spare_bytes_go_to_the_layers_that_matter_most(tune, tmp_path):
-    flags = (branching_network(), "--scheme", "dynamic-int4", "--json")
+    flags = (networks.branching_network(), "--scheme", "dynamic-int4", "--json")
     done = tune(*flags, "--max-size", "1kB", status=1)
     assert "--max-size 1kB cannot be met" in done.stderr
     limit = json.loads(done.stdout)["bytes"] + 6000  # Each layer takes between 2,000 and 3,000 more as int8.
@@ -129,7 +90,9 @@ def test_a_bundle_is_tuned_on_tokens(quantfold, tmp_path):
 
 
 def test_skipped_ops_stay_float(quantfold, tune, tmp_path):
-    done = tune(branching_network(), "--scheme", "dynamic-int4", "--min-sqnr", 38, "--skip", "loud/weights", "--json")
+    done = tune(
+        networks.branching_network(), "--scheme", "dynamic-int4", "--min-sqnr", 38, "--skip", "loud/weights", "--json"
+    )
     assert raised(done) == {"medium": "dynamic-int8"}
     assert builder.type_name(builder.tensor_named(builder.read(tmp_path / "q.tflite"), "loud/weights")) == "FLOAT32"
     assert_recipe_rebuilds(quantfold, tmp_path)
@@ -137,9 +100,9 @@ def test_skipped_ops_stay_float(quantfold, tune, tmp_path):
 
 @pytest.mark.parametrize("flags", [(), ("--max-size", "1MB"), ("--min-sqnr", 20, "--max-size", "large")])
 def test_a_missing_or_wrong_budget_is_wrong_usage(tune, flags):
-    assert "--max-size" in tune(branching_network(), *flags, status=2).stderr
+    assert "--max-size" in tune(networks.branching_network(), *flags, status=2).stderr
 
 
 def test_two_outputs_cannot_be_one_new_file(tune, tmp_path):
-    done = tune(branching_network(), "--min-sqnr", 20, "--save-recipe", f"{tmp_path}/./q.tflite", status=1)
+    done = tune(networks.branching_network(), "--min-sqnr", 20, "--save-recipe", f"{tmp_path}/./q.tflite", status=1)
     assert "is also another output" in done.stderr and not (tmp_path / "q.tflite").exists()

@@ -69,6 +69,8 @@ static void assert_fails_with(QfStatus status, const char *words) {
   qf_status_free(status);
 }
 
+static const QfMeaning meanings[OUTPUTS] = {{.use = QF_USE_SOFTMAX}};
+
 static const Outputs two_samples[] = {{.logits = {{1, -1}, {1, -1}}, .box = {30, 30}},
                                       {.logits = {{-1, 1}, {1, -1}}, .box = {40, 45}}};
 
@@ -80,13 +82,13 @@ static void values_are_scored_output_by_output(void **state) {
   assert_int_equal(card.samples, 2);
   assert_int_equal(card.outputs.count, 2);
   const QfOutputScore *box = &card.outputs.items[1];
-  assert_near(box->score.sqnr, 20);
-  assert_near(box->score.sure_sqnr, -10 * log10(0.01 + 3 * hypot(9, 9) / 2500));
+  assert_near(box->sqnr, 20);
+  assert_near(box->costs[QF_NOISE_RATIO].error, hypot(9, 9) / 2500);
   assert_near(box->difference.largest_error, 5);
   assert_string_equal(card.worst->name, "logits");
-  assert_near(card.score.sqnr, 10 * log10(4.0 / 8));
-  assert_near(card.score.loss, 2 + 0.01);
-  assert_true(isnan(card.worst->top1_agreement));
+  assert_near(card.sqnr, 10 * log10(4.0 / 8));
+  assert_near(card.loss, 2 + 0.01);
+  assert_true(isnan(card.worst->costs[QF_CHANGED_SHARE].value));
   qf_arena_free(&arena);
 }
 
@@ -96,7 +98,7 @@ static void labels_give_accuracy_perplexity_and_divergence(void **state) {
   QfScorecard card = {0};
   int32_t answers[] = {0, 1};
   QfLabels labels = {.name = "labels", .values = {.items = answers, .count = 2}};
-  QfScorerSetup setup = {.measures = QF_MEASURE_PREDICTIONS, .labels = &labels};
+  QfScorerSetup setup = {.scoring = {.meanings = (const QfMeaning *[]){meanings}, .labels = &labels}};
   assert_null(score(&arena, setup, two_samples, 2, &card));
   const QfOutputScore *logits = &card.outputs.items[0];
   double p = 1 / (1 + exp(-2));
@@ -105,7 +107,7 @@ static void labels_give_accuracy_perplexity_and_divergence(void **state) {
   assert_near(logits->accuracy[QF_QUANTIZED], 0.5);
   assert_near(logits->perplexity[QF_ORIGINAL], 1 / p);
   assert_near(logits->perplexity[QF_QUANTIZED], 1 / sqrt(p * (1 - p)));
-  assert_near(logits->kl_divergence, (2 * p - 1) * log(p / (1 - p)) / 2);
+  assert_near(logits->costs[QF_DIVERGENCE].value, (2 * p - 1) * log(p / (1 - p)) / 2);
   assert_true(isnan(card.outputs.items[1].accuracy[QF_ORIGINAL]));
   answers[1] = CLASSES;
   assert_fails_with(score(&arena, setup, two_samples, 2, &card), "the model has 2 classes");
@@ -119,9 +121,9 @@ static void lost_values_decide_the_score(void **state) {
   Outputs shorter = {.box = {1, 1}, .loses_box = true}, not_finite = {.box = {1, NAN}};
   assert_fails_with(score(&arena, (QfScorerSetup){0}, &shorter, 1, &card), "'box' has 1 values in float, but 0");
   assert_null(score(&arena, (QfScorerSetup){.allows_other_sizes = true}, &shorter, 1, &card));
-  assert_true(card.score.sqnr == -INFINITY);
+  assert_true(card.sqnr == -INFINITY);
   assert_null(score(&arena, (QfScorerSetup){0}, &not_finite, 1, &card));
-  assert_true(card.score.sqnr == -INFINITY && isfinite(card.score.loss));
+  assert_true(card.sqnr == -INFINITY && isfinite(card.loss));
   assert_string_equal(card.worst->name, "box");
   qf_arena_free(&arena);
 }
@@ -141,8 +143,9 @@ static void the_order_of_the_samples_changes_no_bit(void **state) {
   }
   QfArena arena = {0};
   QfScorecard cards[2] = {0};
-  for (int i = 0; i < 2; i++) assert_null(score(&arena, (QfScorerSetup){0}, samples[i], COUNT, &cards[i]));
-  assert_memory_equal(&cards[0].score, &cards[1].score, sizeof(QfScore));
+  QfScorerSetup setup = {.scoring = {.meanings = (const QfMeaning *[]){meanings}}};
+  for (int i = 0; i < 2; i++) assert_null(score(&arena, setup, samples[i], COUNT, &cards[i]));
+  assert_memory_equal(cards[0].outputs.items->costs, cards[1].outputs.items->costs, sizeof(QfCost[QF_COSTS]));
   assert_memory_equal(&cards[0].worst->difference, &cards[1].worst->difference, sizeof(QfDifference));
   qf_arena_free(&arena);
 }

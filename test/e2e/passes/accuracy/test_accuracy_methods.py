@@ -162,7 +162,7 @@ def test_compare_blames_the_rounding_of_a_smoothed_input(calibrated, quantfold, 
     model = calibrated(long_tailed(8, power=2))
     assert "hidden/scaled" in names(model.quantize())
     done = quantfold("compare", model.model, tmp_path / "out.tflite", tmp_path / "samples.npz")
-    assert "rounding its input and its weights costs this" in done.stdout
+    assert " 1. tfl.quantize 'hidden/scaled'" in done.stdout
 
 
 def test_tune_keeps_a_layer_that_is_better_in_int8(calibrated, quantfold, tmp_path):
