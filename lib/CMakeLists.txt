@@ -34,7 +34,7 @@ target_compile_options(qf_passes PRIVATE ${QF_WARNINGS})
 target_include_directories(qf_passes PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(qf_passes PUBLIC PkgConfig::PASS_LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
-qf_sources(command_sources tflite samples runtime execute score calibrate compare tune commands api)
+qf_sources(command_sources tflite board samples runtime execute score calibrate compare tune commands api)
 qf_list_descriptors(QfCommand commands.inc ${command_sources})
 qf_embed(runtime/worker.py)
 qf_embed(commands/page.html)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "board/c_array.h"
 #include "samples/samples.h"
 #include "support/output.h"
 
@@ -40,8 +41,19 @@ static bool is_given(const QfOption *option, void *values) {
   return qf_option_strings(option, values).count;
 }
 
+// With the header that goes beside a C array.
+static QfStrings files_written(QfArena *arena, const QfOption *option, void *values) {
+  QfStrings given = qf_option_strings(option, values), files = {0};
+  QF_EACH (path, &given) {
+    const char *header = qf_header_path(arena, *path);
+    QF_PUSH(arena, &files, *path);
+    if (header) QF_PUSH(arena, &files, header);
+  }
+  return files;
+}
+
 static QfStatus check_distinct(QfArena *arena, const QfOption *writer, const QfOption *other, void *values) {
-  QfStrings outputs = qf_option_strings(writer, values), paths = qf_option_strings(other, values);
+  QfStrings outputs = files_written(arena, writer, values), paths = qf_option_strings(other, values);
   bool both_write = other->flags & QF_WRITES_FILE;
   QF_EACH (output, &outputs) {
     QF_EACH (path, &paths) {

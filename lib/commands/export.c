@@ -3,17 +3,21 @@
 #include <string.h>
 
 #include "commands/command.h"
+#include "commands/model_output.h"
 #include "ir/context.h"
+#include "targets/list.h"
 #include "tflite/limits.h"
 #include "tflite/tflite.h"
 
 typedef struct {
   const char *input, *output;
+  int target;
 } Options;
 
 static const QfOption options[] = {
     QF_MODEL_ARGUMENT(Options, input, "input", "IN", "The MLIR file, as text or bytecode"),
-    QF_OUTPUT_OPTION(Options, output, "OUT", "The .tflite model to write"),
+    QF_OUTPUT_OPTION(Options, output, "OUT", "The .tflite model to write; NAME.cc gives a C array, with NAME.h"),
+    QF_CHOICE_OPTION(Options, target, "target", "litert", qf_target_names, "The runtime that NAME.h is for"),
     {0},
 };
 
@@ -63,12 +67,12 @@ static QfStatus parse(QfCommandRun *command, MlirContext context, const QfMapped
 
 static QfStatus write_model(QfCommandRun *command, MlirModule module) {
   const Options *o = command->options;
-  QfOutput *output;
-  QF_TRY(qf_output_open(o->output, &output));
-  QfStatus status = qf_status_within(qf_tflite_export(module, output, (QfExportOptions){.console = command->console}),
-                                     "%s", o->input);
-  if (!status) status = qf_output_commit(output);
-  qf_output_close(output);
+  QfModelOutput output;
+  QfStatus status = qf_model_output_open(o->output, &output);
+  QfExportOptions how = {.console = command->console};
+  if (!status) status = qf_status_within(qf_tflite_export(module, output.model, how), "%s", o->input);
+  if (!status) status = qf_model_output_commit(&output, qf_targets[o->target], &command->arena, &(QfBoardFacts){0});
+  qf_model_output_close(&output);
   return status;
 }
 

@@ -33,7 +33,7 @@ static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *re
   }
   qf_summary_warn(&summary, run->console);
   if (quantizer->runner) QF_TRY(qf_quantizer_check(quantizer, quantizer->output, &summary));
-  QF_TRY(qf_output_commit(quantizer->output));
+  QF_TRY(qf_quantizer_commit(quantizer, &summary));
   qf_summary_add_text(&summary, &run->text);
   if (run->wants_json) run->json = qf_summary_json(&summary);
   return QF_OK;

@@ -15,7 +15,7 @@ static const double poor_sqnr = 15;
 
 const QfOption qf_quantizer_options[] = {
     QF_MODEL_ARGUMENT(QfQuantizerOptions, model, "model", "MODEL", "The float .tflite, or a .litertlm bundle"),
-    QF_OUTPUT_OPTION(QfQuantizerOptions, output, "OUT", "Where the quantized model goes"),
+    QF_OUTPUT_OPTION(QfQuantizerOptions, output, "OUT", "Where the quantized model goes; NAME.cc gives a C array, with NAME.h"),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, recipe, qf_recipe_options),
     QF_TARGET_OPTION(QfQuantizerOptions, target),
     QF_STRING_OPTION(QfQuantizerOptions, calibration, "calibration", NULL,
@@ -104,7 +104,10 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
   if (is_static && quantizer->model.is_bundle)
     return qf_error("%s: a bundle takes only the schemes with float activations, such as dynamic-int8 and dynamic-int4",
                     given->model);
-  QF_TRY(qf_output_open(given->output, &quantizer->output));
+  QF_TRY(qf_model_output_open(given->output, &quantizer->files));
+  if (quantizer->files.source && quantizer->model.is_bundle)
+    return qf_error("%s: a bundle cannot be written as a C array; give -o a .litertlm file", given->model);
+  quantizer->output = quantizer->files.model;
 
   if (!is_static && !has_low_bits && given->stats) {
     qf_warn(console, "this scheme needs no samples, so --stats is not used");
@@ -122,7 +125,7 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
 void qf_quantizer_close(QfQuantizer *quantizer) {
   qf_stats_destroy(quantizer->pipeline.job.stats);
   qf_runner_close(quantizer->runner);
-  qf_output_close(quantizer->output);
+  qf_model_output_close(&quantizer->files);
   qf_model_file_close(&quantizer->model);
   qf_threads_destroy(quantizer->pipeline.job.threads);
   qf_recipe_free(&quantizer->recipe);
@@ -135,6 +138,10 @@ QfStatus qf_quantizer_account(QfQuantizer *quantizer, QfSampleAccount *out_accou
   *out_account =
       stats ? qf_account_of_stats(&quantizer->model.arena, stats, quantizer->model.module) : (QfSampleAccount){0};
   return QF_OK;
+}
+
+QfStatus qf_quantizer_commit(QfQuantizer *quantizer, QfSummary *summary) {
+  return qf_model_output_commit(&quantizer->files, quantizer->pipeline.job.target, &quantizer->model.arena, &summary->board);
 }
 
 typedef struct {

@@ -24,7 +24,8 @@ typedef struct {
   const QfQuantizerOptions *given;
   QfRecipe recipe;  // From the flags.
   QfModelFile model;
-  QfOutput *output;  // Of -o; not yet written.
+  QfModelOutput files;  // Of -o.
+  QfOutput *output;  // Takes the model for them; not yet written.
   QfRunner *runner;  // On the samples; NULL if there are none.
   QfLabels labels;
   QfScoring scoring;  // With the runner.
@@ -52,6 +53,8 @@ QfStatus qf_quantizer_account(QfQuantizer *quantizer, QfSampleAccount *out_accou
 QfStatus qf_quantizer_write(const QfQuantizer *quantizer, const QfRecipe *recipe, QfReport *report, QfOutput *output);
 // For an imported model, the float one or a result. The caller destroys the program.
 QfStatus qf_quantizer_program(const QfModelFile *model, QfProgram **out_program);
+// Puts the files of -o in place, and says in the summary what they need on a board.
+QfStatus qf_quantizer_commit(QfQuantizer *quantizer, QfSummary *summary);
 // Runs what was written beside the float model on a few samples, and puts the result in the summary. Warns if it is
 // poor, and fails if it cannot run. It runs on the target's runtime, if that is installed.
 QfStatus qf_quantizer_check(QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary);

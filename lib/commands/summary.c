@@ -94,8 +94,15 @@ static void add_counts(QfText *text, const char *done, const Groups *formats, si
     qf_text_add(text, "%s", format->label);
   }
   if (formats->count) qf_text_add(text, ")");
-  // An op that its rule leaves float is no decision, so a count of none would mislead.
   if (floats) qf_text_add(text, ", %zu float", floats);
+}
+
+static void add_board(QfText *text, const QfSummary *summary) {
+  qf_text_add(text, "  flash    ");
+  qf_text_add_size(text, summary->output_bytes);
+  qf_text_add(text, ", besides the runtime's code\n  arena    about ");
+  qf_text_add_size(text, summary->board.arena.bytes);
+  qf_text_add(text, " with Micro's reference kernels%s\n", summary->board.arena.is_partial ? ", plus what the custom ops need" : "");
 }
 
 static bool is_about_the_job(const QfDecision *decision) {
@@ -119,6 +126,10 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   const QfReport *report = summary->report;
   qf_text_add(text, "Wrote ");
   qf_text_add_printable(text, summary->output, strlen(summary->output));
+  if (summary->board.header) {
+    qf_text_add(text, " and ");
+    qf_text_add_printable(text, summary->board.header, strlen(summary->board.header));
+  }
   qf_text_add(text, " (%s", summary->scheme);
   if (summary->target->base) qf_text_add(text, ", for %s", summary->target->title);
   qf_text_add(text, ")\n  size     ");
@@ -141,6 +152,7 @@ void qf_summary_add_text(const QfSummary *summary, QfText *text) {
   QF_EACH (kind, &cleaned)
     qf_text_add(text, "%s%s %zu", kind == cleaned.items ? "\n  cleaned  " : ", ", kind->label, kind->count);
   qf_text_add(text, "\n");
+  if (summary->board.arena.bytes) add_board(text, summary);
   qf_account_add_text(&summary->samples, text);
   add_check(summary, text);
   add_reasons(text, "Weights that stay float", report, QF_WEIGHT_FLOAT);

@@ -3,6 +3,7 @@
 #define QF_COMMANDS_SUMMARY_H
 
 #include "commands/command.h"
+#include "commands/model_output.h"
 #include "commands/sample_summary.h"
 #include "execute/place.h"
 #include "score/scorecard.h"
@@ -14,6 +15,7 @@ typedef struct {
   uint64_t input_bytes, output_bytes;
   const QfReport *report;
   QfSampleAccount samples;
+  QfBoardFacts board;
   const QfScorecard *card;  // Of the check on a few samples; NULL if there was none.
   bool is_unmeasured;       // Nor any other, for lack of samples.
   QfPlace place;            // Where it was.

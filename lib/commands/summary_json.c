@@ -55,6 +55,11 @@ json_t *qf_summary_json(const QfSummary *summary) {
   if (summary->card) qf_card_set_json(scores, summary->card);
   json_object_set_new(object, "sqnr_db", summary->card ? qf_json_decibels(summary->card->sqnr) : json_null());
   json_object_set_new(object, "scores", scores);
+  if (summary->board.header) json_object_set_new(object, "header", qf_json_string(summary->board.header));
+  if (summary->board.arena.bytes) {
+    json_object_set_new(object, "flash_bytes", json_integer((json_int_t)summary->output_bytes));
+    json_object_set_new(object, "arena_bytes", json_integer((json_int_t)summary->board.arena.bytes));
+  }
   qf_account_add_json(&summary->samples, object);
   QF_EACH (decision, &summary->report->decisions) json_array_append_new(decisions, decision_json(decision));
   json_object_set_new(object, "decisions", decisions);

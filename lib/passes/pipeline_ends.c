@@ -169,6 +169,7 @@ static bool has_deferred_weight(QfPassRun *run) {
 static QfStatus check_result(QfPassRun *run) {
   const QfPipelineState *state = run->shared;
   if (state->options->statics.strict) qf_refuse_float_ops(run);
+  if (run->job->report && qf_recipe_needs_stats(state->recipe)) qf_report_float_ops(run);
   QfReport breaches = {0};
   QfStatus status = find_breaches(run, &breaches);
   if (!status) status = judge_breaches(run, &breaches);

@@ -1,11 +1,12 @@
 // Reads labels from text: one a line, all in one line, one-hot rows, or each after a file's name or a row's number.
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "samples/labels.h"
 
-enum { MAX_QUOTED_LINE = 40, MAX_TITLE_LINES = 4 };
+enum { MAX_QUOTED_LINE = 40, MAX_TITLE_LINES = 4, MAX_HEADING = 1024 };
 
 // Brackets come from a printed list.
 static const char separators[] = " \t,;|\"'[]";
@@ -56,22 +57,72 @@ static bool is_title(const Line *line, size_t titles) {
   return titles < MAX_TITLE_LINES && (!line->has_label || !strcmp(line->text, ",0"));
 }
 
+// Where a table's heading puts the labels and the files' names. `separator` is 0 if there is no such heading.
+typedef struct {
+  char separator;
+  size_t label, key;
+} Columns;
+
+static QfStrings split_cells(QfArena *arena, const char *text, char separator) {
+  QfStrings cells = {0};
+  bool is_quoted = false;
+  for (const char *at = text, *start = text;; at++) {
+    is_quoted ^= *at == '"';
+    if (*at && (is_quoted || *at != separator)) continue;
+    QF_PUSH(arena, &cells, qf_arena_copy(arena, start, (size_t)(at - start)));
+    if (!*at) return cells;
+    start = at + 1;
+  }
+}
+
+// The first cell that holds one of the names; the number of cells if none does.
+static size_t find_cell(QfArena *arena, const QfStrings *cells, const char *names) {
+  const char *pattern = qf_arena_format(arena, "*([\" ])@(%s)*([\" ])", names);
+  size_t at = 0;
+  while (at < cells->count && fnmatch(pattern, cells->items[at], FNM_EXTMATCH | FNM_CASEFOLD) != 0) at++;
+  return at;
+}
+
+static Columns find_columns(QfArena *arena, const char *heading) {
+  char separator = heading[strcspn(heading, ",;\t|")];
+  if (!separator || strlen(heading) > MAX_HEADING) return (Columns){0};
+  QfStrings cells = split_cells(arena, heading, separator);
+  size_t label = find_cell(arena, &cells, "label|labels|class|target|y|label_id|class_id");
+  size_t key = find_cell(arena, &cells, "file|filename|file_name|path|filepath|image|image_id|name");
+  if (label == cells.count) return (Columns){0};
+  return (Columns){separator, label, key < cells.count ? key : label == 0};
+}
+
+static Line parse_row(QfArena *arena, size_t number, const char *text, Columns columns) {
+  QfStrings cells = split_cells(arena, text, columns.separator);
+  Line line = parse_line(arena, number, columns.label < cells.count ? cells.items[columns.label] : "");
+  const char *key = columns.key < cells.count ? cells.items[columns.key] : "";
+  key += strspn(key, separators);
+  size_t length = strlen(key);
+  while (length && strchr(separators, key[length - 1])) length--;
+  return (Line){number, text, qf_arena_copy(arena, key, length), line.has_label && line.fields == 1, .fields = 2, .last = line.last};
+}
+
 static Lines split_lines(QfArena *arena, char *rest) {
   Lines lines = {0};
   size_t titles = 0;
   Line title = {0};
+  Columns columns = {0};
   for (size_t number = 1; rest; number++) {
     bool is_crlf = strncmp(rest + strcspn(rest, "\r\n"), "\r\n", 2) == 0;
     Line line = parse_line(arena, number, strsep(&rest, "\r\n"));
     if (is_crlf) rest++;
     if (!line.fields || line.text[0] == '#') continue;
-    if (lines.count || !is_title(&line, titles))
+    if (columns.separator) line = parse_row(arena, number, line.text, columns);
+    if (lines.count || columns.separator || !is_title(&line, titles)) {
       QF_PUSH(arena, &lines, line);
-    else if (!titles++)
-      title = line;
+      continue;
+    }
+    if (!titles++) title = line;
+    columns = find_columns(arena, line.text);
   }
   // Titles with no label under them are what is wrong.
-  if (titles && (!lines.count || !lines.items[0].has_label))
+  if (titles && !columns.separator && (!lines.count || !lines.items[0].has_label))
     lines = (Lines){qf_arena_copy(arena, &title, sizeof title), 1, 1};
   return lines;
 }

@@ -39,7 +39,7 @@ def _run_quantizer(
     output = job.set_scratch("output")
     job.run(progress)
     result = Model(output.read_bytes())
-    result.summary, result.report = job.summary, job.report
+    result.summary, result.report, result.target = job.summary, job.report, job.given.get("target")
     return result
 
 

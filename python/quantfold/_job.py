@@ -65,7 +65,7 @@ class Job:
 
     def __init__(self, command: str, folder: Path) -> None:
         self.folder = folder
-        self._given: set[str] = set()
+        self.given: dict[str, str] = {}  # The last value of each option.
         self._handle = _library.job_create(command.encode())
         # Not at the end of a `with`: after a second Ctrl-C, the run's thread still holds the job.
         weakref.finalize(self, _library.job_destroy, self._handle).atexit = False
@@ -73,7 +73,7 @@ class Job:
     def set(self, name: str, value: Option) -> None:
         name = name.replace("_", "-")
         for word in _words(name, value):
-            self._given.add(name)
+            self.given[name] = word
             if "\0" in word:
                 raise UsageError(f"{name}: holds a NUL character")
             self._check(_library.job_set(self._handle, name.encode(), os.fsencode(word)))
@@ -94,7 +94,7 @@ class Job:
 
     def set_scratch(self, name: str, suffix: str = "") -> Path:
         """Sets an argument to a file in the folder, which the caller or the command then writes."""
-        if name in self._given:
+        if name in self.given:
             raise UsageError(f"there is no option {name.replace('-', '_')} in Python: the result holds that file")
         path = self.folder / f"{name}{suffix}"
         self.set(name, path)

@@ -35,9 +35,19 @@ class Model(bytes):
     summary: str = ""
     report: dict[str, Any]  # What --json prints.
     recipe: dict[str, Any] | None = None  # From `tune`: `quantize(recipe=...)` gives the same model.
+    target: str | None = None
 
     def save(self, path: PathName) -> None:
-        _write_whole(path, self)
+        """As with -o, a name such as model.cc gives a C array, with model.h."""
+        if Path(path).suffix not in (".c", ".cc", ".cpp", ".cxx"):
+            _write_whole(path, self)
+            return
+        with open_job("import", {}) as reading:
+            reading.set_file("model", self)
+            ir = reading.set_scratch("output")
+            reading.run()
+            with open_job("export", {"input": ir, "output": path, "target": self.target}) as writing:
+                writing.run()
 
     def __repr__(self) -> str:
         return self.summary.rstrip()

@@ -87,7 +87,7 @@ def add_samples():
         add("samples", saved(np.savez_compressed, x=array, y=array))
         add("samples", saved(np.savez, *array))
         add("samples", saved(np.save, array) * 2)
-    for text in ["label\n1\n2\n0\n", "0,1\n1,0\n0,1\n", "file,class\na/10.png,1\na/2,0\nx/b/2.png,1\n"]:
+    for text in ["label\n1\n2\n0\n", "0,1\n1,0\n0,1\n", "file,class,x\na/10.png,1\na/2,0\nx/b/2.png,1\n"]:
         add("samples", text)
     for mode in ["RGB", "RGBA", "P", "1"]:
         add("pictures", saved(Image.fromarray(pixels[0].astype(np.uint8)).convert(mode).save, "BMP"))

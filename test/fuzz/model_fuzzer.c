@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "board/micro_arena.h"
 #include "commands/model_file.h"
 #include "commands/pipeline.h"
 #include "ir/factors.h"
@@ -86,6 +87,7 @@ static QfStatus try_model(QfBytes bytes, QfOutput *output, uint64_t base) {
   QfModel model;
   QF_TRY(qf_model_open(bytes, &model));
   check_round_trip(&model);
+  if (!qf_micro_arena(&model).bytes) abort();
   return quantize(bytes, output, base);
 }
 

@@ -41,6 +41,7 @@ RIGHT = {
     "a printed list": (str(CLASSES.tolist()), None),
     "one-hot text": ("".join(" ".join(f"{x:.1e}" for x in row) + "\n" for row in SCORES), None),
     "file names": ("file;class\n" + lines("val/{i}.npy;{label}\n", range(11, -1, -1)), NUMBERED),
+    "named columns": ("Label,path,fold,note\n" + lines('{label},"{i}.npy",0,"a, b"\n'), NUMBERED),
     "file numbers": (lines("{i} {label}\n"), NUMBERED),
     "padded numbers": (CLASSES, [f"{i:02}" for i in range(12)]),
 }
@@ -62,6 +63,7 @@ WRONG = {
     "a column for each of the 3 samples": (np.eye(3)[[0, 0, 1]].T, None, SCORES[:3]),
     "no label, or several, for the file '10.npy'": (lines("{i}.npy,{label}\n", range(7)), NUMBERED),
     "not one to a file": (lines("{i}.npy,{label}\n"), None),
+    "line 2 is '0.npy,n/a'": ("file,label\n0.npy,n/a\n1.npy,0\n", NUMBERED),
     "line 1 is 'cat'": ("cat\ndog\n" * 6, None),
     "line 3 is '1,2'": ("0\n1\n1,2\n", None),
 }
