@@ -3,7 +3,7 @@
 #include "ir/tensors.h"
 #include "ops/views.h"
 #include "passes/static/passes.h"
-#include "targets/target.h"
+#include "targets/support.h"
 
 typedef struct {
   bool fold_weights;
@@ -83,13 +83,32 @@ static void skip_dequantize(MlirOperation quantize) {
     mlirValueReplaceAllUsesOfWith(to, from);
 }
 
+// Where the target lacks a conversion to or from uint8, it goes by way of the int8 type that has the same values.
+static QfStatus convert_by_int8(QfPassRun *run, MlirOperation quantize) {
+  MlirValue from = qf_operand(quantize, 0), to = qf_result(quantize, 0);
+  MlirValue bytes = qf_type_of(from).kind == QF_ELEMENT_UINT ? from : to;
+  double scale;
+  int64_t zero_point;
+  if (qf_type_of(bytes).kind != QF_ELEMENT_UINT || qf_type_of(bytes).bits != 8 || !qf_scale_of(bytes, &scale, &zero_point) ||
+      !qf_type_of(from).element.ptr || !qf_op_fault(qf_job_target(run->job), quantize))
+    return QF_OK;
+  MlirType element;
+  QfQuant twin = {.bits = 8, .axis = -1, .count = 1, .scales = &scale, .zero_points = &(int64_t){zero_point - 128}};
+  QF_TRY(qf_quant_type(run->context, &twin, &element));
+  QfBuilder builder = qf_builder_before(quantize);
+  mlirOperationSetOperand(quantize, 0, qf_build_quantize(&builder, from, element));
+  return QF_OK;
+}
+
 static QfStatus fold_function(QfPassRun *run, MlirOperation function) {
   const Options *options = run->options;
   MlirBlock body = qf_op_block(function, 0);
   QfOps ops = {0};
   for (MlirOperation op = qf_first_op(body); op.ptr; op = qf_next_op(op)) {
     if (qf_has_attr(op, QF_INTEGER)) QF_TRY(fold_op(run, op));
-    if (is_quantize(op)) skip_dequantize(op);
+    if (!is_quantize(op)) continue;
+    skip_dequantize(op);
+    QF_TRY(convert_by_int8(run, op));
   }
   QF_EACH_OP (op, body) {
     if (options->fold_weights && qf_has_attr(op, QF_FOLD))

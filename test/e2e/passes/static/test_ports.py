@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from tflite_micro.python.tflite_micro import runtime
 
 from e2e.passes.static.one_op_models import STRIDES, Sampled
 from e2e.passes.static.quantizing import Quantized
@@ -36,6 +37,17 @@ def test_types_for_all_and_by_name(quantfold, tmp_path, scheme):
     result = Quantized(quantfold, tmp_path, recurrent_step(), *flags, "--output-type", "y=float32", scheme=scheme)
     types = {name: port[0] for name, port in ports(result.path).items()}
     assert types == {"x0": "uint8", "x1": "int16", "y": "float32", "new": "int8"}
+    assert result.worst_sqnr() > 30
+
+
+def test_uint8_reaches_int16_and_float_ops_on_micro(quantfold, tmp_path):
+    m = Sampled()
+    m.op("SIN", [dense(m, m.real([1, 8]))], [1, 8])
+    result = Quantized(quantfold, tmp_path, m, "--io-type", "uint8", "--target", "micro", scheme="int16x8")
+    micro, pixels = runtime.Interpreter.from_file(str(result.path), arena_size=1 << 16), np.uint8([range(0, 256, 32)])
+    micro.set_input(pixels, 0)
+    micro.invoke()
+    np.testing.assert_allclose(np.int32(micro.get_output(0)), litert.run(result.path, pixels)[0], atol=1)
     assert result.worst_sqnr() > 30
 
 
