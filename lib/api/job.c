@@ -7,6 +7,7 @@
 #include "commands/command.h"
 #include "quantfold/quantfold.h"
 #include "score/metric.h"
+#include "support/streams.h"
 #include "support/version.h"
 
 struct QuantfoldJob {
@@ -145,6 +146,7 @@ static QfStatus run(QuantfoldJob *job) {
   if (job->has_run) return qf_usage_error("this job has run; create another");
   job->has_run = true;
   if (atomic_load(&job->stops)) return qf_interrupted_error();
+  qf_reserve_standard_streams();
   QfStatus status = qf_command_run(job->command, &job->run);
   if (job->run.json) qf_json_add_report(&job->json, job->run.json);
   return status;

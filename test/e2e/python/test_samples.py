@@ -123,3 +123,18 @@ def test_sigterm_leaves_no_samples_behind_and_a_childs_leaves_them_alone(example
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (-signal.SIGTERM, "1\n")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_warning_to_a_closed_stream_does_not_reach_the_model(qf, example, environment, tmp_path):
+    program = """
+import contextlib, os, sys, quantfold
+
+def chatter(*_):
+    with contextlib.suppress(OSError):
+        os.write(2, b"a host's message" * 999)
+
+os.close(0), os.close(2)
+quantfold.quantize(sys.argv[1], scheme="int8", calibration=sys.argv[2], threads=1, progress=chatter).save(sys.argv[3])
+"""
+    subprocess.run([sys.executable, "-c", program, example.model, example.data, tmp_path / "out"], env=environment, check=True)
+    assert (tmp_path / "out").read_bytes() == qf.quantize(example.model, scheme="int8", stats=example.stats)
