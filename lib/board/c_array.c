@@ -21,7 +21,8 @@ const char *qf_header_path(QfArena *arena, const char *path) {
 // The file's name without its extension, as an identifier.
 static const char *name_of(QfArena *arena, const char *path) {
   const char *file = basename(path);
-  char *name = qf_arena_format(arena, "%s%.*s", isalpha((unsigned char)*file) ? "" : "model_", (int)(strrchr(file, '.') - file), file);
+  char *name = qf_arena_format(arena, "%s%.*s", isalpha((unsigned char)*file) ? "" : "model_",
+                               (int)(strrchr(file, '.') - file), file);
   for (char *at = name; *at; at++) *at = (char)(isalnum((unsigned char)*at) ? *at : '_');
   return name;
 }
@@ -37,7 +38,8 @@ static QfStatus write_bytes(QfBytes bytes, QfOutput *output) {
   char lines[LINES_PER_WRITE * (BYTES_PER_LINE * CHARACTERS_PER_BYTE + 2)], *at = lines;
   for (size_t i = 0; i < bytes.size; i++) {
     if (i % BYTES_PER_LINE == 0) at = mempcpy(at, "\n ", 2);
-    at = mempcpy(at, (char[]){' ', '0', 'x', digits[bytes.data[i] >> 4], digits[bytes.data[i] & 15], ','}, CHARACTERS_PER_BYTE);
+    at = mempcpy(at, (char[]){' ', '0', 'x', digits[bytes.data[i] >> 4], digits[bytes.data[i] & 15], ','},
+                 CHARACTERS_PER_BYTE);
     if (at < lines + sizeof lines && i + 1 < bytes.size) continue;
     QF_TRY(qf_output_append(output, lines, (size_t)(at - lines)));
     at = lines;
@@ -47,7 +49,10 @@ static QfStatus write_bytes(QfBytes bytes, QfOutput *output) {
 
 // In C++ a constant is private to its file unless it is declared `extern` first.
 static void add_declaration(QfText *text, const char *name, size_t size, const char *attribute) {
-  qf_text_add(text, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n%sextern const unsigned char %s_data[%zu];\n#ifdef __cplusplus\n}\n#endif\n", attribute, name, size);
+  qf_text_add(text,
+              "#ifdef __cplusplus\nextern \"C\" {\n#endif\n%sextern const unsigned char %s_data[%zu];\n#ifdef "
+              "__cplusplus\n}\n#endif\n",
+              attribute, name, size);
 }
 
 QfStatus qf_c_array_write_source(const QfCArray *array, QfOutput *output) {
@@ -55,7 +60,8 @@ QfStatus qf_c_array_write_source(const QfCArray *array, QfOutput *output) {
   QfText text = {0};
   const char *name = name_of(&arena, array->path), *aligned = qf_arena_format(&arena, "alignas(%d) ", ALIGNMENT);
   size_t size = array->model->bytes.size;
-  qf_text_add(&text, "/* A .tflite model, written by quantfold. */\n#ifndef __cplusplus\n#include <stdalign.h>\n#endif\n\n");
+  qf_text_add(&text,
+              "/* A .tflite model, written by quantfold. */\n#ifndef __cplusplus\n#include <stdalign.h>\n#endif\n\n");
   add_declaration(&text, name, size, aligned);
   qf_text_add(&text, "\n%sconst unsigned char %s_data[%zu] = {", aligned, name, size);
   qf_arena_free(&arena);
@@ -87,8 +93,9 @@ static void add_ports(QfArena *arena, QfText *text, const char *name, MlirOperat
 typedef QF_VEC(QfFbTable) Codes;
 
 static bool is_same_op(QfFbTable a, QfFbTable b) {
-  return qf_builtin_of(a) == qf_builtin_of(b) && (qf_builtin_of(a) != QF_BUILTIN_CUSTOM ||
-         !strcmp(qf_fb_string(a, QF_FB_OPERATOR_CODE_CUSTOM_CODE), qf_fb_string(b, QF_FB_OPERATOR_CODE_CUSTOM_CODE)));
+  return qf_builtin_of(a) == qf_builtin_of(b) &&
+         (qf_builtin_of(a) != QF_BUILTIN_CUSTOM ||
+          !strcmp(qf_fb_string(a, QF_FB_OPERATOR_CODE_CUSTOM_CODE), qf_fb_string(b, QF_FB_OPERATOR_CODE_CUSTOM_CODE)));
 }
 
 // One for each kind of op that the model uses. Its table may list more, and an op in several versions.
@@ -112,10 +119,12 @@ static void add_micro(QfArena *arena, QfText *text, const char *name, const QfCA
   Codes codes = needed_codes(arena, array->model);
   qf_text_add(text,
               "\n/* For LiteRT Micro. The arena's size is an estimate%s: arena_used_bytes() gives your board's. */\n"
-              "#define %s_ARENA_BYTES %" PRIu64 "\n#define %s_OP_COUNT %zu\n\n#ifdef __cplusplus\n"
+              "#define %s_ARENA_BYTES %" PRIu64
+              "\n#define %s_OP_COUNT %zu\n\n#ifdef __cplusplus\n"
               "/* Takes an empty tflite::MicroMutableOpResolver<%s_OP_COUNT>. */\n"
               "template <class Resolver>\ninline bool %s_register_ops(Resolver &resolver) {\n  (void)resolver;\n",
-              array->arena.is_partial ? ", less what custom ops need" : "", capitals, array->arena.bytes, capitals, QF_MAX(codes.count, 1), capitals, name);
+              array->arena.is_partial ? ", less what custom ops need" : "", capitals, array->arena.bytes, capitals,
+              QF_MAX(codes.count, 1), capitals, name);
   QF_EACH (code, &codes) {
     const char *method = qf_micro_registration(arena, *code);
     if (method) {

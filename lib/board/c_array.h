@@ -15,7 +15,7 @@ const char *qf_header_path(QfArena *arena, const char *path);
 typedef struct {
   const char *path;  // Of the source file, after which everything in the code is named.
   const QfModel *model;
-  MlirModule module;     // Of the model.
+  MlirModule module;   // Of the model.
   QfMicroArena arena;  // Of 0 bytes unless the model is for LiteRT Micro.
 } QfCArray;
 

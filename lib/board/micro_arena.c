@@ -64,7 +64,9 @@ static void keep_resource(Plan *plan, QfFbVector tensors, QfFbTable op, uint64_t
     QfBytes name = qf_fb_bytes(options, qf_fb_find_slot(options.schema, "shared_name"));
     names[qf_fb_int_at(outputs, 0)] = XXH3_64bits(name.data, name.size);
   }
-  if (builtin != QF_BUILTIN_ASSIGN_VARIABLE || inputs.count < 2 || qf_fb_int_at(inputs, 0) < 0 || qf_fb_int_at(inputs, 1) < 0) return;
+  if (builtin != QF_BUILTIN_ASSIGN_VARIABLE || inputs.count < 2 || qf_fb_int_at(inputs, 0) < 0 ||
+      qf_fb_int_at(inputs, 1) < 0)
+    return;
   if (qf_map_add(&plan->arena, &plan->resources, names[qf_fb_int_at(inputs, 0)]))
     plan->kept += RESOURCE_BYTES + qf_micro_tensor_bytes(qf_fb_table_at(tensors, (size_t)qf_fb_int_at(inputs, 1)));
 }
@@ -73,14 +75,17 @@ static uint64_t preparing_bytes(QfFbVector tensors, QfFbTable op) {
   QfFbVector inputs = qf_fb_vector(op, QF_FB_OPERATOR_INPUTS);
   uint64_t bytes = qf_fb_vector(op, QF_FB_OPERATOR_OUTPUTS).count * QUANTIZED_PORT_BYTES;
   for (size_t i = 0; i < inputs.count; i++) {
-    if (qf_fb_int_at(inputs, i) >= 0) bytes += QUANTIZED_PORT_BYTES + 2 * sizeof(int32_t) * qf_scale_count(qf_fb_table_at(tensors, (size_t)qf_fb_int_at(inputs, i)));
+    if (qf_fb_int_at(inputs, i) >= 0)
+      bytes += QUANTIZED_PORT_BYTES +
+               2 * sizeof(int32_t) * qf_scale_count(qf_fb_table_at(tensors, (size_t)qf_fb_int_at(inputs, i)));
   }
   return bytes + QF_MIN(bytes, REFETCHED_BYTES);
 }
 
 // Micro prepares every subgraph, whether or not the first one calls it.
 static void prepare_subgraph(Plan *plan, QfFbTable subgraph) {
-  QfFbVector tensors = qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_TENSORS), ops = qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_OPERATORS);
+  QfFbVector tensors = qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_TENSORS),
+             ops = qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_OPERATORS);
   plan->kept += SUBGRAPH_BYTES + tensors.count * TENSOR_BYTES;
   for (size_t i = 0; i < tensors.count; i++) {
     QfFbTable tensor = qf_fb_table_at(tensors, i);
@@ -102,9 +107,11 @@ static void prepare_subgraph(Plan *plan, QfFbTable subgraph) {
 }
 
 static void keep_ports(Plan *plan, int side) {
-  QfFbVector tensors = qf_fb_vector(subgraph_at(plan, 0), QF_FB_SUB_GRAPH_TENSORS), ports = qf_fb_vector(subgraph_at(plan, 0), side);
+  QfFbVector tensors = qf_fb_vector(subgraph_at(plan, 0), QF_FB_SUB_GRAPH_TENSORS),
+             ports = qf_fb_vector(subgraph_at(plan, 0), side);
   for (size_t i = 0; i < ports.count; i++)
-    plan->kept += qf_scale_count(qf_fb_table_at(tensors, (size_t)qf_fb_int_at(ports, i))) ? QUANTIZED_PORT_BYTES : PORT_BYTES;
+    plan->kept +=
+        qf_scale_count(qf_fb_table_at(tensors, (size_t)qf_fb_int_at(ports, i))) ? QUANTIZED_PORT_BYTES : PORT_BYTES;
 }
 
 static void use_tensors(Plan *plan, size_t subgraph, QfFbVector indices) {

@@ -8,8 +8,8 @@
 
 enum {
   ALIGNMENT = 16,
-  USUAL_BYTES = 104,         // An op's node, options and state; no op without a row needs more.
-  MULTIPLIER_BYTES = 8,      // For each channel: a multiplier and a shift.
+  USUAL_BYTES = 104,           // An op's node, options and state; no op without a row needs more.
+  MULTIPLIER_BYTES = 8,        // For each channel: a multiplier and a shift.
   SOFTMAX_TABLE_BYTES = 1040,  // Each of the int16 kernel's two.
   AXES_BYTES = 32,
   USUAL_DETECTIONS = 10,
@@ -23,7 +23,8 @@ typedef struct {
 static QfFbTable tensor_at(const Call *call, int list, size_t at) {
   QfFbVector indices = qf_fb_vector(call->op, list);
   bool is_there = at < indices.count && qf_fb_int_at(indices, at) >= 0;
-  return is_there ? qf_fb_table_at(call->tensors, (size_t)qf_fb_int_at(indices, at)) : (QfFbTable){.schema = &qf_tensor_schema};
+  return is_there ? qf_fb_table_at(call->tensors, (size_t)qf_fb_int_at(indices, at))
+                  : (QfFbTable){.schema = &qf_tensor_schema};
 }
 
 static QfFbTable operand(const Call *call, size_t at) { return tensor_at(call, QF_FB_OPERATOR_INPUTS, at); }
@@ -55,7 +56,8 @@ size_t qf_scale_count(QfFbTable tensor) {
 // int4 weights are unpacked whole each time that the op runs.
 static QfKernelMemory layer(const Call *call, uint64_t channels) {
   bool is_packed = type_of(operand(call, 1)) == QF_TFLITE_INT4;
-  return (QfKernelMemory){2 * aligned(channels * MULTIPLIER_BYTES / 2), .scratch = {is_packed ? elements(operand(call, 1)) : 0}};
+  return (QfKernelMemory){2 * aligned(channels * MULTIPLIER_BYTES / 2),
+                          .scratch = {is_packed ? elements(operand(call, 1)) : 0}};
 }
 
 static QfKernelMemory convolution(const Call *call) { return layer(call, size_along(result(call), 3)); }
@@ -79,7 +81,8 @@ static QfKernelMemory product(const Call *call) {
 }
 
 static QfKernelMemory reduction(const Call *call) {
-  return (QfKernelMemory){.scratch = {AXES_BYTES, AXES_BYTES, qf_scale_count(result(call)) ? 4 * elements(result(call)) : 0}};
+  return (QfKernelMemory){
+      .scratch = {AXES_BYTES, AXES_BYTES, qf_scale_count(result(call)) ? 4 * elements(result(call)) : 0}};
 }
 
 static QfKernelMemory walk_of_axes(const Call *call) {
@@ -106,12 +109,13 @@ static QfKernelMemory detection(const Call *call) {
   uint64_t boxes = size_along(operand(call, 0), 1), scores = elements(operand(call, 1));
   uint64_t detections = QF_MAX(size_along(result(call), 1), USUAL_DETECTIONS);
   uint64_t buffer = QF_MAX(size_along(operand(call, 1), 2), detections);
-  return (QfKernelMemory){.scratch = {boxes * (29 + 12 * detections + 8 * buffer) + 4 * scores + 11 * (uint64_t)ALIGNMENT}};
+  return (QfKernelMemory){
+      .scratch = {boxes * (29 + 12 * detections + 8 * buffer) + 4 * scores + 11 * (uint64_t)ALIGNMENT}};
 }
 
 typedef struct {
-  const char *name;          // The builtin's, or the custom code.
-  uint64_t bytes;            // In place of USUAL_BYTES; 0 for that.
+  const char *name;  // The builtin's, or the custom code.
+  uint64_t bytes;    // In place of USUAL_BYTES; 0 for that.
   QfKernelMemory (*more)(const Call *call);
   const char *registration;  // After "Add"; NULL if it is the name in camel case.
 } Row;
@@ -190,7 +194,8 @@ const char *qf_micro_registration(QfArena *arena, QfFbTable code) {
 
 QfKernelMemory qf_micro_kernel_memory(const QfModel *model, QfFbTable subgraph, QfFbTable op) {
   Row row = row_of(qf_operator_code(model, op));
-  QfKernelMemory memory = row.more ? row.more(&(Call){qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_TENSORS), op}) : (QfKernelMemory){0};
+  QfKernelMemory memory =
+      row.more ? row.more(&(Call){qf_fb_vector(subgraph, QF_FB_SUB_GRAPH_TENSORS), op}) : (QfKernelMemory){0};
   memory.is_partial = is_custom(qf_operator_code(model, op)) && !row.bytes;
   memory.kept += row.bytes ? row.bytes : USUAL_BYTES;
   for (size_t i = 0; i < QF_MICRO_MAX_SCRATCH; i++) memory.scratch[i] = aligned(memory.scratch[i]);

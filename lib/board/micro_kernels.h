@@ -13,7 +13,7 @@ enum { QF_MICRO_MAX_SCRATCH = 4 };
 typedef struct {
   uint64_t kept;                           // For as long as the interpreter lives.
   uint64_t scratch[QF_MICRO_MAX_SCRATCH];  // While the op runs.
-  bool is_partial;  // A custom op may need more.
+  bool is_partial;                         // A custom op may need more.
 } QfKernelMemory;
 
 QfKernelMemory qf_micro_kernel_memory(const QfModel *model, QfFbTable subgraph, QfFbTable op);

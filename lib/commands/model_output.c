@@ -26,7 +26,8 @@ static QfStatus describe(QfModelOutput *output, QfModelFile *written, bool is_fo
   return qf_c_array_write_header(&array, output->header);
 }
 
-QfStatus qf_model_output_commit(QfModelOutput *output, const QfTarget *target, QfArena *arena, QfBoardFacts *out_facts) {
+QfStatus qf_model_output_commit(QfModelOutput *output, const QfTarget *target, QfArena *arena,
+                                QfBoardFacts *out_facts) {
   *out_facts = (QfBoardFacts){.header = qf_header_path(arena, output->path)};
   bool is_for_micro = target->runtime == QF_RUNTIME_MICRO;
   if (is_for_micro || output->source) {

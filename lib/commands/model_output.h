@@ -15,7 +15,7 @@ typedef struct {
 // What the summary says of the result's memory on a board.
 typedef struct {
   QfMicroArena arena;  // Of 0 bytes unless the target is LiteRT Micro.
-  const char *header;    // The header's path, if there is one.
+  const char *header;  // The header's path, if there is one.
 } QfBoardFacts;
 
 // The caller closes the output, also after an error.

@@ -15,7 +15,8 @@ static const double poor_sqnr = 15;
 
 const QfOption qf_quantizer_options[] = {
     QF_MODEL_ARGUMENT(QfQuantizerOptions, model, "model", "MODEL", "The float .tflite, or a .litertlm bundle"),
-    QF_OUTPUT_OPTION(QfQuantizerOptions, output, "OUT", "Where the quantized model goes; NAME.cc gives a C array, with NAME.h"),
+    QF_OUTPUT_OPTION(QfQuantizerOptions, output, "OUT",
+                     "Where the quantized model goes; NAME.cc gives a C array, with NAME.h"),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, recipe, qf_recipe_options),
     QF_TARGET_OPTION(QfQuantizerOptions, target),
     QF_STRING_OPTION(QfQuantizerOptions, calibration, "calibration", NULL,
@@ -134,14 +135,22 @@ void qf_quantizer_close(QfQuantizer *quantizer) {
 QfStatus qf_quantizer_account(QfQuantizer *quantizer, QfSampleAccount *out_account) {
   if (quantizer->runner) return qf_runner_account(quantizer->runner, out_account);
   const QfStats *stats = quantizer->pipeline.job.stats;
-  if (stats) QF_TRY(qf_model_file_import(&quantizer->model));
-  *out_account =
-      stats ? qf_account_of_stats(&quantizer->model.arena, stats, quantizer->model.module) : (QfSampleAccount){0};
+  *out_account = (QfSampleAccount){0};
+  if (!stats) return QF_OK;
+  QF_TRY(qf_model_file_import(&quantizer->model));
+  *out_account = qf_account_of_stats(&quantizer->model.arena, stats, quantizer->model.module);
+  // `calibrate` cannot refuse this in a shard, since another may have better samples.
+  QF_EACH (input, &out_account->inputs) {
+    if (input->min > input->max)
+      return qf_error("%s: the samples of the input '%s' were all NaN or infinite", quantizer->given->stats,
+                      input->name);
+  }
   return QF_OK;
 }
 
 QfStatus qf_quantizer_commit(QfQuantizer *quantizer, QfSummary *summary) {
-  return qf_model_output_commit(&quantizer->files, quantizer->pipeline.job.target, &quantizer->model.arena, &summary->board);
+  return qf_model_output_commit(&quantizer->files, quantizer->pipeline.job.target, &quantizer->model.arena,
+                                &summary->board);
 }
 
 typedef struct {

@@ -25,8 +25,8 @@ typedef struct {
   QfRecipe recipe;  // From the flags.
   QfModelFile model;
   QfModelOutput files;  // Of -o.
-  QfOutput *output;  // Takes the model for them; not yet written.
-  QfRunner *runner;  // On the samples; NULL if there are none.
+  QfOutput *output;     // Takes the model for them; not yet written.
+  QfRunner *runner;     // On the samples; NULL if there are none.
   QfLabels labels;
   QfScoring scoring;  // With the runner.
   QfScorecard card;   // Of the check.

@@ -102,7 +102,8 @@ static void add_board(QfText *text, const QfSummary *summary) {
   qf_text_add_size(text, summary->output_bytes);
   qf_text_add(text, ", besides the runtime's code\n  arena    about ");
   qf_text_add_size(text, summary->board.arena.bytes);
-  qf_text_add(text, " with Micro's reference kernels%s\n", summary->board.arena.is_partial ? ", plus what the custom ops need" : "");
+  qf_text_add(text, " with Micro's reference kernels%s\n",
+              summary->board.arena.is_partial ? ", plus what the custom ops need" : "");
 }
 
 static bool is_about_the_job(const QfDecision *decision) {

@@ -175,10 +175,6 @@ static QfStatus commit(Work *work) {
     QfBytes recipe = qf_recipe_format(&run->arena, &work->tuned.recipe);
     QF_TRY(qf_output_append(work->recipe_file, recipe.data, recipe.size));
   }
-  QfSampleAccount samples;
-  QF_TRY(qf_quantizer_account(&work->quantizer, &samples));
-  QF_TRY(qf_output_commit(work->quantizer.output));
-  if (work->recipe_file) QF_TRY(qf_output_commit(work->recipe_file));
   QfSummary summary = {
       .input = work->given->quantizer.model,
       .output = work->given->quantizer.output,
@@ -187,9 +183,11 @@ static QfStatus commit(Work *work) {
       .input_bytes = work->quantizer.model.file.bytes.size,
       .output_bytes = work->tuned.size,
       .report = &work->report,
-      .samples = samples,
       .place = work->place,
   };
+  QF_TRY(qf_quantizer_account(&work->quantizer, &summary.samples));
+  QF_TRY(qf_quantizer_commit(&work->quantizer, &summary));
+  if (work->recipe_file) QF_TRY(qf_output_commit(work->recipe_file));
   qf_summary_warn(&summary, run->console);
   qf_summary_add_text(&summary, &run->text);
   json_object_set_new(run->json, "summary", qf_summary_json(&summary));

@@ -100,7 +100,9 @@ static Line parse_row(QfArena *arena, size_t number, const char *text, Columns c
   key += strspn(key, separators);
   size_t length = strlen(key);
   while (length && strchr(separators, key[length - 1])) length--;
-  return (Line){number, text, qf_arena_copy(arena, key, length), line.has_label && line.fields == 1, .fields = 2, .last = line.last};
+  return (Line){
+      number,           text, qf_arena_copy(arena, key, length), line.has_label && line.fields == 1, .fields = 2,
+      .last = line.last};
 }
 
 static Lines split_lines(QfArena *arena, char *rest) {

@@ -89,8 +89,9 @@ static QfStatus convert_by_int8(QfPassRun *run, MlirOperation quantize) {
   MlirValue bytes = qf_type_of(from).kind == QF_ELEMENT_UINT ? from : to;
   double scale;
   int64_t zero_point;
-  if (qf_type_of(bytes).kind != QF_ELEMENT_UINT || qf_type_of(bytes).bits != 8 || !qf_scale_of(bytes, &scale, &zero_point) ||
-      !qf_type_of(from).element.ptr || !qf_op_fault(qf_job_target(run->job), quantize))
+  if (qf_type_of(bytes).kind != QF_ELEMENT_UINT || qf_type_of(bytes).bits != 8 ||
+      !qf_scale_of(bytes, &scale, &zero_point) || !qf_type_of(from).element.ptr ||
+      !qf_op_fault(qf_job_target(run->job), quantize))
     return QF_OK;
   MlirType element;
   QfQuant twin = {.bits = 8, .axis = -1, .count = 1, .scales = &scale, .zero_points = &(int64_t){zero_point - 128}};

@@ -77,7 +77,8 @@ void qf_report_float_ops(QfPassRun *run) {
   QF_EACH (function, &functions) {
     QF_EACH_OP (op, qf_op_block(*function, 0)) {
       if (!computes(op) || qf_is_view(op, QF_VIEW_DEQUANTIZE)) continue;
-      size_t *known = tally_of(&run->arena, &reported, qf_pass_subgraph(run, op), qf_op_name(op), qf_tensor_name(qf_result(op, 0)));
+      size_t *known =
+          tally_of(&run->arena, &reported, qf_pass_subgraph(run, op), qf_op_name(op), qf_tensor_name(qf_result(op, 0)));
       if (*known)
         --*known;
       else

@@ -136,5 +136,7 @@ def chatter(*_):
 os.close(0), os.close(2)
 quantfold.quantize(sys.argv[1], scheme="int8", calibration=sys.argv[2], threads=1, progress=chatter).save(sys.argv[3])
 """
-    subprocess.run([sys.executable, "-c", program, example.model, example.data, tmp_path / "out"], env=environment, check=True)
+    subprocess.run(
+        [sys.executable, "-c", program, example.model, example.data, tmp_path / "out"], env=environment, check=True
+    )
     assert (tmp_path / "out").read_bytes() == qf.quantize(example.model, scheme="int8", stats=example.stats)

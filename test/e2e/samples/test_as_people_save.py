@@ -91,6 +91,14 @@ def test_what_cannot_be_read_whole_is_refused(calibrate, model, tmp_path):
         assert words in calibrate(model, data, status=1)
 
 
+def test_a_shard_with_nothing_but_nan_cannot_serve_alone(quantfold, model, tmp_path):
+    quantfold("calibrate", model, saved(tmp_path, SAMPLES * np.nan), "-o", tmp_path / "stats", "--shard", "0/2")
+    done = quantfold(
+        "quantize", model, "-o", tmp_path / "out", "--scheme", "int8", "--stats", tmp_path / "stats", status=1
+    )
+    assert "'x' were all NaN" in done.stderr and not (tmp_path / "out").exists()
+
+
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 def test_arrays_that_repeat_a_name(calibrate, model, tmp_path):
     with zipfile.ZipFile(tmp_path / "again.npz", "w") as archive:
