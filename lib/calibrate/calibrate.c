@@ -54,9 +54,14 @@ static void probe_value(Calibrator *calibrator, size_t function, MlirValue value
   }
 }
 
-// A small constant behind a DEQUANTIZE may well be added like an activation, and is measured like one.
+// A small constant behind a DEQUANTIZE may well be added like an activation, and is measured like one. The passes
+// read float16 weights themselves. A float16 bias stays probed: beside probed sparse weights, XNNPACK misreads it
+// otherwise.
 static bool is_constant(MlirOperation op) {
   if (!qf_is_repeatable(op) || qf_has_attr(op, QF_VARIABLE)) return false;
+  QfConstant stored;
+  if (qf_constant_of(qf_operand(op, 0), &stored) && stored.type.kind == QF_ELEMENT_FLOAT && stored.type.rank > 1)
+    return true;
   return !mlirOperationGetNumOperands(op) || qf_type_of(qf_result(op, 0)).count > MAX_MEASURED_CONSTANT;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "constants/derived.h"
 #include "ops/activation.h"
 #include "ops/table.h"
 
@@ -19,6 +20,7 @@ static double logistic(double x) { return 1 / (1 + exp(-x)); }
 
 // Where the element of a broadcast operand lies that meets element `at` of a tensor of `type`.
 static int64_t broadcast_index(const QfTensorType *type, const QfTensorType *operand, int64_t at) {
+  if (operand->count == type->count) return at;
   int64_t index = 0, stride = 1;
   for (int axis = type->rank, own = operand->rank; own-- > 0 && axis-- > 0; at /= type->shape[axis]) {
     if (operand->shape[own] > 1) index += at % type->shape[axis] * stride;
@@ -32,8 +34,7 @@ static bool is_broadcast_of(const QfTensorType *type, const QfTensorType *a, con
   for (int back = 1; back <= type->rank; back++) {
     int64_t left = back <= a->rank ? a->shape[a->rank - back] : 1,
             right = back <= b->rank ? b->shape[b->rank - back] : 1;
-    if ((left != right && left != 1 && right != 1) ||
-        type->shape[type->rank - back] != left * right / QF_MAX(QF_MIN(left, right), 1))
+    if ((left != right && left != 1 && right != 1) || type->shape[type->rank - back] != QF_MAX(left, right))
       return false;
   }
   return true;
@@ -45,6 +46,14 @@ static bool fold_binary(const QfFold *f, double (*function)(double, double)) {
   for (int64_t i = 0; i < f->type.count; i++)
     f->out[i] = function(qf_constant_float(a, broadcast_index(&f->type, &a->type, i)),
                          qf_constant_float(b, broadcast_index(&f->type, &b->type, i)));
+  return true;
+}
+
+static bool fold_broadcast(const QfFold *f) {
+  const QfConstant *source = &f->operands[0];
+  if (!is_broadcast_of(&f->type, &f->type, &source->type)) return false;
+  for (int64_t i = 0; i < f->type.count; i++)
+    f->out[i] = qf_constant_float(source, broadcast_index(&f->type, &source->type, i));
   return true;
 }
 
@@ -70,6 +79,7 @@ static bool fold_sum(const QfFold *f) {
   }
   for (int axis = 0; axis < kept.rank; axis++) count *= kept.shape[axis];
   if (count != f->type.count) return false;
+  kept.count = count;
   for (int64_t i = 0; i < source->count; i++)
     f->out[broadcast_index(source, &kept, i)] += qf_constant_float(&f->operands[0], i);
   return true;
@@ -114,6 +124,7 @@ typedef struct {
 static const Folder folders[] = {
     {"tfl.abs", .unary = fabs},
     {"tfl.add", .binary = plus},
+    {"tfl.broadcast_to", .fold = fold_broadcast},
     {"tfl.cast", .fold = fold_cast},
     {"tfl.concatenation", .fold = qf_fold_concatenation},
     {"tfl.cos", .unary = cos},
@@ -122,6 +133,7 @@ static const Folder folders[] = {
     {"tfl.expand_dims", .fold = qf_fold_copy},
     {"tfl.fake_quant", .fold = fold_fake_quant},
     {"tfl.gather", .fold = qf_fold_gather},
+    {"tfl.gather_nd", .fold = qf_fold_gather_nd},
     {"tfl.log", .unary = log},
     {"tfl.logistic", .unary = logistic},
     {"tfl.maximum", .binary = fmax},
@@ -193,17 +205,36 @@ static void *stored_elements(const QfFold *f) {
   return data;
 }
 
+// Derived values are slow to read one at a time.
+static const QfConstant *spell_out(QfArena *arena, const QfConstant *operands, intptr_t count) {
+  QfConstant *plain = qf_arena_copy(arena, operands, (size_t)count * sizeof *operands);
+  for (QfConstant *operand = plain; operand < plain + count; operand++) {
+    if (!qf_is_derived(operand)) continue;
+    float *values = QF_NEW(arena, float, (size_t)operand->type.count);
+    qf_derived_read(operand, 0, (size_t)operand->type.count, values);
+    *operand = (QfConstant){.op = operand->op, .type = operand->type, .data = (const uint8_t *)values};
+  }
+  return plain;
+}
+
+static void *compute(const Folder *folder, QfFold f) {
+  QfArena scratch = {0};
+  f.operands = spell_out(&scratch, f.operands, f.operand_count);
+  f.out = QF_NEW(&scratch, double, (size_t)f.type.count);
+  bool fits = folder->fold    ? folder->fold(&f)
+              : folder->unary ? fold_unary(&f, folder->unary)
+                              : fold_binary(&f, folder->binary);
+  void *data = fits && clamp(&f) ? stored_elements(&f) : NULL;
+  qf_arena_free(&scratch);
+  return data;
+}
+
 MlirValue qf_fold_result(MlirOperation op, const QfConstant *operands, intptr_t result) {
   const Folder *folder = folder_of(op);
   MlirValue value = qf_result(op, result);
   QfFold f = {op, operands, mlirOperationGetNumOperands(op), result, qf_type_of(value), NULL};
   if (!folder || !qf_is_foldable_type(&f.type) || f.type.bits % 32) return (MlirValue){0};
-  f.out = qf_alloc((size_t)f.type.count, sizeof *f.out);
-  bool fits = folder->fold    ? folder->fold(&f)
-              : folder->unary ? fold_unary(&f, folder->unary)
-                              : fold_binary(&f, folder->binary);
-  void *data = fits && clamp(&f) ? stored_elements(&f) : NULL;
-  free(f.out);
+  void *data = compute(folder, f);
   if (!data) return (MlirValue){0};
   QfArena arena = {0};
   QfBuilder builder = qf_builder_before(op);

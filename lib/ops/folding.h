@@ -35,6 +35,6 @@ typedef struct {
 
 typedef bool QfFolder(const QfFold *fold);
 QfFolder qf_fold_copy, qf_fold_transpose, qf_fold_slice, qf_fold_strided_slice, qf_fold_split, qf_fold_unpack,
-    qf_fold_concatenation, qf_fold_gather;
+    qf_fold_concatenation, qf_fold_gather, qf_fold_gather_nd;
 
 #endif

@@ -174,3 +174,23 @@ bool qf_fold_gather(const QfFold *f) {
   }
   return true;
 }
+
+// The last axis of the indices gives a position along the table's first axes.
+bool qf_fold_gather_nd(const QfFold *f) {
+  const QfConstant *table = &f->operands[0], *indices = &f->operands[f->operand_count - 1];
+  if (f->operand_count != 2 || indices->type.rank < 1) return false;
+  int64_t depth = indices->type.shape[indices->type.rank - 1], picks = indices->type.count / depth;
+  if (depth > table->type.rank) return false;
+  int64_t inner = (int64_t)qf_inner_size(&table->type, (int)depth - 1);
+  if (f->type.count % picks || f->type.count / picks != inner) return false;
+  for (int64_t pick = 0; pick < picks; pick++) {
+    int64_t row = 0;
+    for (int axis = 0; axis < depth; axis++) {
+      int64_t index = qf_constant_int(indices, pick * depth + axis);
+      if (index < 0 || index >= table->type.shape[axis]) return false;
+      row = row * table->type.shape[axis] + index;
+    }
+    for (int64_t i = 0; i < inner; i++) f->out[pick * inner + i] = qf_constant_float(table, row * inner + i);
+  }
+  return true;
+}

@@ -98,6 +98,7 @@ static const Row rows[] = {
     {&qf_fold_to_integer, qf_recipe_needs_stats, .options = "fold-weights=false"},
     // The weights of the ops that are still float.
     {.pass = &qf_spare_logarithms},
+    {&qf_spare_float16, CLEAN_UP},
     {&qf_shrink_constants, CLEAN_UP},
     {&qf_prepare_dynamic_range, .options = "policy=runtime"},
     {&qf_quantize, .options = "policy=runtime enable-dynamic-range-quantization fold-weights=false"},

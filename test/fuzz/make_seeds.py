@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from support import metadata, weight_models
+from support import metadata, untidy_models, weight_models
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 tools, corpus = map(Path, sys.argv[1:])
@@ -64,6 +64,17 @@ def add_models():
         add("stats", (scratch / "stats.json").read_bytes())
 
 
+def add_untidy_models():
+    for store in ["float16", "sparse", "sparse16"]:
+        net = untidy_models.Net(store=store)
+        x = net.dilated(net.g.input([1, 8, 4]), lambda x, net=net: net.conv_1d(x, 8, 3), [2], [[2, 2]], [[0, 0]])
+        x = net.op("RELU", [net.op("MUL", [x, net.random(8)])])
+        x = net.dense(x, 8, net.sparse(net.pruned(net.random(8, 8), 4, 0.5), 4))
+        x = net.dense(x, 4, net.op("TRANSPOSE", [net.weights(8, 4), [1, 0]], [4, 8]))
+        add("model", net.save(scratch / "model.tflite", x).read_bytes())
+        add("passes", run("quantfold", "import", scratch / "model.tflite", "-o", "-"))
+
+
 def add_lit_tests():
     for test in sorted((ROOT / "test").rglob("*.mlir")):
         text = test.read_text()
@@ -110,6 +121,7 @@ def add_recipes():
 
 add_models()
 subprocess.run([sys.executable, "-m", "support.odd_models", corpus / "model"], check=True)
+add_untidy_models()
 add_lit_tests()
 add_samples()
 add_recipes()

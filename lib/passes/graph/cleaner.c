@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "constants/deferred.h"
 #include "ir/tensors.h"
 #include "recipe/pin.h"
 
@@ -40,23 +41,21 @@ QfChoice qf_choice_of(QfCleaner *c, MlirOperation op) {
 static void take_census(QfCleaner *c) {
   if (c->has_census) return;
   c->has_census = true;
+  QfMap seen = {0};
   QfOps ops = qf_ops_within(c->arena, c->run->root);
   QF_EACH (op, &ops) {
     QfConstant constant;
     if (!qf_constant_of(qf_result(*op, 0), &constant) || constant.splat) continue;
-    size_t *readers = qf_map_get(&c->readers, (uintptr_t)constant.data);
-    if (!readers) {
-      qf_map_put(c->arena, &c->readers, (uintptr_t)constant.data, readers = QF_NEW(c->arena, size_t, 1));
+    if (qf_map_add(c->arena, &seen, (uintptr_t)constant.data))
       c->elements += constant.type.count;
-    }
-    QF_EACH_USE (use, qf_result(*op, 0)) ++*readers;
+    else
+      qf_map_add(c->arena, &c->tied, (uintptr_t)constant.data);
   }
 }
 
-size_t qf_readers_of(QfCleaner *c, const QfConstant *constant) {
+bool qf_is_tied(QfCleaner *c, const QfConstant *constant) {
   take_census(c);
-  const size_t *readers = qf_map_get(&c->readers, (uintptr_t)constant->data);
-  return readers ? *readers : 1;
+  return qf_map_get(&c->tied, (uintptr_t)constant->data);
 }
 
 int64_t qf_constant_elements_in_all(QfCleaner *c) {
@@ -77,10 +76,17 @@ static bool is_simple(MlirOperation op) {
          !mlirOperationGetNumSuccessors(op) && qf_is_plain_tensor(qf_result(op, 0));
 }
 
+// A layer keeps its scheme when it takes over another op. Any other op would lose what a rule asks for it.
+static bool would_lose_rule(MlirOperation op) {
+  QfChoice choice;
+  return !qf_row_or_empty(op)->weights && qf_pinned_choice(op, &choice);
+}
+
 bool qf_may_merge(QfCleaner *c, MlirValue value, MlirOperation reader) {
   MlirOperation op = qf_producer(value);
   if (!qf_has_one_use(value) || !is_simple(op) || !is_simple(reader) || qf_has_attr(op, QF_KEPT)) return false;
   QfSchemeId own = qf_choice_of(c, op).scheme, other = qf_choice_of(c, reader).scheme;
+  if (own != other && (would_lose_rule(op) || would_lose_rule(reader))) return false;
   return own != QF_SCHEME_FLOAT && other != QF_SCHEME_FLOAT &&
          qf_schemes[own].activation_bits == qf_schemes[other].activation_bits;
 }
@@ -116,11 +122,26 @@ bool qf_may_fold(MlirOperation op) {
   return true;
 }
 
-const char *qf_objection(QfCleaner *c, MlirOperation op) {
+const char *qf_float_objection(QfCleaner *c, MlirOperation op) {
   const char *fault = qf_op_fault(c->target, op);
-  const QfKernelCall call = {
-      .row = qf_row_or_empty(op), .op = op, .kernel = qf_integer_trait((unsigned)qf_activation_bits(c, op))};
-  return fault ? fault : qf_kernel_fault(c->target, &call, QF_AVOIDED);
+  return fault ? fault : qf_why_on_cpu(c->target, op, 0);
+}
+
+const char *qf_objection(QfCleaner *c, MlirOperation op) {
+  const char *fault = qf_float_objection(c, op);
+  unsigned bits = (unsigned)qf_activation_bits(c, op);
+  return fault || !bits ? fault : qf_planned_fault(c->target, op, bits);
+}
+
+bool qf_readers_take(QfCleaner *c, MlirValue value, QfWeightForm form) {
+  QF_EACH_USE (use, value) {
+    MlirOperation reader = mlirOpOperandGetOwner(use);
+    QfKernel kernel = qf_kernel(c->target, reader);
+    if (qf_is_view(reader, QF_VIEW_DEQUANTIZE) ? !qf_readers_take(c, qf_result(reader, 0), form)
+                                               : qf_dequantize_fault(&kernel, form) != NULL)
+      return false;
+  }
+  return true;
 }
 
 bool qf_try_to_clamp(QfCleaner *c, MlirOperation op, QfInterval limits) {
@@ -183,6 +204,16 @@ MlirValue qf_build_like(MlirOperation origin, QfOpSpec spec) {
   QfChoice choice;
   if (qf_pinned_choice(origin, &choice)) qf_pin_choice(op, choice);
   return qf_result(op, 0);
+}
+
+MlirValue qf_build_deferred(const QfBuilder *builder, MlirValue constant, MlirType element) {
+  MlirType type = qf_with_element(mlirValueGetType(constant), element);
+  QfOpSpec cast = {.name = "tfl.cast", .operands = QF_VALUES(constant), .results = QF_TYPES(type)};
+  MlirValue narrow =
+      mlirTypeIsAF16(element) ? qf_build_value(builder, cast) : qf_build_quantize(builder, constant, element);
+  qf_mark(qf_producer(narrow), QF_FOLD);
+  qf_tensor_set_info(narrow, qf_tensor_info(constant));
+  return narrow;
 }
 
 MlirValue qf_build_ints(QfCleaner *c, MlirOperation user, int rank, const int64_t *shape, const int32_t *values,

@@ -6,6 +6,7 @@
 #include "ops/layer.h"
 #include "passes/graph/passes.h"
 #include "recipe/recipe.h"
+#include "targets/hybrid.h"
 #include "targets/support.h"
 
 // In the dictionary of a constant that was stored sparse: the `sparsity` that it had.
@@ -17,7 +18,7 @@ typedef struct {
   const QfTarget *target;
   void *context;  // The pass's own.
   // Of the constants, when first asked for.
-  QfMap readers;
+  QfMap tied;
   int64_t elements;
   bool has_census;
 } QfCleaner;
@@ -37,8 +38,8 @@ QfChoice qf_choice_of(QfCleaner *c, MlirOperation op);
 static inline int qf_activation_bits(QfCleaner *c, MlirOperation op) {
   return qf_schemes[qf_choice_of(c, op).scheme].activation_bits;
 }
-// The ops in the module that read the constant's memory, under any name. It is not counted again after a change.
-size_t qf_readers_of(QfCleaner *c, const QfConstant *constant);
+// Whether another constant of the module lay in the same memory when the pass first asked.
+bool qf_is_tied(QfCleaner *c, const QfConstant *constant);
 // The elements of all constants, with shared memory counted once.
 int64_t qf_constant_elements_in_all(QfCleaner *c);
 
@@ -52,8 +53,12 @@ MlirOperation qf_mergeable_source(QfCleaner *c, MlirValue value, MlirOperation r
 // Whether an op on constants may give way to its values.
 bool qf_may_fold(MlirOperation op);
 
-// Why the target would not run the op as it stands, or with the integers that it is to get; or NULL.
+// Why the target, or its accelerator, would not run the op as it stands; or NULL.
+const char *qf_float_objection(QfCleaner *c, MlirOperation op);
+// The same, also with the integers that it is to get.
 const char *qf_objection(QfCleaner *c, MlirOperation op);
+// Whether the ops that read a constant would take it in this form, behind a dequantize.
+bool qf_readers_take(QfCleaner *c, MlirValue value, QfWeightForm form);
 // Has the op clamp its result to `limits` too, unless it cannot or the target objects.
 bool qf_try_to_clamp(QfCleaner *c, MlirOperation op, QfInterval limits);
 
@@ -67,6 +72,8 @@ void qf_absorb_op(QfCleaner *c, MlirOperation op, MlirValue operand, MlirOperati
 void qf_erase_with_constants(MlirOperation op);
 // Builds an op before `origin` with the choice of that one, and gives its result.
 MlirValue qf_build_like(MlirOperation origin, QfOpSpec spec);
+// A deferred weight with the identity of the constant. `element` is float16 or quantized.
+MlirValue qf_build_deferred(const QfBuilder *builder, MlirValue constant, MlirType element);
 // A constant before `user`, named after `owner`.
 MlirValue qf_build_ints(QfCleaner *c, MlirOperation user, int rank, const int64_t *shape, const int32_t *values,
                         MlirValue owner, const char *suffix);

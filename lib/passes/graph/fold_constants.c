@@ -46,12 +46,6 @@ static MlirValue derive(QfCleaner *c, MlirOperation op, const QfOpRow *row, cons
   return qf_build_scaled(&builder, source, (QfFactors){values, (size_t)other->count, inner});
 }
 
-static size_t count_uses(MlirValue value) {
-  size_t count = 0;
-  QF_EACH_USE (use, value) count++;
-  return count;
-}
-
 // Whether the file is no larger with the results than with the operands, and memory has room for them.
 static bool is_worth_computing(QfCleaner *c, MlirOperation op, const QfOpRow *row, const QfConstant *operands) {
   int64_t read = 0, written = 0;
@@ -64,8 +58,7 @@ static bool is_worth_computing(QfCleaner *c, MlirOperation op, const QfOpRow *ro
     const QfConstant *operand = &operands[i];
     if (operand->type.count > SMALL && operand->splat) return false;
     // Another subgraph would compute its own copy of what the two now share.
-    if (written > SMALL && operand->type.count > SMALL && qf_readers_of(c, operand) > count_uses(qf_operand(op, i)))
-      return false;
+    if (written > SMALL && operand->type.count > SMALL && qf_is_tied(c, operand)) return false;
     read += operand->type.count;
   }
   if (written <= SMALL) return true;

@@ -39,7 +39,7 @@ static bool read_layer(QfCleaner *c, MlirOperation op, Layer *layer) {
 
 // Scaling weights that another op reads too would store them twice.
 static bool may_scale(QfCleaner *c, const Layer *layer) {
-  return qf_has_one_use(layer->shape.weights.read) && qf_readers_of(c, &layer->weights) == 1;
+  return qf_has_one_use(layer->shape.weights.read) && !qf_is_tied(c, &layer->weights);
 }
 
 static void replace_operand(MlirOperation op, intptr_t operand, MlirValue value) {

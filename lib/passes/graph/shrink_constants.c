@@ -4,13 +4,14 @@
 #include "ir/tensors.h"
 #include "passes/graph/cleaner.h"
 #include "passes/static/mask_limits.h"
-#include "targets/hybrid.h"
 
 enum {
   MIN_ELEMENTS = 4096,  // Above the vectors of norms, whose errors do not average out.
   MIN_PER_SCALE = 32,   // A scale and its zero point take 12 bytes.
   // Tables that are less than this part of a model's constants are not worth an error that shows.
   NOTABLE_PART = 100,
+  // The same where int8 weights are the only error. Whisper's positions, 7% of it, would cost 0.4 dB there.
+  NOTABLE_PART_IF_EXACT = 10,
 };
 
 // What becomes of a value.
@@ -24,7 +25,7 @@ typedef struct {
   QfConstant constant;
   MlirOperation reader;  // The first.
   unsigned fate;
-  bool is_factor, wants_float16;
+  bool is_factor, wants_float16, is_nearly_exact;
 } Table;
 
 typedef struct {
@@ -35,7 +36,7 @@ typedef struct {
 
 static bool is_linear(const QfOpRow *row) {
   return row->arithmetic == QF_PLUS || row->arithmetic == QF_MINUS || row->arithmetic == QF_TIMES ||
-         (row->traits & QF_COPIES && !(row->traits & (QF_CLAMPS | QF_LOOKS_UP)));
+         (row->traits & QF_COPIES && !(row->traits & QF_CLAMPS) && !row->weights);
 }
 
 static unsigned fate_of(const Shrinking *s, MlirOperation reader) {
@@ -85,6 +86,7 @@ static void find_table(QfCleaner *c, MlirOperation op, const QfOpRow *own) {
     QfChoice choice = qf_choice_of(c, reader);
     if (!is_linear(qf_row_or_empty(reader)) || choice.scheme == QF_SCHEME_FLOAT || count < choice.min_elements) return;
     table.is_factor |= qf_row_or_empty(reader)->arithmetic == QF_TIMES;
+    table.is_nearly_exact |= choice.scheme == QF_SCHEME_WEIGHT_INT8;
     table.wants_float16 |= qf_scheme_format(choice.scheme)->is_float;
   }
   if (has_two_values(&table.constant)) return;
@@ -125,15 +127,10 @@ static QfStatus int8_type(QfCleaner *c, const QfRangeScan *scan, MlirType *out_e
 static bool try_to_store(QfCleaner *c, const Table *table, MlirType element) {
   MlirValue value = qf_result(table->constant.op, 0);
   QfBuilder builder = qf_builder_after(table->constant.op);
-  MlirType type = qf_with_element(mlirValueGetType(value), element);
-  QfOpSpec cast = {.name = "tfl.cast", .operands = QF_VALUES(value), .results = QF_TYPES(type)};
-  MlirValue narrow =
-      mlirTypeIsAF16(element) ? qf_build_value(&builder, cast) : qf_build_quantize(&builder, value, element);
+  MlirValue narrow = qf_build_deferred(&builder, value, element);
   MlirOperation conversion = qf_producer(narrow);
-  qf_mark(conversion, QF_FOLD);
-  qf_tensor_set_info(narrow, qf_tensor_info(value));
   MlirValue floats = qf_build_dequantize(&builder, narrow);
-  if (qf_op_fault(c->target, qf_producer(floats))) {
+  if (qf_float_objection(c, qf_producer(floats)) || !qf_readers_take(c, value, qf_form_of(narrow))) {
     mlirOperationDestroy(qf_producer(floats));
     mlirOperationDestroy(conversion);
     return false;
@@ -144,7 +141,9 @@ static bool try_to_store(QfCleaner *c, const Table *table, MlirType element) {
   return true;
 }
 
-static QfStatus shrink(QfCleaner *c, const Table *table, bool is_notable) {
+static QfStatus shrink(QfCleaner *c, const Table *table) {
+  int64_t part = table->is_nearly_exact ? NOTABLE_PART_IF_EXACT : NOTABLE_PART;
+  bool is_notable = ((const Shrinking *)c->context)->elements >= qf_constant_elements_in_all(c) / part;
   if (table->fate & NEEDS_DIGITS || (table->wants_float16 && !is_notable)) return QF_OK;
   QfRangeScan scan;
   QF_TRY(scan_best_axis(c, &table->constant, &scan));
@@ -165,11 +164,10 @@ static QfStatus run(QfPassRun *run) {
   qf_sweep(&c, find_table);
   if (!s.tables.count) return QF_OK;
   find_fates(&c, &s);
-  bool is_notable = s.elements >= qf_constant_elements_in_all(&c) / NOTABLE_PART;
   QF_EACH (table, &s.tables) {
     QF_EACH_USE (use, qf_result(table->constant.op, 0)) table->fate |= fate_of(&s, mlirOpOperandGetOwner(use));
   }
-  QF_EACH (table, &s.tables) QF_TRY(qf_pass_at(run, table->reader, shrink(&c, table, is_notable)));
+  QF_EACH (table, &s.tables) QF_TRY(qf_pass_at(run, table->reader, shrink(&c, table)));
   return QF_OK;
 }
 
@@ -178,7 +176,8 @@ const QfPass qf_shrink_constants = {
     .summary = "Shrink the large constants that are not weights",
     .description =
         "Takes constants of 4,096 elements or more that float ops add, multiply or copy. One that is added on the way "
-        "to a layer becomes int8, if such constants are at least 1% of the model. The others become float16. Masks "
+        "to a layer becomes int8, if such constants are at least 1% of the model (10% under `weight-int8`). The others "
+        "become float16. Masks "
         "stay as they are, and so do values of 100 or more, and those that become angles or indices.",
     .run = run,
 };

@@ -25,12 +25,12 @@ static void add_link(Chain *chain, MlirValue value) {
   chain->value = value;
 }
 
-// Destroys the chain if the target lacks one of its ops.
-static bool is_accepted(QfCleaner *c, Chain *chain) {
-  bool accepted = true;
-  for (size_t i = 0; i < chain->count; i++) accepted = accepted && !qf_op_fault(c->target, chain->ops[i]);
-  while (!accepted && chain->count) mlirOperationDestroy(chain->ops[--chain->count]);
-  return accepted;
+// Why the target would not run one of the chain's ops, after which it is destroyed; or NULL.
+static const char *refusal_of(QfCleaner *c, Chain *chain) {
+  const char *refusal = NULL;
+  for (size_t i = 0; i < chain->count && !refusal; i++) refusal = qf_float_objection(c, chain->ops[i]);
+  while (refusal && chain->count) mlirOperationDestroy(chain->ops[--chain->count]);
+  return refusal;
 }
 
 // `bytes` holds the stored values of `like`, which has `element`s once it is dense.
@@ -78,15 +78,28 @@ static Chain build_as_stored(const QfBuilder *builder, const QfConstant *constan
   return chain;
 }
 
+static Chain build_dense_float16(const QfBuilder *builder, MlirValue value) {
+  Chain chain = {0};
+  add_link(&chain, qf_build_deferred(builder, value, mlirF16TypeGet(builder->context)));
+  add_link(&chain, qf_build_dequantize(builder, chain.value));
+  return chain;
+}
+
 static void store_floats(QfCleaner *c, const QfConstant *constant) {
   MlirValue value = qf_result(constant->op, 0);
   Uses uses = {0};
   QF_EACH_USE (use, value) {
     if (!qf_has_attr(mlirOpOperandGetOwner(use), QF_FOLD) && !is_bias_of_integers(use)) QF_PUSH(c->arena, &uses, use);
   }
-  QfBuilder builder = qf_builder_before(constant->op);
+  QfBuilder builder = qf_builder_after(constant->op);
   Chain chain = uses.count ? build_as_stored(&builder, constant) : (Chain){0};
-  if (!chain.count || !is_accepted(c, &chain)) return;
+  const char *refusal = refusal_of(c, &chain);
+  if (refusal) {
+    qf_pass_decide(c->run, mlirOpOperandGetOwner(mlirValueGetFirstUse(value)), value,
+                   (QfDecision){.kind = QF_OP_REWRITTEN, .reason = refusal});
+    if (qf_is_float16_as_stored(constant)) chain = build_dense_float16(&builder, value);
+  }
+  if (!chain.count || refusal_of(c, &chain)) return;
   QF_EACH (use, &uses)
     mlirOperationSetOperand(mlirOpOperandGetOwner(*use), mlirOpOperandGetOperandNumber(*use), chain.value);
   qf_erase_if_unused(constant->op);
@@ -145,6 +158,7 @@ static void store_sparse(QfCleaner *c, MlirValue value, MlirAttribute sparsity, 
   QfSparseLayout layout;
   QfWeight weight;
   if (!has_only_float_readers(value) || !qf_sparse_layout(sparsity, &type, &layout)) return;
+  if (!qf_readers_take(c, value, qf_form_of(value))) return;
   QfStatus status = qf_weight_of(c->arena, value, &weight);
   qf_status_free(status);  // Export reports it.
   if (status || weight.grid.zero_points || weight.blocks.size || weight.bits != (type.quantized ? 8 : 16)) return;
@@ -155,7 +169,7 @@ static void store_sparse(QfCleaner *c, MlirValue value, MlirAttribute sparsity, 
   if (!bytes.ptr) return;
   QfBuilder builder = qf_builder_before(op);
   Chain chain = build_sparse(&builder, value, type.element, sparsity, bytes);
-  if (!is_accepted(c, &chain)) return;
+  if (refusal_of(c, &chain)) return;
   read_through(value, chain.value);
   QF_PUSH(c->arena, replaced, op);
 }

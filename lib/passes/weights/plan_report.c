@@ -1,6 +1,7 @@
 // Puts the planner's verdicts into words.
 #include <inttypes.h>
 
+#include "constants/derived.h"
 #include "ir/tensors.h"
 #include "ops/layer.h"
 #include "passes/weights/plan.h"
@@ -46,6 +47,9 @@ static void report_use(QfPassRun *run, const QfWeightUse *use) {
     decision.kind = QF_WEIGHT_QUANTIZED;
     decision.format = qf_form_name(&run->arena, use->form);
   }
+  QfConstant constant;
+  if (!decision.format && qf_constant_of(use->value, &constant) && qf_is_float16_as_stored(&constant))
+    decision.format = qf_weight_format(16)->name;
   if (use->verdict == QF_USE_ALREADY_QUANTIZED) decision.kind = QF_WEIGHT_KEPT;
   decision.warns = use->verdict == QF_USE_NOT_FINITE && !(use->kernel.traits & QF_WHOLE);
   if (decision.warns) decision.detail = "it holds NaN or infinity, so it stays float";

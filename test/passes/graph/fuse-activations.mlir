@@ -24,9 +24,9 @@ func.func @reshaped(%x: !t, %shape: tensor<1xi32>) -> tensor<8xf32> {
   return %2 : tensor<8xf32>
 }
 
-// A second reader, a tanh, another scheme, a named result, a variable, and no operand.
+// A second reader, a tanh, other activations, a named result, a variable, no operand, and a rule of its own.
 // CHECK-LABEL: @left_alone
-// CHECK-COUNT-6: "tfl.relu"
+// CHECK-COUNT-7: "tfl.relu"
 func.func @left_alone(%x: !t) -> !t {
   %0 = "tfl.add"(%x, %x) : (!t, !t) -> !t
   %1 = "tfl.relu"(%0) : (!t) -> !t
@@ -39,5 +39,7 @@ func.func @left_alone(%x: !t) -> !t {
   %8 = "tfl.add"(%x, %x) : (!t, !t) -> !t
   %9 = "tfl.relu"(%8) {qf.tensors = [{alias, index = 0 : i32}]} : (!t) -> !t
   %10 = "tfl.relu"() : () -> !t
+  %11 = "tfl.add"(%x, %x) : (!t, !t) -> !t
+  %12 = "tfl.relu"(%11) {qf.choice = {scheme = "float16"}} : (!t) -> !t
   return %0 : !t
 }

@@ -1,5 +1,7 @@
 """The clean-ups as `quantize` and the other commands run them."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -98,6 +100,32 @@ def test_a_rule_on_a_relu_prevents_its_fusion(published):
 def test_a_range_takes_effect(published, name, relus):
     assert published("int8", "--range", f"{name}=0:25.5").ops.count("RELU") == relus
     assert builder.tensor_named(published.table, name).quantization.scale == pytest.approx([0.1])
+
+
+def test_compare_shows_every_layer(published, quantfold):
+    published("int8")
+    done = quantfold("compare", published.source, published.out, published.samples, "--json")
+    layers = {layer["name"].removesuffix("/scaled"): layer for layer in json.loads(done.stdout)["layers"]}
+    for name in ["first_relu", "depthwise", "second_relu", "last"]:
+        assert layers[name]["sqnr_db"] > 25, name
+
+
+def test_tune_chooses_for_float16_weights(published, quantfold):
+    flags = ["--calibration", published.samples, "--scheme", "weight-int4", "--min-sqnr", "22"]
+    quantfold("tune", published.source, "-o", published.out, *flags)
+    assert published.sqnr > 20
+    assert published.ratio < 0.62
+
+
+def test_float16_weights_that_a_few_large_ones_dominate_stay(job):
+    net = Net(store="float16")
+    weights = net.random(32, 128, scale=0.01)
+    weights[:, 0] = 4
+    x = net.op("PAD", [net.dense(net.g.input([1, 64]), 127), [[0, 0], [1, 0]]], [1, 128])  # They meet a dead channel.
+    done = job(net, net.dense(x, 32, net.half(weights, "head")))("dynamic-int8")
+    assert done.type_of("head") == "FLOAT16"
+    assert done.sqnr > 38
+    assert "dominated by a few large values" in done.said.stdout
 
 
 def pruned(store):
@@ -230,3 +258,19 @@ def test_transposed_weights_are_quantized_and_unused_ones_dropped(job):
 def test_a_target_without_float16_gets_plain_constants(published):
     published("int8", "--target", "micro", "--skip", "^last$")
     assert published.type_of("last/kernel") == "FLOAT32"
+
+
+@pytest.mark.parametrize(("scheme", "stored"), [("dynamic-int8", "INT8"), ("float16", "FLOAT16")])
+def test_a_target_without_densify_gets_dense_weights(job, scheme, stored):
+    done = job(*pruned("sparse16"))(scheme, "--target", "gpu")
+    assert "DENSIFY" not in done.ops
+    assert done.type_of("first/kernel") == stored
+    assert done.sqnr > 35
+
+
+def test_a_target_without_integer_tables_gets_float16(job):
+    net = Net()
+    table = net.g.constant(net.random(64, 64), name="positions")
+    done = job(net, net.dense(net.op("ADD", [net.g.input([64, 64]), table]), 64))
+    assert done("dynamic-int8").type_of("positions") == "INT8"
+    assert done("dynamic-int8", "--target", "gpu").type_of("positions") == "FLOAT16"

@@ -139,6 +139,17 @@ def constant_graphs(net):
     )
     yield op("GATHER", [net.random(200, 40), net.rng.permutation(200)[:48].tolist()], size)
     yield net.reshape(op("PACK", [net.random(48, 20), net.random(48, 20)], [48, 20, 2], valuesCount=2, axis=2), *size)
+    rows = op(
+        "BROADCAST_TO", [np.arange(48, dtype=np.int32)[:, None] % 14, [48, 2]], [48, 2], dtype=np.int32, version=2
+    )
+    table = net.g.constant(net.random(14, 15, 40))
+    yield op(
+        "ADD",
+        [
+            op("GATHER_ND", [table, rows], size),
+            op("GATHER_ND", [table, op("SUB", [[13], rows], [48, 2], dtype=np.int32)], size),
+        ],
+    )
     yield op("FAKE_QUANT", [b], min=-1.1, max=2.0, numBits=6)
     yield op("SIN", [op("CAST", [np.arange(48 * 40, dtype=np.int32).reshape(size) % 7])])
     g = net.g

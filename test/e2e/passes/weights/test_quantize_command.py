@@ -78,7 +78,8 @@ def test_a_skip_in_a_bundle_warns_only_if_no_model_matches(quantfold, model, tmp
 def test_a_quantized_model_is_written_as_it_is(quantfold, model, out, tmp_path):
     for scheme in ["dynamic-int8", "weight-int8", "float16"]:
         quantfold("quantize", model, "-o", out, "--scheme", scheme, "--min-elements", 0)
-        done = quantfold("quantize", out, "-o", tmp_path / "again.tflite", "--min-elements", 0)
+        again = "float16" if scheme == "float16" else "dynamic-int8"  # float16 weights can still become int8.
+        done = quantfold("quantize", out, "-o", tmp_path / "again.tflite", "--scheme", again, "--min-elements", 0)
         assert "nothing to quantize" in done.stderr and "12 weights are quantized already" in done.stderr
         assert (tmp_path / "again.tflite").read_bytes() == out.read_bytes()
 
