@@ -151,6 +151,7 @@ static const QfKernelFault refusals[] = {
     {"tfl.mirror_pad", 0, QF_WRONG, repeats_edge, "the GPU has no symmetric padding"},
     {"tfl.pad*", 0, QF_WRONG, qf_call_has_wide_indices, "the GPU reads its second operand as int32"},
     {"tfl.pad*", 0, QF_WRONG, has_few_axes, "the GPU pads only tensors of 3 or 4 axes"},
+    {"tfl.quantize", 0, QF_WRONG, has_constant_input, "the GPU quantizes no constant" QF_UNTRIED},
     {"tfl.softmax", 0, QF_WRONG, has_beta, "the GPU needs a beta of 1"},
     {"tfl.strided_slice", 0, QF_WRONG, changes_axes, "the GPU's slice neither adds nor drops axes"},
     {"tfl.strided_slice", 0, QF_WRONG, qf_call_steps_back, "the GPU's slice does not step backwards"},
@@ -161,6 +162,7 @@ static const QfTarget accelerator = {"gpu-accelerator", .title = "the GPU", QF_T
                                      QF_TARGET_LIST(faults, refusals)};
 
 static bool is_integer_weight(const QfKernelCall *call) { return call->form.bits <= 8; }
+static bool has_no_weights(const QfKernelCall *call) { return !is_constant(call, 0) && !is_constant(call, 1); }
 static bool has_blocks(const QfKernelCall *call) { return call->form.block_size; }
 static bool has_one_scale(const QfKernelCall *call) { return call->form.axis < 0 && !call->form.block_size; }
 
@@ -172,6 +174,7 @@ static bool pads_far_strides(const QfKernelCall *call) {
   return qf_call_option_is(call, "padding", "SAME") && qf_call_stride(call) > 2;
 }
 
+static const char computes_in_float[] = "the GPU computes attention in float anyway, so int8 would only add error";
 static const char directly[] = "the GPU turns integer weights into floats itself";
 
 // clang-format off
@@ -186,11 +189,14 @@ static const QfKernelException exceptions[] = {
 static const QfKernelFault faults[] = {
     {"tfl.*", QF_DEQUANTIZED, QF_WRONG, is_integer_weight, "the GPU refuses or misreads integer weights behind a dequantize"},
     {"tfl.*", QF_HYBRID, QF_WRONG, has_blocks, "the GPU crashes on weights in blocks; --block-size 0 gives int4 without"},
+    {"tfl.fully_connected", 0, QF_WRONG, qf_call_reads_sparse_tensor, "the GPU reads sparse weights as dense" QF_UNTRIED},
     {"tfl.batch_matmul", 0, QF_WRONG, transposes_beside_matrix, "beside a constant matrix, the GPU ignores adj_x and adj_y"},
     {"tfl.conv_2d", QF_INT8, QF_WRONG, qf_call_has_low_bits, "the GPU refuses the version that int4 beside int8 needs"},
     {"tfl.embedding_lookup", QF_HYBRID, QF_WRONG, has_one_scale, "the GPU reads a scale for each row"},
     {"tfl.embedding_lookup", QF_DEQUANTIZED, QF_WRONG, NULL, "the GPU looks nothing up in a dequantized table"},
     {"tfl.gather", QF_DEQUANTIZED, QF_WRONG, NULL, "the GPU looks nothing up in a dequantized table"},
+    {"tfl.batch_matmul", QF_INT8, QF_SLOW, has_no_weights, computes_in_float},
+    {"tfl.softmax", QF_INT8, QF_SLOW, NULL, computes_in_float},
     {"tfl.transpose_conv", 0, QF_WRONG, pads_far_strides, "with SAME padding and a stride above 2, the GPU shifts the image"},
 };
 // clang-format on

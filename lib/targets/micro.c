@@ -1,6 +1,5 @@
 // LiteRT Micro: what its reference kernels and those of CMSIS-NN both take.
 #include "constants/constant.h"
-#include "ir/tensors.h"
 #include "targets/stored_type.h"
 #include "targets/support.h"
 
@@ -168,11 +167,15 @@ static bool is_unknown_custom_op(const QfKernelCall *call) {
   return !qf_call_custom_code_starts(call, known);
 }
 
-static bool reads_sparse_tensor(const QfKernelCall *call) {
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(call->op); i++)
-    if (qf_operand(call->op, i).ptr && qf_entry(qf_tensor_info(qf_operand(call->op, i)), "sparsity").ptr) return true;
-  return false;
+static bool has_rows_of(const QfKernelCall *call, int64_t length) {
+  QfTensorType type = qf_call_type(call, 0);
+  return type.rank > 0 && type.shape[type.rank - 1] >= length;
 }
+
+// The sum of the exponentials, each at most 1, must stay below 512.
+static bool may_sum_too_much(const QfKernelCall *call) { return has_rows_of(call, 512); }
+// Steps of 1/128 leave a unit vector of 200 values 30 dB.
+static bool has_long_vectors(const QfKernelCall *call) { return has_rows_of(call, 200); }
 
 #define INDICES(name) {name, 0, QF_WRONG, qf_call_has_wide_indices, "Micro reads its second operand as int32"}
 #define BROADCAST(name) {name, 0, QF_WRONG, broadcasts_many_axes, "Micro broadcasts at most 4 axes" QF_UNTRIED}
@@ -183,7 +186,7 @@ static bool reads_sparse_tensor(const QfKernelCall *call) {
 static const QfKernelFault faults[] = {
     {"*", QF_DEQUANTIZED, QF_WRONG, qf_call_has_low_bits, "Micro dequantizes no weights of under 8 bits"},
     {"*", QF_DEQUANTIZED, QF_WRONG, qf_call_has_channel_scales, "Micro's dequantize reads only the first of the scales"},
-    {"tfl.*", 0, QF_WRONG, reads_sparse_tensor, "Micro reads no sparse tensors" QF_UNTRIED},
+    {"tfl.*", 0, QF_WRONG, qf_call_reads_sparse_tensor, "Micro reads no sparse tensors" QF_UNTRIED},
     POSITION("tfl.arg_max"), POSITION("tfl.arg_min"),
     INDICES("tfl.arg_max"), INDICES("tfl.arg_min"), INDICES("tfl.gather"), INDICES("tfl.gather_nd"),
     INDICES("tfl.pad"), INDICES("tfl.padv2"),
@@ -201,7 +204,11 @@ static const QfKernelFault faults[] = {
      "beside int16 activations, CMSIS-NN takes weights with one scale only" QF_UNTRIED},
     {"tfl.fully_connected", QF_INT8, QF_WRONG, has_low_bit_channels,
      "Micro's fully connected op takes int4 weights with one scale only"},
+    {"tfl.l2_normalization", QF_INT8, QF_DOUBTFUL, has_long_vectors,
+     "the int8 kernel's fixed scale is too coarse for so long a unit vector"},
     {"tfl.quantize", 0, QF_WRONG, converts_uint8, "Micro converts uint8 only to and from int8"},
+    {"tfl.softmax", QF_INT8, QF_DOUBTFUL, may_sum_too_much,
+     "Micro's int8 kernel aborts if 512 or more of a row's values are nearly the largest"},
     {"tfl.space_to_batch_nd", 0, QF_WRONG, pads, "Micro pads with a value that it never sets"},
     {"tfl.transpose", QF_INT8, QF_WRONG, exceeds_cmsis_rank, "CMSIS-NN transposes at most 4 axes of int8" QF_UNTRIED},
     {"tfl.unidirectional_sequence_lstm", 0, QF_WRONG, qf_call_is_lstm_variant,

@@ -5,6 +5,7 @@
 
 #include "constants/deferred.h"
 #include "ir/attributes.h"
+#include "ir/tensors.h"
 #include "ops/views.h"
 #include "targets/hybrid.h"
 #include "targets/stored_type.h"
@@ -44,6 +45,12 @@ bool qf_call_custom_code_starts(const QfKernelCall *call, const char *const *pre
   const char *code = qf_as_string(qf_attr(call->op, "custom_code"), "");
   while (*prefixes && strncmp(code, *prefixes, strlen(*prefixes)) != 0) prefixes++;
   return *prefixes;
+}
+
+bool qf_call_reads_sparse_tensor(const QfKernelCall *call) {
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(call->op); i++)
+    if (qf_operand(call->op, i).ptr && qf_entry(qf_tensor_info(qf_operand(call->op, i)), "sparsity").ptr) return true;
+  return false;
 }
 
 bool qf_call_has_activation(const QfKernelCall *call) {

@@ -39,6 +39,7 @@ bool qf_call_has_wide_indices(const QfKernelCall *call);
 bool qf_call_steps_back(const QfKernelCall *call);
 // `prefixes` ends with NULL.
 bool qf_call_custom_code_starts(const QfKernelCall *call, const char *const *prefixes);
+bool qf_call_reads_sparse_tensor(const QfKernelCall *call);
 // Whether it has a fused activation.
 bool qf_call_has_activation(const QfKernelCall *call);
 // Whether its first two operands differ in shape.

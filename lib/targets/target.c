@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "targets/stored_type.h"
+#include "targets/support.h"
 
 static bool matches(const char *pattern, const char *name) {
   for (; *pattern && *pattern == *name; pattern++) name++;
@@ -63,9 +64,16 @@ const char *qf_kernel_lacks(const QfKernel *kernel, unsigned trait, const char *
   return usual_reason;
 }
 
+// Doubts about a kernel of the CPU do not concern an op that an accelerator takes.
+static QfFaultKind inherited_kind(const QfTarget *target, const QfKernelCall *call, QfFaultKind kind) {
+  if (kind < QF_DOUBTFUL) return kind;
+  unsigned bits = call->kernel == QF_INT8 ? 8 : call->kernel == QF_INT16 ? 16 : 0;
+  return target->accelerator && !qf_why_on_cpu(target, call->op, bits) ? QF_AVOIDED : QF_DOUBTFUL;
+}
+
 const char *qf_kernel_fault(const QfTarget *target, const QfKernelCall *call, QfFaultKind kind) {
   const char *name = qf_op_name(call->op);
-  for (; target; target = target->base, kind = QF_MIN(kind, QF_DOUBTFUL))
+  for (; target; kind = inherited_kind(target, call, kind), target = target->base)
     QF_EACH (fault, &target->faults) {
       bool is_asked = fault->kind <= kind && (call->kernel ? fault->kernels & call->kernel : !fault->kernels);
       if (is_asked && matches(fault->name, name) && (!fault->when || fault->when(call))) return fault->why;

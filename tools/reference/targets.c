@@ -116,7 +116,7 @@ static void add_table(QfArena *arena, QfText *text) {
 static void add_faults(QfText *text, const QfTarget *target, const char *outcome) {
   const QfKernelFault *end = target->faults.items + target->faults.count;
   QF_EACH (fault, &target->faults) {
-    if (fault->kind == QF_AVOIDED) continue;
+    if (fault->kind != QF_WRONG && fault->kind != QF_DOUBTFUL) continue;
     bool starts = fault == target->faults.items || strcmp(fault[-1].why, fault->why) != 0;
     qf_text_add(text, starts ? "| " : ", ");
     if (strcmp(fault->name, "*") == 0 || strcmp(fault->name, "tfl.*") == 0)
@@ -124,7 +124,7 @@ static void add_faults(QfText *text, const QfTarget *target, const char *outcome
     else
       add_op_name(text, fault->name);
     if (fault + 1 == end || strcmp(fault[1].why, fault->why) != 0)
-      qf_text_add(text, " | %s | %s |\n", fault->why, outcome);
+      qf_text_add(text, " | %s | %s |\n", fault->why, fault->kind == QF_WRONG ? outcome : "stays float, unless `--strict`");
   }
 }
 
