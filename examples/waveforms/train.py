@@ -8,6 +8,7 @@ default threshold, so the schemes without samples leave the whole op float and s
 
 import importlib
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +49,13 @@ def forward(layers: Any, signal: Floats) -> Any:
     return head(lstm(x.transpose(1, 2))[0].flatten(1))
 
 
-def train(layers: Any, rng: np.random.Generator, batches: int = 1500) -> None:
+def train(layers: Any, rng: np.random.Generator, run: Callable[[Any, Floats], Any], batches: int) -> None:
     optimizer = torch.optim.Adam(layers.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=batches)
     for _ in range(batches):
         signal, kinds = waveforms(rng, 64)
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(forward(layers, signal), torch.from_numpy(kinds)).backward()
+        torch.nn.functional.cross_entropy(run(layers, signal), torch.from_numpy(kinds)).backward()
         optimizer.step()
         schedule.step()
 
@@ -99,7 +100,7 @@ def main() -> None:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     layers = make_layers()
-    train(layers, rng)
+    train(layers, rng, forward, 1500)
     write_model(layers, HERE / "model.tflite")
     np.savez(HERE / "calibration.npz", signal=waveforms(rng, 64)[0])
     signal, kinds = waveforms(rng, 128)

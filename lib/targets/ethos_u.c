@@ -17,6 +17,7 @@ static const QfOpSupport ops[] = {
     {"tfl.batch_matmul", .types = I8},
     OP("tfl.concatenation"),
     FIXED("tfl.conv_2d", QF_OPERANDS(1, 2)),
+    OP("tfl.custom"),
     FIXED("tfl.depthwise_conv_2d", QF_OPERANDS(1, 2)),
     {"tfl.elu", .types = I8},
     OP("tfl.expand_dims"),
@@ -175,6 +176,8 @@ static bool has_odd_upward_strides(const QfKernelCall *call) {
 
 static bool has_computed_weights(const QfKernelCall *call) { return qf_is_computed(qf_operand(call->op, 1)); }
 
+static bool is_not_from_vela(const QfKernelCall *call) { return !qf_call_option_is(call, "custom_code", "ethos-u"); }
+
 static const char far_with_gaps[] = "the NPU takes a stride above 3 only with no padding or dilation";
 static const char huge[] = "the NPU's window is at most 256 high, and has at most 65,536 values" QF_UNTRIED;
 
@@ -185,6 +188,7 @@ static const QfKernelFault refusals[] = {
     {"tfl.average_pool_2d", 0, QF_WRONG, has_large_padded_window, "with padding, the NPU's window is at most 8 by 8"},
     {"tfl.average_pool_2d", 0, QF_WRONG, has_huge_window, huge},
     {"tfl.conv_2d", 0, QF_WRONG, strides_far_with_gaps, far_with_gaps},
+    {"tfl.custom", 0, QF_WRONG, is_not_from_vela, "the NPU runs no custom op but Vela's own" QF_UNTRIED},
     {"tfl.depthwise_conv_2d", 0, QF_WRONG, strides_far, "the NPU's depthwise stride is at most 3"},
     {"tfl.fully_connected", QF_INT16, QF_WRONG, has_computed_weights, "beside int16, the NPU needs constant weights" QF_UNTRIED},
     {"tfl.max_pool_2d", 0, QF_WRONG, strides_far_with_gaps, far_with_gaps},

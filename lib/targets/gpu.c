@@ -163,6 +163,7 @@ static const QfTarget accelerator = {"gpu-accelerator", .title = "the GPU", QF_T
 
 static bool is_integer_weight(const QfKernelCall *call) { return call->form.bits <= 8; }
 static bool has_no_weights(const QfKernelCall *call) { return !is_constant(call, 0) && !is_constant(call, 1); }
+static bool keeps_state(const QfKernelCall *call) { return call->row && call->row->state; }
 static bool has_blocks(const QfKernelCall *call) { return call->form.block_size; }
 static bool has_one_scale(const QfKernelCall *call) { return call->form.axis < 0 && !call->form.block_size; }
 
@@ -188,6 +189,7 @@ static const QfKernelException exceptions[] = {
 
 static const QfKernelFault faults[] = {
     {"tfl.*", QF_DEQUANTIZED, QF_WRONG, is_integer_weight, "the GPU refuses or misreads integer weights behind a dequantize"},
+    {"tfl.*", 0, QF_WRONG, keeps_state, "the accelerator loads no model with a fused LSTM, RNN or SVDF, not even in part"},
     {"tfl.*", QF_HYBRID, QF_WRONG, has_blocks, "the GPU crashes on weights in blocks; --block-size 0 gives int4 without"},
     {"tfl.fully_connected", 0, QF_WRONG, qf_call_reads_sparse_tensor, "the GPU reads sparse weights as dense" QF_UNTRIED},
     {"tfl.batch_matmul", 0, QF_WRONG, transposes_beside_matrix, "beside a constant matrix, the GPU ignores adj_x and adj_y"},

@@ -138,6 +138,10 @@ static bool broadcasts_many_axes(const QfKernelCall *call) {
   return qf_call_rank(call) > MAX_BROADCAST_RANK && qf_call_broadcasts(call);
 }
 
+static bool lacks_scale(const QfKernelCall *call) {
+  return qf_stored_type(qf_result(call->op, 0)) & (I8 | I16) && !qf_type_of(qf_result(call->op, 0)).quantized;
+}
+
 static bool casts_other_types(const QfKernelCall *call) {
   QfTensorType from = qf_call_type(call, 0), to = qf_type_of(qf_result(call->op, 0));
   bool is_known = qf_stored_type(qf_operand(call->op, 0)) & (REAL | I32 | BOOL) || from.bits == 32;
@@ -194,6 +198,7 @@ static const QfKernelFault faults[] = {
     BROADCAST("tfl.floor_*"), BROADCAST("tfl.logical_and"), BROADCAST("tfl.logical_or"),
     BROADCAST("tfl.squared_difference"),
     NOT_IN_LITERT("tfl.squared_difference"), NOT_IN_LITERT("tfl.unidirectional_sequence_lstm"),
+    {"tfl.add", 0, QF_WRONG, lacks_scale, "Micro adds int8 and int16 only with a scale" QF_UNTRIED},
     {"tfl.batch_matmul", QF_ANY_INTEGER, QF_WRONG, exceeds_cmsis_rank, "CMSIS-NN multiplies at most 4 axes" QF_UNTRIED},
     {"tfl.cast", 0, QF_WRONG, casts_other_types, "Micro has no cast between these types"},
     {"tfl.concatenation", 0, QF_WRONG, joins_too_many, "Micro joins at most 10 inputs"},

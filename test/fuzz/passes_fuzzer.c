@@ -9,6 +9,7 @@
 #include "recipe/recipe.h"
 #include "registry/registry.h"
 #include "stats/stats.h"
+#include "targets/list.h"
 #include "tflite/tflite.h"
 
 // A splat can stand for any number of elements, and work in proportion to them is no fault.
@@ -96,13 +97,13 @@ static void finish(const char *name, QfStatus status, MlirModule module) {
   mlirModuleDestroy(module);
 }
 
-static void run_pipeline(MlirModule original, QfStats *stats, QfSchemeId scheme) {
+static void run_pipeline(MlirModule original, QfStats *stats, QfSchemeId scheme, const QfTarget *target) {
   QfArena arena = {0};
   QfRecipe recipe = {.fallback = {scheme, .block_size = QF_DEFAULT_BLOCK_SIZE}};
   QfReport report = {0};
   QfStaticOptions statics = {0};
   qf_options_init(&arena, qf_static_options, &statics);
-  QfPipeline pipeline = {{.recipe = &recipe, .stats = stats, .report = &report}, "model", .statics = &statics};
+  QfPipeline pipeline = {{.recipe = &recipe, .target = target, .stats = stats, .report = &report}, "model", .statics = &statics};
   MlirModule module = copy_of(original);
   QfOutput *output = NULL;
   QfStatus status = qf_pipeline_transform(&pipeline, module);
@@ -119,14 +120,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   MlirContext context;
   MlirModule module = parse(data, size, &context);
   QfStats *stats = module.ptr ? make_stats(&arena, module) : NULL;
+  size_t targets = 1;
+  while (qf_targets[targets]) targets++;
+  const QfTarget *target = qf_targets[size / 2 / QF_SCHEME_FLOAT % targets];
   for (const QfPass *const *pass = qf_passes; stats && *pass; pass++) {
     MlirModule copy = copy_of(module);
     QfRecipe recipe = {.fallback.scheme = size % 2 ? QF_SCHEME_DYNAMIC_INT8 : QF_SCHEME_INT8};
     QfStats *overlay = qf_stats_overlay(stats);
-    finish((*pass)->name, qf_pass_run(*pass, &(QfJob){.recipe = &recipe, .stats = overlay}, copy, "%s", ""), copy);
+    finish((*pass)->name, qf_pass_run(*pass, &(QfJob){.recipe = &recipe, .target = target, .stats = overlay}, copy, "%s", ""), copy);
     qf_stats_destroy(overlay);
   }
-  if (stats) run_pipeline(module, stats, (QfSchemeId)(size / 2 % QF_SCHEME_FLOAT));
+  if (stats) run_pipeline(module, stats, (QfSchemeId)(size / 2 % QF_SCHEME_FLOAT), target);
   qf_stats_destroy(stats);
   if (module.ptr) mlirModuleDestroy(module);
   mlirContextDestroy(context);

@@ -50,6 +50,8 @@ static void check_activation(const Checking *c, MlirValue value) {
     breach(c, value, "the kernel reads only the first of this operand's scales");
     return;
   }
+  // An int8 softmax may give unsigned 16-bit probabilities, which its kernel writes as they are.
+  if (c->row->arithmetic == QF_EXPONENTIALS && c->input.bits == 8 && affine.bits == 16) return;
   if (affine.bits == 16 && affine.zero_point) breach(c, value, "int16 kernels need a zero point of 0");
   if (c->kernel.traits & QF_NO_ZERO_POINT && affine.zero_point) breach(c, value, "the kernel ignores the zero point");
   if (c->kernel.traits & QF_COARSE && affine.scale >= qf_scale_limits(c->kernel.target)->max_compared)

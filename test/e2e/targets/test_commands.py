@@ -87,6 +87,7 @@ def test_each_scheme_runs_whole_on_the_gpu(job, scheme, flags, floor):
         ("gpu", "embedding_lookup", ["dynamic-int8", "--per-tensor"], "a scale for each row"),
         ("gpu", "fully_connected wide", ["dynamic-int4"], "in blocks"),
         ("gpu", "conv_2d", ["int8x4"], "int4 beside int8"),
+        ("gpu", "svdf", ["dynamic-int8"], "fused LSTM"),
         ("gpu", "gather table", ["float16"], "a dequantized table"),
         ("micro", "fully_connected", ["dynamic-int8"], "beside float activations"),
         ("micro", "fully_connected", ["weight-int8"], "first of the scales"),
