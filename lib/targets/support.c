@@ -85,11 +85,11 @@ bool qf_is_operator(MlirOperation op) {
 }
 
 typedef struct {
-  const char *op, *type, *rank, *constant;
+  const char *op, *floats, *type, *rank, *constant;
 } Lacks;
 
 #define LACKS(who)                                                                                 \
-  {who " lacks this op", who " lacks this op for its type", who " lacks this op for so many axes", \
+  {who " lacks this op", who " lacks this op for floats", who " lacks this op for its type", who " lacks this op for so many axes", \
    who " needs a constant for an operand that the model computes"}
 
 static const Lacks target_lacks = LACKS("the target"), accelerator_lacks = LACKS("the accelerator");
@@ -100,7 +100,7 @@ static const char *listed_fault(const QfOpSupport *support, const QfKernelCall *
   if (!support) return lacks->op;
   MlirValue data = qf_operand(call->op, support->data);
   uint32_t type = bits && qf_is_f32(data) ? bits : qf_stored_type(data);
-  if (support->types && data.ptr && !(type & support->types)) return lacks->type;
+  if (support->types && data.ptr && !(type & support->types)) return type == F32 ? lacks->floats : lacks->type;
   if (support->max_rank && qf_call_rank(call) > support->max_rank) return lacks->rank;
   for (intptr_t i = 0; support->constants && i < mlirOperationGetNumOperands(call->op); i++)
     if (qf_operands_have(support->constants, i) &&

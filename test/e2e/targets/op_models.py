@@ -212,6 +212,7 @@ FORMS = {
     "resize_bilinear centred": resize("RESIZE_BILINEAR", [16, 24], halfPixelCenters=True),
     "resize_nearest_neighbor odd": one.MODELS["resize_nearest_neighbor"],
     "select rows": lambda m: m.op("SELECT", [m.flags([3]), m.real([3, 2, 3]), m.real([3, 2, 3])], [3, 2, 3]),
+    "softmax flat": lambda m: m.op("SOFTMAX", [m.real([1, 600], -0.1, 0.1)], [1, 600], beta=1.0),
     "softmax beta": unary("SOFTMAX", beta=2.0),
     "space_to_batch_nd padded": one.MODELS["space_to_batch_nd"],
     "squared_difference five-axes": lambda m: m.op(

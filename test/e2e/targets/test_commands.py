@@ -112,6 +112,16 @@ def test_inspect_agrees_with_the_runtime(job, target, name, flags, rule):
     assert [{"micro": "Micro", "gpu": "GPU"}[target] in line for line in hints] == ([] if is_right else [True])
 
 
+@pytest.mark.parametrize(("scheme", "names"), [("int8", ["exp", "softmax flat"]), ("int16x8", ["greater"])])
+def test_kernels_that_micro_gets_wrong_stay_float(job, scheme, names):
+    one = job(Together(names))
+    summary = one.summary("micro", scheme, "--io-type", scheme.removesuffix("x8"))
+    reasons = {d["tensor"].split(":")[0]: d["reason"] for d in summary["decisions"] if d["kind"] == "op_float"}
+    assert set(reasons) == set(names)
+    assert one.worst_sqnr("micro") > 30
+    assert f"tfl.{names[0]}" in one.quantize("micro", scheme, "--strict", status=1).stderr
+
+
 def test_a_given_target_gets_no_hint(job):
     assert "--target" not in job(uneven_layers()).quantize("litert", "weight-int8").stdout
 
