@@ -9,6 +9,7 @@
 QfReplacement qf_replacement_of(QfArena *arena, MlirOperation op) {
   MlirValue result = qf_result(op, 0);
   QfReplacement r = {.arena = arena, .builder = qf_builder_before(op), .op = op, .type = qf_type_of(result)};
+  r.name = qf_tensor_name(result);
   MlirOperation reader = qf_has_one_use(result) ? mlirOpOperandGetOwner(mlirValueGetFirstUse(result)) : op;
   r.is_measured = qf_is_stats_op(reader) && qf_stats_op_read(reader, &r.measured);
   return r;
@@ -41,7 +42,7 @@ QfMeasured qf_measured_of(MlirValue value) {
 }
 
 void qf_name_part(QfReplacement *r, MlirValue value) {
-  qf_tensor_set_name(value, qf_arena_format(r->arena, "%s/%d", qf_tensor_name(qf_result(r->op, 0)), r->count++), -1);
+  qf_tensor_set_name(value, qf_arena_format(r->arena, "%s/%d", r->name, r->count++), -1);
 }
 
 static MlirValue adopt(QfReplacement *r, MlirOperation op, QfMeasured measured) {

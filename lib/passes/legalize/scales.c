@@ -60,6 +60,7 @@ static QfStatus multiply_after(QfPassRun *run, MlirOperation dequantize, QfQuant
   QfReplacement r = qf_replacement_of(&run->arena, dequantize);
   MlirValue old = qf_old_operand(&r, 0), integers;
   QfTensorType row = qf_type_of(old);
+  r.name = qf_tensor_name(old);
   for (int i = 0; i < row.rank; i++) row.shape[i] = i == quant.axis ? row.shape[i] : 1;
   float *scales = QF_NEW(&run->arena, float, quant.count);
   for (size_t i = 0; i < quant.count; i++) scales[i] = (float)quant.scales[i];
