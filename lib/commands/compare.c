@@ -6,6 +6,7 @@
 #include "commands/model_file.h"
 #include "commands/page.h"
 #include "commands/sample_summary.h"
+#include "passes/verify/verify.h"
 #include "score/budget.h"
 #include "targets/list.h"
 #include "tflite/tflite.h"
@@ -111,6 +112,18 @@ static QfStatus judge(QfCommandRun *run, const Work *work) {
   return QF_OK;
 }
 
+// It explains what the target's runtime then shows, and stands in for that where it is not installed.
+static QfStatus warn_of_breaches(QfCommandRun *run, const QfTarget *target, const QfComparedModel *model) {
+  QfReport report = {0};
+  QfStatus status = qf_pass_run(&qf_verify, &(QfJob){.target = target, .report = &report}, model->module, "%s", "");
+  if (report.decisions.count)
+    qf_warn(run->console, "%s is unfit for %s: %s%s", model->name, target->title,
+            qf_decision_text(&run->arena, report.decisions.items),
+            report.decisions.count > 1 ? "; `quantfold inspect --target` lists the rest" : "");
+  qf_report_free(&report);
+  return status;
+}
+
 static QfStatus compare(QfCommandRun *run, Work *work) {
   const Options *given = run->options;
   work->budget = given->budget;
@@ -123,6 +136,7 @@ static QfStatus compare(QfCommandRun *run, Work *work) {
     qf_warn(run->console, "the models seem to be swapped: %s has narrower weights than %s; give the float model first",
             given->models[QF_ORIGINAL], given->models[QF_QUANTIZED]);
   }
+  if (given->target >= 0) QF_TRY(warn_of_breaches(run, qf_chosen_target(given->target), &work->models[QF_QUANTIZED]));
   QfRunnerSetup setup = {
       .options = &given->runner,
       .data = given->data,

@@ -88,9 +88,9 @@ typedef struct {
   const char *op, *floats, *type, *rank, *constant;
 } Lacks;
 
-#define LACKS(who)                                                                                 \
-  {who " lacks this op", who " lacks this op for floats", who " lacks this op for its type", who " lacks this op for so many axes", \
-   who " needs a constant for an operand that the model computes"}
+#define LACKS(who)                                                                           \
+  {who " lacks this op", who " lacks this op for floats", who " lacks this op for its type", \
+   who " lacks this op for so many axes", who " needs a constant for an operand that the model computes"}
 
 static const Lacks target_lacks = LACKS("the target"), accelerator_lacks = LACKS("the accelerator");
 

@@ -103,7 +103,8 @@ static void run_pipeline(MlirModule original, QfStats *stats, QfSchemeId scheme,
   QfReport report = {0};
   QfStaticOptions statics = {0};
   qf_options_init(&arena, qf_static_options, &statics);
-  QfPipeline pipeline = {{.recipe = &recipe, .target = target, .stats = stats, .report = &report}, "model", .statics = &statics};
+  QfPipeline pipeline = {
+      {.recipe = &recipe, .target = target, .stats = stats, .report = &report}, "model", .statics = &statics};
   MlirModule module = copy_of(original);
   QfOutput *output = NULL;
   QfStatus status = qf_pipeline_transform(&pipeline, module);
@@ -127,7 +128,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     MlirModule copy = copy_of(module);
     QfRecipe recipe = {.fallback.scheme = size % 2 ? QF_SCHEME_DYNAMIC_INT8 : QF_SCHEME_INT8};
     QfStats *overlay = qf_stats_overlay(stats);
-    finish((*pass)->name, qf_pass_run(*pass, &(QfJob){.recipe = &recipe, .target = target, .stats = overlay}, copy, "%s", ""), copy);
+    finish((*pass)->name,
+           qf_pass_run(*pass, &(QfJob){.recipe = &recipe, .target = target, .stats = overlay}, copy, "%s", ""), copy);
     qf_stats_destroy(overlay);
   }
   if (stats) run_pipeline(module, stats, (QfSchemeId)(size / 2 % QF_SCHEME_FLOAT), target);

@@ -124,7 +124,8 @@ static void add_faults(QfText *text, const QfTarget *target, const char *outcome
     else
       add_op_name(text, fault->name);
     if (fault + 1 == end || strcmp(fault[1].why, fault->why) != 0)
-      qf_text_add(text, " | %s | %s |\n", fault->why, fault->kind == QF_WRONG ? outcome : "stays float, unless `--strict`");
+      qf_text_add(text, " | %s | %s |\n", fault->why,
+                  fault->kind == QF_WRONG ? outcome : "stays float, unless `--strict`");
   }
 }
 

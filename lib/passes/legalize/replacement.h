@@ -13,7 +13,7 @@ typedef struct {
   bool is_measured;     // Whether its result has a range,
   QfMeasured measured;  // which is this.
   bool gets_integers;   // By the recipe.
-  const char *name;  // What the new values are named after.
+  const char *name;     // What the new values are named after.
   int count;            // Of the new values.
 } QfReplacement;
 

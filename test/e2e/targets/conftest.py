@@ -24,7 +24,11 @@ class Job:
         return self.quantfold(*arguments, status=status, env=environment)
 
     def quantize(self, target, scheme, *flags, **options):
-        needs = ["--calibration", self.data, "--steps", 1] if scheme.startswith("int") else ["--min-elements", 0]
+        needs = (
+            ["--calibration", self.data, "--steps", 1, "--threads", 1]
+            if scheme.startswith("int")
+            else ["--min-elements", 0]
+        )
         targets = ["--target", target] if target else []
         return self.run(
             "quantize", self.original, "-o", self.output, "--scheme", scheme, *targets, *needs, *flags, **options

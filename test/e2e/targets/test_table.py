@@ -145,7 +145,9 @@ def test_limits_of_float_ops(job, table, page, target):
     }
     fit = job(Together([name for name in names if name not in unfit]))
     assert below(FLOAT_DB, fit.sqnrs(target, fit.original)) == {}
-    assert_all_met(page, target, findings, "fails or is wrong", "dequantize", "int4", "uint8", "each row", "table", "fused LSTM")
+    assert_all_met(
+        page, target, findings, "fails or is wrong", "dequantize", "int4", "uint8", "each row", "table", "fused LSTM"
+    )
     assert_all_met(page, target, findings, "runs on the CPU")
 
 
