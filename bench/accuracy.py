@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the accuracy of integer models, ours beside the peers'; docs/benchmarks.md has the table."""
+"""Measures the accuracy and latency of integer models, ours and the peers'; docs/benchmarks.md has the tables."""
 
 import argparse
 import multiprocessing
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tables
 from processes import JobError, output_of
-from run import ROOT
+from run import ROOT, machine
 from scoring import score
 from settings import Workload
 
@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--samples", type=int, default=500, help="the most to score a model on")
     add("--cache", type=Path, help="folder that keeps the peers' results and the statistics for the next run")
     add("--quantfold", type=Path, default=ROOT / "build/bin/quantfold", help="the program to measure")
-    add("--docs", type=Path, help="folder of pages in which to replace the table")
+    add("--docs", type=Path, help="folder of pages in which to replace the tables")
     return parser.parse_args()
 
 
@@ -69,38 +69,46 @@ def peer_model(arguments: argparse.Namespace, peer: str, workload: Workload, fol
     return path if runs(workload, path) else "does not run"
 
 
-def row(arguments: argparse.Namespace, argument: str, folder: Path) -> list[str]:
+def rows(arguments: argparse.Namespace, argument: str, folder: Path) -> tuple[list[str], list[str]]:
+    """A model's row in our table, and in the peers'."""
     name, _, model = argument.rpartition("=")
     workload = Workload(name or Path(model).stem, Path(model), arguments.data)
     peers = [peer_model(arguments, peer, workload, folder) for peer in arguments.peer]
-    results = [*our_models(arguments, workload, folder), *peers]
-    paths = [result for result in results if isinstance(result, Path)]
-    original, *scores = score(workload, paths, arguments.samples)
+    default, plain = our_models(arguments, workload, folder)
+    paths = [result for result in peers if isinstance(result, Path)]
+    original, ours, ours_plain, *scores = score(workload, [default, plain, *paths], arguments.samples)
     cells: dict[Path | str, str] = {
         path: f"{scored.sqnr:.1f} ({tables.megabytes(path)})" for path, scored in zip(paths, scores, strict=True)
     }
-    return [workload.name, str(original.samples), *(cells.get(result, str(result)) for result in results)]
+    own = [
+        f"{workload.name} ({original.samples})",
+        f"{ours.sqnr:.1f}",
+        f"{ours_plain.sqnr:.1f}",
+        tables.duration(ours.seconds),
+        f"{ours.time_ratio:.2f}x",
+        f"{tables.megabytes(default)} ({default.stat().st_size / workload.model.stat().st_size:.0%})",
+    ]
+    return own, [workload.name, *(cells.get(result, str(result)) for result in peers)]
 
 
 def main() -> None:
     arguments = parse_arguments()
-    header = [
-        "model",
-        "samples",
-        "quantfold",
-        "quantfold, plain min-max",
-        *(p.partition("=")[0] for p in arguments.peer),
-    ]
     with tempfile.TemporaryDirectory(prefix="quantfold-bench-") as scratch:
         folder = arguments.cache or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            content = tables.table(header, [row(arguments, model, folder) for model in arguments.models])
+            own, of_peers = zip(*(rows(arguments, model, folder) for model in arguments.models), strict=True)
         except JobError as error:
             sys.exit(f"error: {error}")
-    print(content, end="")
-    if arguments.docs:
-        tables.update(arguments.docs, arguments.scheme, content)
+    header = ["model (samples)", "SQNR in dB", "with plain min-max", "latency", "latency / float", "MB (of float)"]
+    contents = {arguments.scheme: f"{tables.table(header, own)}\nMeasured on {machine()}.\n"}
+    if arguments.peer:
+        names = [peer.partition("=")[0] for peer in arguments.peer]
+        contents[f"{arguments.scheme}-peers"] = tables.table(["model", *names], of_peers)
+    for name, content in contents.items():
+        print(content)
+        if arguments.docs:
+            tables.update(arguments.docs, name, content)
 
 
 if __name__ == "__main__":

@@ -33,15 +33,17 @@ class Model:
         self.runtime.allocate_tensors()
         self.times: list[float] = []
 
-    def run(self, sample: dict[str, Array]) -> Array:
-        """The first output, as real numbers."""
+    def run(self, sample: dict[str, Array]) -> list[Array]:
+        """The outputs, as real numbers."""
         self.runtime.reset_all_variables()
         for name, detail in self.inputs.items():
             self.runtime.set_tensor(detail["index"], _stored(sample[name], detail))
         start = time.thread_time()
         self.runtime.invoke()
         self.times.append(time.thread_time() - start)
-        output = self.runtime.get_output_details()[0]
+        return [self._real(output) for output in self.runtime.get_output_details()]
+
+    def _real(self, output: dict[str, Any]) -> Array:
         values, (scale, zero_point) = np.asarray(self.runtime.get_tensor(output["index"])), output["quantization"]
         return (values.astype(np.float32) - zero_point) * scale if scale else values
 
@@ -49,9 +51,14 @@ class Model:
 @dataclass(frozen=True)
 class Score:
     samples: int
-    sqnr: float  # In dB; infinite if the outputs are the float model's.
+    sqnr: float  # Of the worst output, in dB; infinite if the outputs are the float model's.
+    seconds: float  # Of one run.
     time_ratio: float  # To the float model.
     perplexity: float | None
+
+
+def _power(values: Array) -> float:
+    return float(np.square(values, dtype=np.float64).sum())
 
 
 def _loss(logits: Array, tokens: Array) -> float:
@@ -73,13 +80,14 @@ def score(workload: Workload, paths: Sequence[Path], samples: int, seconds: floa
     with np.load(workload.file("eval.npz")) as archive:
         arrays = {name: values[:samples] for name, values in archive.items()}
     tokens = _next_tokens(workload)
-    signal, noise, losses, count = 0.0, np.zeros(len(models)), np.zeros(len(models)), 0
+    signal = np.zeros(len(models[0].runtime.get_output_details()))
+    noise, losses, count = np.zeros((len(models), len(signal))), np.zeros(len(models)), 0
     for count, row in enumerate(zip(*arrays.values(), strict=True), 1):
         outputs = [model.run(dict(zip(arrays, row, strict=True))) for model in models]
-        signal += np.square(outputs[0]).sum(dtype=np.float64)
-        noise += [np.square(output - outputs[0]).sum(dtype=np.float64) for output in outputs]
+        signal += [_power(exact) for exact in outputs[0]]
+        noise += [[_power(got - exact) for got, exact in zip(own, outputs[0], strict=True)] for own in outputs]
         if tokens is not None:
-            losses += [_loss(output, tokens[count - 1]) for output in outputs]
+            losses += [_loss(own[0], tokens[count - 1]) for own in outputs]
         if sum(models[0].times) > seconds:
             break
     # Whatever else the machine does can only add time, so the fastest runs tell the most.
@@ -87,7 +95,8 @@ def score(workload: Workload, paths: Sequence[Path], samples: int, seconds: floa
     return [
         Score(
             count,
-            float(10 * np.log10(signal / noise[i])) if noise[i] else np.inf,
+            min(float(10 * np.log10(s / n)) if n else np.inf for s, n in zip(signal, noise[i], strict=True)),
+            times[i],
             times[i] / times[0],
             None if tokens is None else float(np.exp(losses[i] / count)),
         )
