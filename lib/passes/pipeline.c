@@ -99,6 +99,7 @@ static const Row rows[] = {
     // The weights of the ops that are still float.
     {.pass = &qf_spare_logarithms},
     {&qf_spare_float16, CLEAN_UP},
+    {.pass = &qf_spare_features},
     {&qf_shrink_constants, CLEAN_UP},
     {&qf_prepare_dynamic_range, .options = "policy=runtime"},
     {&qf_quantize, .options = "policy=runtime enable-dynamic-range-quantization fold-weights=false"},

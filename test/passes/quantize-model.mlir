@@ -45,6 +45,7 @@
 // STEPS-NEXT: After qf-fold-to-integer
 // STEPS-NEXT: After qf-spare-logarithms
 // STEPS-NEXT: After qf-spare-float16
+// STEPS-NEXT: After qf-spare-features
 // STEPS-NEXT: After qf-shrink-constants
 // STEPS-NEXT: After tfl-prepare-quantize-dynamic-range
 // STEPS-NEXT: After tfl-quantize

@@ -9,7 +9,7 @@ extern const QfPass qf_smooth, qf_choose_ranges, qf_equalize, qf_pool_to_mean, q
 // Between qf-choose-params and qf-fold-to-integer.
 extern const QfPass qf_correct_bias;
 // Before the passes for weights, under any scheme.
-extern const QfPass qf_spare_logarithms;
+extern const QfPass qf_spare_logarithms, qf_spare_features;
 
 typedef enum { QF_RANGE_MIN_MAX, QF_RANGE_PERCENTILE, QF_RANGE_LEAST_SQUARES } QfRangeMethod;
 // Ends with NULL.

@@ -94,7 +94,7 @@ static double channel_step(const QfNetwork *network, const QfTensor *tensor, Exp
   if (tensor->producer && !sets_units(tensor->producer)) return INFINITY;
   double width = isfinite(split) ? fmax(split, smallest_channel(network, tensor, true)) : INFINITY;
   if (exposure == SHOWN) width = fmin(width, smallest_channel(network, tensor, false));
-  return width / QF_LAYER_PART_STEPS;
+  return width / (tensor->producer && tensor->producer->row->weights ? QF_LAYER_PART_STEPS : QF_PART_STEPS);
 }
 
 void qf_find_uneven_parts(const QfNetwork *network, QfFineness *tensors) {

@@ -252,7 +252,8 @@ static void make_records(QfScalePlan *plan) {
   QF_EACH (tensor, &plan->graph.tensors) {
     QfGroup *group = qf_tensor_plan(plan, *tensor)->group = qf_group_new(plan, (*tensor)->measured.range);
     group->pinned = (*tensor)->measured.by_hand;
-    if ((*tensor)->measured.outliers) group->headroom = 1;  // Its other values need every bit.
+    // Their small values need every bit.
+    if ((*tensor)->measured.outliers || (*tensor)->measured.fragile.bits) group->headroom = 1;
   }
   QF_EACH (node, &plan->graph.nodes) {
     QfUsePlan *uses = qf_node_plan(plan, *node)->uses = QF_NEW(plan->arena, QfUsePlan, (*node)->operand_count);

@@ -29,7 +29,7 @@ static unsigned taken_bits(const QfScalePlan *plan, const QfNode *node, size_t a
 static bool can_spare(const QfScalePlan *plan, const QfNode *node) {
   unsigned bits = qf_node_plan(plan, node)->bits, coarse = qf_most_fragile(node).bits;
   if (!bits || bits > coarse) return false;
-  return !plan->strict || (coarse < 16 && qf_is_weightless_integer(plan, node) && qf_takes_width(plan, node, 16));
+  return !plan->strict || (bits < 16 && qf_is_weightless_integer(plan, node) && qf_takes_width(plan, node, 16));
 }
 
 // By node. It is no use to spare uneven parts that every reader rounds, as an integer output does. Probabilities do
@@ -51,30 +51,28 @@ static bool *find_worthwhile(const QfScalePlan *plan) {
   return is_worthwhile;
 }
 
-static bool reads_spoiled(const QfScalePlan *plan, const QfNode *node) {
+static bool reads_spoiled_int8(const QfScalePlan *plan, const QfNode *node) {
   QF_EACH_OPERAND (operand, node) {
     const QfNode *producer = operand->producer;
-    if (spoils(producer ? qf_node_plan(plan, producer)->bits : qf_tensor_plan(plan, operand)->bits, operand))
-      return true;
+    unsigned bits = producer ? qf_node_plan(plan, producer)->bits : qf_tensor_plan(plan, operand)->bits;
+    if (bits == 8 && spoils(bits, operand)) return true;
   }
   return false;
 }
 
-static void keep_float(QfScalePlan *plan, const QfNode *node) {
-  qf_keep_float(plan, node, reasons[qf_most_fragile(node).cause]);
-  const QfTensor *input = node->row->traits & QF_FILTERS ? node->operands[node->row->input] : NULL;
-  if (input && input->measured.fragile.bits && input->measured.fragile.cause == QF_UNSCALED)
-    qf_pin_float(node->op, "uneven, to make up for features of very different sizes");
+static bool evens_out_features(const QfNode *node) {
+  const QfTensor *input = qf_weighted_input(node);
+  return input && input->measured.fragile.bits && input->measured.fragile.cause == QF_UNSCALED;
 }
 
 void qf_plan_fragile(QfScalePlan *plan) {
   const bool *is_worthwhile = find_worthwhile(plan);
-  QF_EACH (node, &plan->graph.nodes) {
-    if (!is_worthwhile[(*node)->id]) continue;
-    if (!plan->strict)
-      keep_float(plan, *node);
-    else if (!reads_spoiled(plan, *node))
-      qf_node_plan(plan, *node)->bits = 16;
+  QF_EACH (item, &plan->graph.nodes) {
+    const QfNode *node = *item;
+    QfNodePlan *planned = qf_node_plan(plan, node);
+    if (is_worthwhile[node->id] && !plan->strict) qf_keep_float(plan, node, reasons[qf_most_fragile(node).cause]);
+    if (is_worthwhile[node->id] && plan->strict && !reads_spoiled_int8(plan, node)) planned->bits = 16;
+    if (planned->reason && evens_out_features(node)) qf_pin_float(node->op, QF_UNEVEN_WEIGHTS);
   }
 }
 

@@ -139,6 +139,11 @@ QfTensor *qf_first_result(const QfNode *node) {
   return NULL;
 }
 
+QfTensor *qf_weighted_input(const QfNode *node) {
+  bool has_input = node->row->weights && (size_t)node->row->input < node->operand_count;
+  return has_input ? node->operands[node->row->input] : NULL;
+}
+
 bool qf_linear_step_of(const QfNode *node, QfLinearStep *out_step) {
   if (node->operand_count != 2 || node->result_count != 1 || !node->results[0]) return false;
   if (!node->operands[0] || !node->operands[1] || node->row->weights) return false;

@@ -72,6 +72,9 @@ static inline unsigned qf_wanted_bits(const QfNode *node) {
 // The op's first float32 result, or NULL.
 QfTensor *qf_first_result(const QfNode *node);
 
+// The activations that the op's weights meet; NULL if it has no weights, or takes no float32 there.
+QfTensor *qf_weighted_input(const QfNode *node);
+
 // An op that adds, subtracts, multiplies by or divides by a constant: its result is `operand * factor + offset`, before
 // any fused activation. Each interval holds the values that the constant's elements give.
 typedef struct {

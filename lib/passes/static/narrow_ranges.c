@@ -1,6 +1,5 @@
 // qf-narrow-ranges: cuts from each range the part that no reader of the tensor can tell apart.
-#include <string.h>
-
+#include "ops/activation.h"
 #include "passes/static/graph.h"
 #include "passes/static/passes.h"
 
@@ -18,25 +17,21 @@ static bool is_rising_step(const QfNode *node, QfLinearStep *out_step) {
 
 static double undo(const QfLinearStep *step, double result) { return (result - step->offset.min) / step->factor.min; }
 
-static const char *activation_of(const QfNode *node) {
-  return qf_as_string(qf_attr(node->op, "fused_activation_function"), "NONE");
-}
-
 // The value of `x` below which `gate` is 0; or -infinity.
 static double closing_point(const QfTensor *gate, const QfTensor *x) {
   double point = NAN;  // Until the op that closes the gate is found.
   for (int i = 0; i < MAX_GATE_OPS && gate && gate != x && gate->producer; i++) {
     const QfNode *node = gate->producer;
-    const char *activation = activation_of(node);
+    QfInterval limits = qf_fused_limits(node->op);
     QfLinearStep step;
     if (isnan(point) && node->row->traits & QF_GATES && node->operand_count == 1) {
       point = tail(node, node->row->closed_below);
       gate = node->operands[0];
       continue;
     }
-    if (isnan(point) && (!strcmp(activation, "RELU") || !strcmp(activation, "RELU6")))
+    if (isnan(point) && limits.min == 0)
       point = 0;
-    else if (strcmp(activation, "NONE") != 0)
+    else if (!qf_clamps_nothing(limits))
       break;
     if (!is_rising_step(node, &step) || (isnan(point) && step.offset.min != 0)) break;
     point = undo(&step, point);
@@ -62,8 +57,9 @@ static QfInterval demand_of(const QfNode *node, size_t at, const QfInterval *dem
   if (row->traits & QF_COPIES) return range_of_results(node);
   if (row->traits & QF_GATES) return (QfInterval){tail(node, row->closed_below), INFINITY};
   if (is_rising_step(node, &step)) {
-    bool clamps = !strncmp(activation_of(node), "RELU", strlen("RELU"));
-    QfInterval wanted = clamps ? range_of_results(node) : demands[node->results[0]->id];
+    QfInterval limits = qf_fused_limits(node->op);
+    if (qf_interval_is_empty(limits)) return QF_WHOLE_LINE;
+    QfInterval wanted = qf_clamps_nothing(limits) ? demands[node->results[0]->id] : range_of_results(node);
     return (QfInterval){undo(&step, wanted.min), undo(&step, wanted.max)};
   }
   if (row->arithmetic != QF_TIMES || node->operand_count != 2) return QF_WHOLE_LINE;

@@ -12,6 +12,9 @@ typedef enum {
   QF_FAINT,     // It is a softmax whose probabilities are mostly below a step.
 } QfFragility;
 
+// Why the weights that read such features stay float.
+#define QF_UNEVEN_WEIGHTS "uneven, to make up for features of very different sizes"
+
 typedef struct {
   unsigned bits;  // The widest integers that are too coarse; 0 if none are.
   QfFragility cause;

@@ -85,7 +85,7 @@ def test_a_quiet_time_step_is_no_reason_for_float(quantize):
 def sensors(form):
     m = Sampled()
     m.SAMPLES = 100
-    deviations = np.geomspace(0.02, 200, 12)
+    deviations = np.geomspace(0.02, 2e5 if form == "in a product" else 200, 12)
     means = deviations * m.rng.uniform(-8, 8, 12)
     x = m.fed((m.rng.normal(0, 1, [m.SAMPLES, 1, 12]) * deviations + means).astype(np.float32))
     weights, bias = normal(m, 32, 12), np.zeros(32)
@@ -96,16 +96,29 @@ def sensors(form):
     else:
         weights = weights / deviations
         bias = -weights @ means if form == "all in the layer" else bias
-    m.graph.output(dense(m, dense(m, x, weights, bias=bias, fusedActivationFunction=builder.RELU), normal(m, 4, 32)))
+    if form == "in a product":
+        hidden = apply(m, "BATCH_MATMUL", [1, 32], x, m.floats(weights.T.copy()))
+    else:
+        hidden = dense(m, x, weights, bias=bias, fusedActivationFunction=builder.RELU)
+    m.graph.output(dense(m, hidden, normal(m, 4, 32)))
     return m
 
 
 @pytest.mark.parametrize("scheme", ["int8", "int16x8"])
-@pytest.mark.parametrize("form", ["by constants", "deviations in the layer", "all in the layer"])
+@pytest.mark.parametrize("form", ["by constants", "deviations in the layer", "all in the layer", "in a product"])
 def test_raw_features_are_normalized_before_they_are_rounded(quantize, form, scheme):
     result = quantize(sensors(form), scheme=scheme)
     assert result.worst_sqnr() > 30
     assert any(op.startswith("FULLY_CONNECTED:INT") for op in result.ops())
+
+
+@pytest.mark.parametrize("scheme", ["dynamic-int8", "weight-int8"])
+def test_a_layer_that_evens_out_raw_features_is_found_without_samples(quantize, scheme):
+    result = quantize(sensors("deviations in the layer"), "--min-elements", "0", scheme=scheme)
+    assert result.worst_sqnr() > 38
+    assert "features of very different sizes" in result.done.stdout
+    even = quantize(sensors("by constants"), "--min-elements", "0", scheme=scheme)
+    assert "features of very different sizes" not in even.done.stdout
 
 
 def test_strict_warns_of_raw_features(quantize):
