@@ -6,8 +6,8 @@
 
 // A part that matters as much as the whole must get this many steps, which leaves it about 30 dB.
 #define QF_PART_STEPS 32.0
-// Half as many will do where the remedy is a layer in float.
-#define QF_LAYER_PART_STEPS 16.0
+// Fewer will do where the remedy is a layer in float.
+#define QF_LAYER_PART_STEPS 10.0
 
 typedef struct {
   double part_step;    // For the smallest part that is known to be in it, whether or not that matters.

@@ -1,10 +1,14 @@
 // Finds the tensors whose small parts matter as much as their large ones, as a detector's scores do beside its boxes.
+#include <stdlib.h>
+
 #include "passes/accuracy/fragile.h"
 
 // With fewer values than this, the size of a channel is chance.
 enum { MIN_CHANNEL_VALUES = 16 };
 // A channel under this share of its tensor is one that training left unused.
 #define DEAD_SHARE 0x1p-16
+// Channels are in different units if no other lies between them, and one is this many times the other.
+#define UNIT_GAP 8
 
 typedef enum {
   MIXED,      // Its readers weigh its parts by their size, or make up for that themselves.
@@ -38,18 +42,33 @@ static Exposure *find_exposures(const QfNetwork *network) {
   return exposures;
 }
 
-// A channel that a ReLU cuts off may be small because it is seldom on, and not by its unit.
-static double smallest_channel(const QfNetwork *network, const QfTensor *tensor, bool with_cut_ones) {
+static int by_size(const void *a, const void *b) {
+  double x = *(const double *)a, y = *(const double *)b;
+  return (x > y) - (x < y);
+}
+
+typedef QF_VEC(double) Widths;
+
+// In ascending order. A channel that a ReLU cuts off may be small because it is seldom on, and not by its unit.
+static Widths channel_widths(const QfNetwork *network, const QfTensor *tensor, bool with_cut_ones) {
   const QfAccumulator *values = qf_histogram_of(network, tensor->value);
   QfChannelStats channels = values ? qf_channel_stats(network, tensor->value) : (QfChannelStats){0};
-  double smallest = INFINITY;
-  if (!channels.count || qf_accumulator_counts(values).finite < MIN_CHANNEL_VALUES * channels.count) return smallest;
+  Widths widths = {0};
+  if (!channels.count || qf_accumulator_counts(values).finite < MIN_CHANNEL_VALUES * channels.count) return widths;
   QF_EACH (channel, &channels) {
     double width = 255 * qf_affine_step((QfInterval){channel->range.min, channel->range.max}, 8);
     if ((with_cut_ones || channel->range.min != 0) && width > DEAD_SHARE * qf_tensor_width(tensor))
-      smallest = fmin(smallest, width);
+      QF_PUSH(network->arena, &widths, width);
   }
-  return smallest;
+  if (widths.items) qsort(widths.items, widths.count, sizeof *widths.items, by_size);
+  return widths;
+}
+
+// Of the largest channel below the first gap, or infinity. Sizes that only spread widely are all of one unit.
+static double smallest_unit(Widths widths) {
+  for (size_t i = 1; i < widths.count; i++)
+    if (widths.items[i] >= UNIT_GAP * widths.items[i - 1]) return widths.items[i - 1];
+  return INFINITY;
 }
 
 // Only weights and constants give channels their units.
@@ -92,8 +111,10 @@ static double *find_smallest_splits(const QfNetwork *network) {
 // A small split may be a quiet time step, which matters no more than its size says. It counts if channels are as small.
 static double channel_step(const QfNetwork *network, const QfTensor *tensor, Exposure exposure, double split) {
   if (tensor->producer && !sets_units(tensor->producer)) return INFINITY;
-  double width = isfinite(split) ? fmax(split, smallest_channel(network, tensor, true)) : INFINITY;
-  if (exposure == SHOWN) width = fmin(width, smallest_channel(network, tensor, false));
+  double width = INFINITY;
+  Widths all = isfinite(split) ? channel_widths(network, tensor, true) : (Widths){0};
+  if (all.count) width = fmax(split, all.items[0]);
+  if (exposure == SHOWN) width = fmin(width, smallest_unit(channel_widths(network, tensor, false)));
   return width / (tensor->producer && tensor->producer->row->weights ? QF_LAYER_PART_STEPS : QF_PART_STEPS);
 }
 

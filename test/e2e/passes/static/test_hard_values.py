@@ -73,6 +73,12 @@ def test_one_layer_may_give_parts_of_both_sizes(quantize, is_split):
     assert "FULLY_CONNECTED:INT8" in result.ops()
 
 
+def test_outputs_of_every_size_are_no_reason_for_float(quantize):
+    m = Sampled()
+    m.graph.output(dense(m, m.real([8, 16]), normal(m, 32, 16) * np.geomspace(1, 100, 32)[:, None], 8))
+    assert "FULLY_CONNECTED:INT8" in quantize(m).ops()
+
+
 def test_a_quiet_time_step_is_no_reason_for_float(quantize):
     m = Sampled()
     steps = m.fed((m.rng.normal(0, 1, [m.SAMPLES, 2, 16]) * [[0.01], [1]]).astype(np.float32))
