@@ -150,8 +150,10 @@ static inline bool qf_is_weightless_integer(const QfScalePlan *plan, const QfNod
   return qf_node_plan(plan, node)->bits && !node->row->weights && !qf_table_of(node);
 }
 
-// hazards.c: the step that covers a comparison's operands, and the largest that its kernel takes. For other ops, 0 and
-// infinity.
+// unfit_kernels.c. `qf_plan_hazards` calls the first two.
+void qf_avoid_unfit_kernels(QfScalePlan *plan);
+void qf_avoid_slow_kernels(QfScalePlan *plan);
+// The step that covers a comparison's operands, and the largest that its kernel takes. For other ops, 0 and infinity.
 double qf_compared_step(const QfNode *node, unsigned bits);
 double qf_max_compared_step(const QfScalePlan *plan, const QfNode *node, unsigned bits);
 
