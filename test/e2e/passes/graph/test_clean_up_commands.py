@@ -107,7 +107,7 @@ def test_compare_shows_every_layer(published, quantfold):
     done = quantfold("compare", published.source, published.out, published.samples, "--json")
     layers = {layer["name"].removesuffix("/scaled"): layer for layer in json.loads(done.stdout)["layers"]}
     for name in ["first_relu", "depthwise", "second_relu", "last"]:
-        assert layers[name]["sqnr_db"] > 25, name
+        assert layers[name]["total_sqnr_db"] > 25, name
 
 
 def test_tune_chooses_for_float16_weights(published, quantfold):
