@@ -10,7 +10,7 @@ enum { MAX_WARNINGS = 20, MAX_GROUPS = 12, MAX_EXAMPLES = 3, MAX_NAME_BYTES = 40
 typedef struct {
   const char *label;
   size_t count;
-  int64_t elements;
+  uint64_t bytes;  // Of float weights.
   const QfDecision *examples[MAX_EXAMPLES];
 } Group;
 
@@ -34,7 +34,8 @@ static Groups group(const QfReport *report, QfDecisionKind kind, bool by_format)
     groups.count += found == groups.items + groups.count;
     groups.decisions++;
     found->label = label;
-    found->elements += QF_MAX(decision->elements, 0);
+    // A float weight has a format only if that is float16.
+    found->bytes += (uint64_t)QF_MAX(decision->elements, 0) * (decision->format ? sizeof(uint16_t) : sizeof(float));
     if (found->count < MAX_EXAMPLES) found->examples[found->count] = decision;
     found->count++;
   }
@@ -70,7 +71,7 @@ static void add_reasons(QfText *text, const char *title, const QfReport *report,
     qf_text_add_printable(text, cause->label, strlen(cause->label));
     if (kind == QF_WEIGHT_FLOAT) {
       qf_text_add(text, " (");
-      qf_text_add_size(text, (uint64_t)cause->elements * sizeof(float));
+      qf_text_add_size(text, cause->bytes);
       qf_text_add(text, ")");
     }
     for (size_t i = 0; i < QF_MIN(cause->count, MAX_EXAMPLES); i++) {

@@ -16,17 +16,24 @@ def _index_vector(values):
     return getattr(schema.SparseIndexVector, f"{name}Vector"), vector
 
 
-def _sparsity(array, block):
-    """The stored values and the table of an array whose last axis is compressed, in runs of `block`."""
-    runs = array.reshape(-1, array.shape[-1] // block, block)
-    kept = runs.any(axis=2)
-    levels = [schema.DimensionMetadataT(denseSize=size) for size in array.shape[:-1]]
-    compressed = schema.DimensionMetadataT(format=schema.DimensionType.SPARSE_CSR)
-    compressed.arraySegmentsType, compressed.arraySegments = _index_vector([0, *np.cumsum(kept.sum(axis=1))])
-    compressed.arrayIndicesType, compressed.arrayIndices = _index_vector(list(np.nonzero(kept)[1]))
-    levels += [compressed, *([schema.DimensionMetadataT(denseSize=block)] if block > 1 else [])]
-    block_map = [array.ndim - 1] if block > 1 else None
-    return runs[kept], schema.SparsityParametersT(list(range(len(levels))), block_map, levels)
+def _sparsity(array, blocks, order, compressed):
+    """The stored values and the table. `blocks` maps axes to sizes, and `compressed` counts in the `order` of axes."""
+    outer = [size // blocks.get(axis, 1) for axis, size in enumerate(array.shape)]
+    split = array.reshape([part for axis, size in enumerate(outer) for part in (size, blocks.get(axis, 1))])
+    rest = [2 * axis + 1 for axis in sorted(range(array.ndim), key=lambda axis: axis not in blocks)]
+    sizes = [outer[axis] for axis in order] + list(blocks.values())
+    parts, levels = split.transpose([2 * axis for axis in order] + rest).reshape(1, -1), []
+    for level, size in enumerate(sizes):
+        parts = parts.reshape(len(parts), size, -1)
+        kept = parts.any(axis=2) | (level not in compressed)
+        table = schema.DimensionMetadataT(denseSize=size)
+        if level in compressed:
+            table = schema.DimensionMetadataT(format=schema.DimensionType.SPARSE_CSR)
+            table.arraySegmentsType, table.arraySegments = _index_vector([0, *np.cumsum(kept.sum(axis=1))])
+            table.arrayIndicesType, table.arrayIndices = _index_vector(list(np.nonzero(kept)[1]))
+        levels.append(table)
+        parts = parts[kept]
+    return parts, schema.SparsityParametersT([*order, *range(array.ndim, len(sizes))], list(blocks) or None, levels)
 
 
 class Net:
@@ -52,8 +59,11 @@ class Net:
     def half(self, array, name=None):
         return self.op("DEQUANTIZE", [self.g.constant(array, np.float16, name=name)], version=3)
 
-    def sparse(self, array, block=1, name=None):
-        values, table = _sparsity(array, block)
+    def sparse(self, array, block=1, name=None, *, blocks=None, order=None, compressed=None):
+        """By default the last axis is compressed, in runs of `block`."""
+        last = array.ndim - 1
+        blocks = blocks or ({last: block} if block > 1 else {})
+        values, table = _sparsity(array, blocks, order or range(array.ndim), compressed or [last])
         tensor = self.g.tensor(array.shape, array.dtype, name=name, buffer=self.model.buffer(values))
         self.g.table.tensors[tensor].sparsity = table
         return tensor

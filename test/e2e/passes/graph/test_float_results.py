@@ -1,6 +1,7 @@
 """The clean-ups keep the float results: seeded models, before and after, in LiteRT."""
 
 import collections
+import itertools
 
 import numpy as np
 import pytest
@@ -119,6 +120,18 @@ def test_sparse_weights(clean):
     outputs += [net.conv(x, 8, (1, 1)), net.dense(wide, 640)]
     outputs.append(net.dense(wide, 8, net.sparse(net.pruned(net.random(8, 1024), 4), 4), version=8))
     assert clean(net, outputs) == {"CONV_2D": 2, "FULLY_CONNECTED": 2}
+
+
+def test_sparse_layouts(clean):
+    net = Net()
+    x, outputs = net.g.input([8, 6, 12]), []
+    for blocks in [{}, {2: 4}, {0: 4, 2: 3}, {1: 2}]:
+        for order in itertools.permutations(range(3)):
+            compressed = [level for level in range(3) if net.rng.random() < 0.6]
+            array = net.pruned(net.random(8, 6, 12), share=0.03)
+            stored = net.sparse(array, blocks=blocks, order=order, compressed=compressed)
+            outputs.append(net.op("ADD", [x, net.op("DENSIFY", [stored])]))
+    assert clean(net, outputs) == {"ADD": len(outputs)}
 
 
 def constant_graphs(net):
