@@ -105,6 +105,7 @@ static const Row rows[] = {
     {&qf_quantize, .options = "policy=runtime enable-dynamic-range-quantization fold-weights=false"},
     {&qf_post_quantize, .options = "policy=runtime"},
     {&qf_compensate, qf_recipe_has_low_bits, .method = "compensate"},
+    {&qf_correct_bias, qf_recipe_needs_stats, .method = "correct-bias", .options = "float-layers"},
     {&qf_store_constants, CLEAN_UP},
     {.pass = &qf_legalize_scales},
     {.pass = &qf_check_result},

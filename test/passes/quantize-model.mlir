@@ -50,6 +50,7 @@
 // STEPS-NEXT: After tfl-prepare-quantize-dynamic-range
 // STEPS-NEXT: After tfl-quantize
 // STEPS-NEXT: After tfl-post-quantize
+// STEPS-NEXT: After qf-correct-bias
 // STEPS-NEXT: After qf-store-constants
 // STEPS-NEXT: After qf-legalize-scales
 // STEPS-NEXT: After qf-check-result

@@ -9,9 +9,15 @@
 #define MIN_NEW_SHIFT 0.5
 
 typedef struct {
+  QfNetworkOptions network;
+  bool float_layers;
+} Options;
+
+typedef struct {
   QfLayer shape;
+  bool is_float;
   QfWeight weights;
-  MlirValue bias;  // The deferred integers; null if there is no bias.
+  MlirValue bias;  // The deferred integers, or a float layer's constant; null if there is no bias.
   QfConstant old_bias;
   double input_scale, result_scale;
   const double *means;   // By input channel.
@@ -45,10 +51,10 @@ static bool has_rounded_weights(QfArena *arena, Correction *c) {
 static bool has_changeable_bias(Correction *c) {
   QfLayerOperand bias = c->shape.bias;
   if (mlirOperationGetNumOperands(c->shape.op) <= bias.index) return false;
-  if (!bias.read.ptr) return true;
-  c->bias = qf_dequantized_from(bias);
+  if (!bias.read.ptr) return !c->is_float;
+  c->bias = c->is_float ? bias.read : qf_dequantized_from(bias);
   const QfTensorType *type = &c->old_bias.type;
-  return qf_is_deferred(c->bias) && qf_constant_of(bias.source, &c->old_bias) && type->kind == QF_ELEMENT_FLOAT &&
+  return (c->is_float || qf_is_deferred(c->bias)) && qf_constant_of(bias.source, &c->old_bias) && type->kind == QF_ELEMENT_FLOAT &&
          type->count == (int64_t)c->shape.outputs && qf_type_of(c->bias).rank == 1 &&
          qf_type_of(c->bias).count == type->count;
 }
@@ -63,21 +69,27 @@ static bool takes_token_ids(MlirOperation function) {
 }
 
 // The means of a sequence count its padding tokens, which the outputs ignore. The error that this brings is lost in
-// the rounding of 8-bit activations, but not in that of 16-bit ones.
+// the rounding of 8-bit activations, but not beside wider ones.
 static bool is_misled_by_padding(const QfLayer *shape) {
-  if (!shape->is_matrix || qf_type_of(shape->input.stored).bits != 16) return false;
+  if (!shape->is_matrix || qf_type_of(shape->input.stored).bits == 8) return false;
   MlirOperation function = qf_function_of(shape->op);
   bool has_one_row = qf_type_of(shape->input.read).count == (int64_t)shape->inputs;
   return !has_one_row && function.ptr && takes_token_ids(function);
 }
 
-static bool plan_correction(const QfNetwork *network, const QfNode *node, Correction *c) {
-  *c = (Correction){0};
-  if (!qf_has_attr(node->op, QF_INTEGER) || !qf_float_layer_of(node, &c->shape)) return false;
+static bool read_scales(const QfNetwork *network, const QfNode *node, Correction *c) {
   const QfUses *uses = &network->uses[node->results[0]->id];
   int64_t zero_point;
-  if (uses->count != 1 || !qf_scale_of(qf_result(uses->items[0].node->op, 0), &c->result_scale, &zero_point) ||
-      !qf_scale_of(c->shape.input.stored, &c->input_scale, &zero_point) || !has_rounded_weights(network->arena, c) ||
+  return uses->count == 1 && qf_scale_of(qf_result(uses->items[0].node->op, 0), &c->result_scale, &zero_point) &&
+         qf_scale_of(c->shape.input.stored, &c->input_scale, &zero_point);
+}
+
+static bool plan_correction(const QfNetwork *network, const QfNode *node, Correction *c) {
+  *c = (Correction){.is_float = ((const Options *)network->run->options)->float_layers};
+  bool is_marked = qf_has_attr(node->op, QF_INTEGER);
+  if (!(c->is_float ? !is_marked && qf_wanted_bits(node) : is_marked) || !qf_float_layer_of(node, &c->shape))
+    return false;
+  if ((!c->is_float && !read_scales(network, node, c)) || !has_rounded_weights(network->arena, c) ||
       !has_changeable_bias(c) || is_misled_by_padding(&c->shape))
     return false;
   c->means = input_means(network, &c->shape);
@@ -129,29 +141,34 @@ static QfStatus bias_type(const QfNetwork *network, const Correction *c, MlirTyp
   return qf_quant_type(network->run->context, &quant, out_element);
 }
 
-// The old bias stays for any other op that reads it.
-static QfStatus apply_correction(const QfNetwork *network, const Correction *c) {
-  MlirType element;
-  QF_TRY(bias_type(network, c, &element));
+static MlirValue corrected_bias(const QfNetwork *network, const QfBuilder *builder, const Correction *c) {
   size_t count = c->shape.outputs;
   float *values = qf_alloc(count, sizeof *values);
   for (size_t i = 0; i < count; i++)
     values[i] = (float)((c->bias.ptr ? qf_constant_float(&c->old_bias, (int64_t)i) : 0) - c->shifts[i]);
-
-  QfBuilder builder = qf_builder_before(c->shape.op);
-  MlirValue result = qf_result(c->shape.op, 0);
   MlirType type = qf_tensor_type_get(1, (int64_t[]){(int64_t)count}, mlirF32TypeGet(network->run->context));
-  MlirAttribute elements =
-      qf_elements_take(type, values, count * sizeof *values, qf_resource_name(network->arena, result, "bias"));
-  MlirValue bias = qf_build_quantize(&builder, qf_build_constant(&builder, type, elements), element);
-  qf_mark(qf_producer(bias), QF_FOLD);
-  if (c->bias.ptr ? qf_has_attr(qf_producer(c->bias), QF_INT64) : qf_type_of(c->shape.input.stored).bits == 16)
-    qf_mark(qf_producer(bias), QF_INT64);
+  const char *resource = qf_resource_name(network->arena, qf_result(c->shape.op, 0), "bias");
+  return qf_build_constant(builder, type, qf_elements_take(type, values, count * sizeof *values, resource));
+}
+
+// The old bias stays for any other op that reads it.
+static QfStatus apply_correction(const QfNetwork *network, const Correction *c) {
+  MlirType element;
+  QF_TRY(bias_type(network, c, &element));
+  QfBuilder builder = qf_builder_before(c->shape.op);
+  MlirValue bias = corrected_bias(network, &builder, c);
+  if (!c->is_float) {
+    bias = qf_build_quantize(&builder, bias, element);
+    qf_mark(qf_producer(bias), QF_FOLD);
+    if (c->bias.ptr ? qf_has_attr(qf_producer(c->bias), QF_INT64) : qf_type_of(c->shape.input.stored).bits == 16)
+      qf_mark(qf_producer(bias), QF_INT64);
+  }
   if (c->bias.ptr)
     qf_tensor_set_info(bias, qf_tensor_info(c->bias));
   else
-    qf_tensor_set_name(bias, qf_arena_format(network->arena, "%s/bias", qf_tensor_name(result)), -1);
-  mlirOperationSetOperand(c->shape.op, c->shape.bias.index, qf_build_dequantize(&builder, bias));
+    qf_tensor_set_name(bias, qf_arena_format(network->arena, "%s/bias", qf_tensor_name(qf_result(c->shape.op, 0))), -1);
+  mlirOperationSetOperand(c->shape.op, c->shape.bias.index, c->is_float ? bias : qf_build_dequantize(&builder, bias));
+  if (c->is_float) qf_erase_if_unused(qf_producer(c->bias));
   return QF_OK;
 }
 
@@ -171,7 +188,16 @@ static QfStatus correct_biases(QfNetwork *network) {
   return QF_OK;
 }
 
-static QfStatus run(QfPassRun *run) { return qf_with_network(run, run->options, correct_biases); }
+static QfStatus run(QfPassRun *run) {
+  return qf_with_network(run, &((const Options *)run->options)->network, correct_biases);
+}
+
+static const QfOption options[] = {
+    QF_OPTION_GROUP_OF(Options, network, qf_network_options),
+    QF_BOOL_OPTION(Options, float_layers, "float-layers", false,
+                   "Take the layers that stayed float instead, after the passes for their weights"),
+    {0},
+};
 
 const QfPass qf_correct_bias = {
     .name = "qf-correct-bias",
@@ -179,7 +205,7 @@ const QfPass qf_correct_bias = {
     .description =
         "Runs after `qf-choose-params`, on the convolutions and fully connected ops that it marked. The error is each "
         "weight's rounding error times the mean of its input channel, less the taps that fall on padding.",
-    .options = qf_network_options,
-    .options_size = sizeof(QfNetworkOptions),
+    .options = options,
+    .options_size = sizeof(Options),
     .run = run,
 };

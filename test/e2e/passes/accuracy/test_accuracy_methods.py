@@ -74,6 +74,14 @@ def test_bias_correction_removes_the_mean_error(calibrated, layer, flags):
     assert mean_error() < mean_error("--without", "correct-bias") / 20
 
 
+def test_a_layer_that_stays_float_has_its_bias_corrected_too(calibrated):
+    net = Net([1, 4, 16], lambda rng, size: np.linspace(-3, 5, 16) + 0.3 * rng.standard_normal(size))
+    model = calibrated(net.finish(net.dense(net.dense(net.input, "hidden", 64), "y", rows=[1000] * 4 + [1] * 4)))
+    flags = "--skip", "^hidden$"
+    assert "QUANTIZE" not in builder.op_names(builder.read(model.quantize(*flags)))
+    assert model.gain("correct-bias", *flags) > 10
+
+
 def pooled():
     net = Net([1, 8, 8, CHANNELS])
     window = {"strideH": 8, "strideW": 8, "filterHeight": 8, "filterWidth": 8, "padding": builder.VALID}
