@@ -105,6 +105,7 @@ static void add_board(QfText *text, const QfSummary *summary) {
   qf_text_add_size(text, summary->board.arena.bytes);
   qf_text_add(text, " with Micro's reference kernels%s\n",
               summary->board.arena.is_partial ? ", plus what the custom ops need" : "");
+  if (summary->target->accelerator) qf_text_add(text, "           both before it is compiled for the accelerator\n");
 }
 
 static bool is_about_the_job(const QfDecision *decision) {
