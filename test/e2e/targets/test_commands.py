@@ -14,10 +14,12 @@ LAYERS = ["conv_2d", "depthwise_conv_2d", "fully_connected wide", "embedding_loo
 
 
 def uneven_layers():
+    """Int8 holds these weights exactly, with a scale for each channel."""
     m = Sampled()
     value = m.real([1, 32])
     for _ in range(3):
-        weights = m.floats(m.rng.normal(0, 0.2, [32, 32]) * np.geomspace(0.1, 2, 32)[:, None])
+        steps = np.column_stack([m.rng.integers(-127, 128, [32, 31]), [127] * 32])
+        weights = m.floats(steps * np.geomspace(0.1, 2, 32)[:, None] / 400)
         value = m.graph.op("FULLY_CONNECTED", [value, weights, m.weights(32)], m.graph.tensor([1, 32]))
     m.graph.output(value)
     return m
@@ -160,18 +162,18 @@ def test_compare_shows_what_goes_wrong_on_micro(job):
     assert "first of the scales" in warnings
 
 
-@pytest.mark.parametrize(("target", "flags"), [("micro", ["--no-int16"]), ("ethos-u", []), ("gpu", [])])
-def test_a_tuned_model_meets_its_budget_on_the_target(job, target, flags):
+@pytest.mark.parametrize(("target", "budget", "flags"), [("micro", 50, ["--no-int16"]), ("ethos-u", 50, []), ("gpu", 39, [])])
+def test_a_tuned_model_meets_its_budget_on_the_target(job, target, budget, flags):
     one = job(uneven_layers())
     command = ["tune", one.original, "-o", one.output, "--scheme", "int8", "--calibration", one.data, "--json"]
-    report = json.loads(one.run(*command, "--target", target, "--min-sqnr", 35, *flags).stdout)
+    report = json.loads(one.run(*command, "--target", target, "--min-sqnr", budget, *flags).stdout)
     assert {layer["scheme"] for layer in report["raised"]} <= {
         "micro": {"weight-int8"},
         "ethos-u": {"int16x8"},
         "gpu": {"weight-int8", "dynamic-int8"},
     }[target]
     assert report["raised"]
-    assert one.worst_sqnr("gpu" if target == "gpu" else "micro") > 35
+    assert one.worst_sqnr("gpu" if target == "gpu" else "micro") > budget
 
 
 def test_python_and_the_pass_take_the_target(job, qf, quantfold_opt):
