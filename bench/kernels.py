@@ -7,6 +7,7 @@ Those that take 1.5 times as long or more are marked SLOW in lib/targets/litert.
 import argparse
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -35,15 +36,15 @@ def load(quantfold: Path, case: Case, folder: Path, *, in_float: bool) -> Interp
     return runtime
 
 
-def best_seconds(runtimes: list[Interpreter], runs: int) -> list[float]:
+def best_seconds(calls: Sequence[Callable[[], object]], runs: int) -> list[float]:
     """The models take turns, and whatever else the machine does can only add time."""
 
-    def seconds(runtime: Interpreter) -> float:
+    def seconds(call: Callable[[], object]) -> float:
         start = time.thread_time()
-        runtime.invoke()
+        call()
         return time.thread_time() - start
 
-    return list(np.min([[seconds(runtime) for runtime in runtimes] for _ in range(runs)], axis=0))
+    return list(np.min([[seconds(call) for call in calls] for _ in range(runs)], axis=0))
 
 
 def main() -> None:
@@ -56,7 +57,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="quantfold-bench-") as scratch:
         for case in sorted(CASES, key=lambda case: case.op):
             runtimes = [load(arguments.quantfold, case, Path(scratch), in_float=form) for form in (False, True)]
-            integer, converted = best_seconds(runtimes, arguments.runs)
+            integer, converted = best_seconds([runtime.invoke for runtime in runtimes], arguments.runs)
             name = case.op.upper() + (f" ({case.variant})" if case.variant else "")
             print(
                 f"{name}: {integer * 1e6:.0f} us in int8, {converted * 1e6:.0f} us in float, {integer / converted:.2f}x"

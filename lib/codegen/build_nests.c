@@ -40,23 +40,8 @@ static QfStatus copy(Builder *b, const QfTensorPlan *tensor, QfPlace place) {
   return end(b, tensor, &place, qf_read_element(begin(b, &tensor->type), tensor, b->indices));
 }
 
-// Weights that are converted and then reshaped stay constants.
-static bool fold(Builder *b, QfTensorPlan *tensor, const QfExpr *value) {
-  if (!qf_is_table(value) || !tensor->is_reshaped || tensor->type.count > value->storage->count) return false;
-  const QfNest *nest = b->reader.nest;
-  QfStorage *table = qf_storage_create_constant(nest->arena, value->storage->element, tensor->type.count);
-  table->range = value->storage->range;
-  for (int64_t i = 0; i < table->count; i++) {
-    int64_t at = qf_address_at(nest, &value->address, qf_axes_between(0, nest->parallel_count), i);
-    qf_storage_set(table, i, qf_storage_get(value->storage, at));
-  }
-  tensor->place = qf_dense_place(table, 0, &tensor->type);
-  return true;
-}
-
-static QfStatus compute(Builder *b, QfTensorPlan *tensor) {
-  const QfExpr *value = qf_compute_element(begin(b, &tensor->type), tensor, b->indices);
-  return fold(b, tensor, value) ? b->reader.status : end(b, tensor, &tensor->place, value);
+static QfStatus compute(Builder *b, const QfTensorPlan *tensor) {
+  return end(b, tensor, &tensor->place, qf_compute_element(begin(b, &tensor->type), tensor, b->indices));
 }
 
 static QfStatus reshape(Builder *b, QfTensorPlan *tensor) {
@@ -112,14 +97,48 @@ static QfStatus build(Builder *b, QfTensorPlan *tensor) {
       for (intptr_t i = 0; i < mlirOperationGetNumOperands(b->origin); i++)
         QF_TRY(copy(b, qf_operand_plan(b->plan, tensor, i), qf_place_of_part(tensor, i)));
       return QF_OK;
-    case QF_FROM_INSERT:
-      QF_TRY(copy(b, qf_operand_plan(b->plan, tensor, 1), tensor->place));
-      return copy(b, qf_operand_plan(b->plan, tensor, 0), qf_place_of_part(tensor, 0));
     case QF_FROM_ELEMENTS:
       return from_elements(b, tensor);
     default:
       return QF_OK;
   }
+}
+
+// Whether the nests only copy and fill. A large array made from little data is better made at run time.
+static bool can_run_now(QfNest *const *nests, size_t count, const QfStorage *storage) {
+  enum { MAX_GROWTH = 64 };
+  int64_t sources = 1;
+  for (size_t i = 0; i < count; i++) {
+    const QfExpr *value = nests[i]->value;
+    if (!qf_is_known(value) || (value->type.is_float && value->type.bits != 32)) return false;
+    if (qf_is_table(value)) sources += value->storage->count;
+  }
+  return storage->count <= MAX_GROWTH * sources;
+}
+
+static void run_now(const QfNest *nest, QfStorage *storage) {
+  const QfExpr *value = nest->value;
+  union {
+    float real;
+    int32_t bits;
+  } fill = {(float)value->real};
+  unsigned axes = qf_axes_between(0, nest->parallel_count);
+  for (int64_t i = 0, count = qf_point_count(nest, axes); i < count; i++) {
+    int64_t element = value->type.is_float ? fill.bits : value->integer;
+    if (qf_is_table(value)) element = qf_storage_get(value->storage, qf_address_at(nest, &value->address, axes, i));
+    qf_storage_set(storage, qf_address_at(nest, &nest->destination->address, axes, i), element);
+  }
+}
+
+// Weights that are converted, padded or rearranged stay constants. Their nests are those from `first` on.
+static void fold(Builder *b, QfTensorPlan *tensor, size_t first) {
+  QfNests *nests = b->nests;
+  if (!tensor->is_constant || first == nests->count || !can_run_now(nests->items + first, nests->count - first, tensor->place.storage)) return;
+  QfStorage *table = qf_storage_create_constant(b->plan->arena, tensor->element, tensor->type.count);
+  for (size_t i = first; i < nests->count; i++) run_now(nests->items[i], table);
+  qf_storage_measure(table);
+  tensor->place.storage = table;
+  nests->count = first;
 }
 
 static QfStatus copy_results(Builder *b) {
@@ -136,7 +155,10 @@ QfStatus qf_build_nests(QfPassRun *run, QfFunctionPlan *plan, QfNests *out_nests
   Builder b = {.plan = plan, .nests = out_nests};
   QF_EACH (tensor, &plan->tensors) {
     b.origin = qf_producer((*tensor)->value);
-    if (!(*tensor)->is_inlined) QF_TRY(qf_refusal_at(run, b.origin, build(&b, *tensor)));
+    if ((*tensor)->is_inlined) continue;
+    size_t first = out_nests->count;
+    QF_TRY(qf_refusal_at(run, b.origin, build(&b, *tensor)));
+    fold(&b, *tensor, first);
   }
   b.origin = plan->terminator;
   return qf_refusal_at(run, b.origin, copy_results(&b));

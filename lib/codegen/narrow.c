@@ -73,6 +73,18 @@ static int trailing_zeros(const QfExpr *value, const QfExpr *factor) {
   return (int)value->operands[1]->integer + __builtin_ctzll((uint64_t)factor->integer);
 }
 
+// (x + bias) * b + c = x * b + (bias * b + c), where the bias is added without wrapping around.
+static void take_in_bias(QfNest *nest, const QfExpr **value, const QfExpr *factor, Offset *sum) {
+  if ((*value)->kind != QF_EXPR_RESIZE || !qf_is_known(factor)) return;
+  const QfExpr *biased = (*value)->operands[0];
+  if (biased->type.bits != 32 || biased->range.min == INT32_MIN) return;
+  Offset parts = offset_of(nest, biased);
+  const QfExpr *addend = BINARY(ADD, sum->addend, BINARY(MULTIPLY, qf_expr_resize(nest, parts.addend, 64), factor));
+  if (!qf_is_known(addend) || !qf_range_fits(BY(SHIFT_RIGHT, addend, 31)->range, 32)) return;
+  *value = qf_expr_resize(nest, parts.base, 64);
+  sum->addend = addend;
+}
+
 // (a * b + c) >> s
 static const QfExpr *narrow_product(QfNest *nest, const QfExpr *expr) {
   Offset sum = offset_of(nest, expr->operands[0]);
@@ -83,6 +95,15 @@ static const QfExpr *narrow_product(QfNest *nest, const QfExpr *expr) {
   if (shift->kind == QF_EXPR_CONSTANT && trailing_zeros(value, factor) >= shift->integer) {
     const QfExpr *whole = BINARY(SHIFT_RIGHT, BINARY(SHIFT_LEFT, factor, value->operands[1]), shift);
     return BINARY(ADD, BINARY(MULTIPLY, value->operands[0], whole), BINARY(SHIFT_RIGHT, sum.addend, shift));
+  }
+  take_in_bias(nest, &value, factor, &sum);
+  // The high half of a product is the cheapest part to take.
+  int64_t gap = 32 - shift->range.min;
+  if (gap > 0 && shift->range.max + gap < 64 && qf_range_fits(BY(SHIFT_LEFT, value, gap)->range, 32) &&
+      qf_range_within(sum.addend->range, INT64_MIN >> (gap + 2), INT64_MAX >> (gap + 2))) {
+    value = BY(SHIFT_LEFT, value, gap);
+    sum.addend = BY(SHIFT_LEFT, sum.addend, gap);
+    shift = BY(ADD, shift, gap);
   }
   const QfExpr *first = BY(MIN, shift, 32);
   const QfExpr *high =

@@ -10,12 +10,7 @@ QfPlace qf_place_of_part(const QfTensorPlan *whole, intptr_t index) {
       place.offset += qf_type_of(qf_operand(op, i)).shape[axis] * place.strides[axis];
     return place;
   }
-  bool is_pad = whole->source == QF_FROM_PAD;
-  for (int i = 0; i < whole->type.rank; i++) {
-    place.offset += qf_static_size(op, is_pad ? "static_low" : "static_offsets", i) * place.strides[i];
-    if (!is_pad && qf_static_size(op, "static_sizes", i) > 1)
-      place.strides[i] *= qf_static_size(op, "static_strides", i);
-  }
+  for (int i = 0; i < whole->type.rank; i++) place.offset += qf_static_size(op, "static_low", i) * place.strides[i];
   return place;
 }
 
@@ -28,7 +23,7 @@ static bool is_dense(const QfPlace *place, const QfTensorType *type) {
 
 // A tensor that does not take the place is copied there.
 static void offer(QfTensorPlan *tensor, QfPlace place) {
-  if (tensor->place.storage || tensor->is_inlined) return;
+  if (tensor->place.storage || tensor->is_inlined || tensor->is_constant) return;
   bool needs_dense = tensor->is_reshaped || tensor->source == QF_FROM_RESHAPE;
   if (!needs_dense || is_dense(&place, &tensor->type)) tensor->place = place;
 }

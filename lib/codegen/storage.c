@@ -73,10 +73,14 @@ QfStorage *qf_storage_of_constant(QfArena *arena, const QfConstant *constant, Qf
     else
       storage->data[i] = real != 0;
   }
-  if (element.is_float) return storage;
-  storage->range = (QfIntRange){INT64_MAX, INT64_MIN};
-  for (int64_t i = 0; i < count; i++) storage->range = including(storage->range, qf_storage_get(storage, i));
+  qf_storage_measure(storage);
   return storage;
+}
+
+void qf_storage_measure(QfStorage *storage) {
+  if (storage->element.is_float) return;
+  storage->range = (QfIntRange){INT64_MAX, INT64_MIN};
+  for (int64_t i = 0; i < storage->count; i++) storage->range = including(storage->range, qf_storage_get(storage, i));
 }
 
 int64_t qf_storage_get(const QfStorage *storage, int64_t index) {

@@ -51,6 +51,8 @@ QfStorage *qf_storage_create_constant(QfArena *arena, QfElement element, int64_t
 QfStorage *qf_storage_of_ints(QfArena *arena, const int64_t *values, int64_t count);
 // Shares the constant's data where it can. A splat has one element.
 QfStorage *qf_storage_of_constant(QfArena *arena, const QfConstant *constant, QfElement element);
+// Sets a constant's range from its data.
+void qf_storage_measure(QfStorage *storage);
 
 // Of a float, these give and take the bits.
 int64_t qf_storage_get(const QfStorage *storage, int64_t index);

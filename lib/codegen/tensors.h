@@ -20,7 +20,6 @@ typedef enum {
   QF_FROM_RESHAPE,
   QF_FROM_PAD,
   QF_FROM_CONCAT,
-  QF_FROM_INSERT,
   QF_FROM_ELEMENTS,
 } QfTensorSource;
 
@@ -78,7 +77,7 @@ MlirValue qf_sized_value(MlirValue value);
 int64_t qf_static_size(MlirOperation op, const char *name, int axis);
 
 QfPlace qf_dense_place(QfStorage *storage, int64_t offset, const QfTensorType *type);
-// Where operand `index` of a pad, a concatenation or an insertion lies within the result's place.
+// Where operand `index` of a pad or a concatenation lies within the result's place.
 QfPlace qf_place_of_part(const QfTensorPlan *whole, intptr_t index);
 
 #endif

@@ -5,6 +5,7 @@
 #include "ir/tensors.h"
 #include "lowering/arithmetic.h"
 #include "lowering/families.h"
+#include "lowering/short_sum.h"
 
 typedef struct {
   QfOperand operands[2];
@@ -84,26 +85,58 @@ static MlirValue combine_in_common(QfLoop *loop, const Binary *binary, const cha
   return qf_arith(b, name, terms[0], terms[1]);
 }
 
-static MlirValue combine_by_rescaling(QfLoop *loop, const Binary *binary, const char *name, const QfFormat *result) {
-  int headroom = result->bits == 16 ? 15 : 20;
-  return qf_rescale(&loop->body, combine_in_common(loop, binary, name, headroom),
-                    common_scale(binary) / ldexp(result->scale, headroom));
+static int headroom_of(const QfFormat *result) { return result->bits == 16 ? 15 : 20; }
+
+static double to_result(const Binary *binary, const QfFormat *result) {
+  return common_scale(binary) / ldexp(result->scale, headroom_of(result));
 }
 
-static QfStatus lower_sum(QfLowering *l, const char *name) {
-  Binary binary;
-  QF_TRY(read_binary(l, &binary));
+static bool find_short_sum(const Binary *binary, const QfFormat *result, int sign, QfShortSum *out_sum) {
+  if (result->bits != 8) return false;
+  QfLongSum sum = {.to_result = qf_double_rounding(qf_q31_of(to_result(binary, result)))};
+  for (int i = 0; i < 2; i++) {
+    const QfFormat *format = &binary->operands[i].format;
+    QfMultiplier to_common = qf_double_rounding(qf_q31_of(format->scale / common_scale(binary)));
+    for (int64_t j = 0; j < 256; j++)
+      sum.terms[i][j] = (i ? sign : 1) * qf_multiplier_apply(to_common, (format->min + j - format->zero_point) * (1 << headroom_of(result)));
+    sum.slopes[i] = (i ? sign : 1) * (double)format->scale / result->scale;
+  }
+  return qf_find_short_sum(&sum, result, binary->bounds, out_sum);
+}
+
+// Gives the stored result, before it is clamped.
+static MlirValue combine_shortly(QfLoop *loop, const Binary *binary, const QfShortSum *sum) {
+  const QfBuilder *b = &loop->body;
+  MlirValue terms[2];
+  for (int i = 0; i < 2; i++) {
+    const QfOperand *operand = &binary->operands[i];
+    terms[i] = qf_arith_by(b, "muli", qf_resize(b, qf_loop_read(loop, operand->value), operand->format.is_signed, 32), sum->factors[i]);
+  }
+  return qf_arith_by(b, "shrsi", qf_offset(b, qf_arith(b, "addi", terms[0], terms[1]), sum->offset), sum->shift);
+}
+
+static MlirValue combine_as_kernel(QfLowering *l, QfLoop *loop, const Binary *binary, const char *name) {
   int shifts[2];
+  if (find_shifts(l, binary, shifts)) return combine_by_shifting(loop, binary, name, shifts);
+  return qf_rescale(&loop->body, combine_in_common(loop, binary, name, headroom_of(&l->format)), to_result(binary, &l->format));
+}
+
+// `sign` is that of the second operand.
+static QfStatus lower_sum(QfLowering *l, int sign) {
+  Binary binary;
+  QfShortSum sum;
+  QF_TRY(read_binary(l, &binary));
   QfLoop loop = qf_loop_begin(l->b, &binary.shape);
-  MlirValue steps = find_shifts(l, &binary, shifts) ? combine_by_shifting(&loop, &binary, name, shifts)
-                                                    : combine_by_rescaling(&loop, &binary, name, &l->format);
-  l->result = qf_loop_end(&loop, qf_store(&loop.body, steps, binary.bounds, &l->format));
+  MlirValue stored = find_short_sum(&binary, &l->format, sign, &sum)
+                         ? combine_shortly(&loop, &binary, &sum)
+                         : qf_offset(&loop.body, combine_as_kernel(l, &loop, &binary, sign > 0 ? "addi" : "subi"), l->format.zero_point);
+  l->result = qf_loop_end(&loop, qf_saturate(&loop.body, stored, binary.bounds, &l->format));
   return QF_OK;
 }
 
-QfStatus qf_lower_add(QfLowering *l) { return is_plain(l) ? lower_plain(l, "addf", "addi") : lower_sum(l, "addi"); }
+QfStatus qf_lower_add(QfLowering *l) { return is_plain(l) ? lower_plain(l, "addf", "addi") : lower_sum(l, 1); }
 
-QfStatus qf_lower_sub(QfLowering *l) { return is_plain(l) ? lower_plain(l, "subf", "subi") : lower_sum(l, "subi"); }
+QfStatus qf_lower_sub(QfLowering *l) { return is_plain(l) ? lower_plain(l, "subf", "subi") : lower_sum(l, -1); }
 
 QfStatus qf_lower_mul(QfLowering *l) {
   if (is_plain(l)) return lower_plain(l, "mulf", "muli");

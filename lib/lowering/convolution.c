@@ -123,33 +123,96 @@ static QfStatus read_transposed_shape(QfLowering *l, const QfProducts *layer, Qf
   return qf_check_extents(out_shape);
 }
 
-// Linalg has no transposed convolution. It equals a plain one, with the weights turned about, over an image in which
-// the input's cells lie a stride apart among real zeros.
+// Linalg has no transposed convolution. The result's rows that lie a stride apart use the same rows of the weights, and
+// so do its columns. So each such phase is a plain convolution of the input, and all are one with more channels.
+typedef struct {
+  int64_t stride[2], taps[2];  // Of each phase's window.
+  int64_t count;
+} Phases;
+
+// From [outputs, height, width, inputs] to [phase and output, taps down, taps across, inputs], with the taps reversed.
+static QfStatus split_weights(const QfBuilder *b, const Phases *phases, QfOperand *weights) {
+  const QfExtent *sizes = weights->shape.axes;
+  int64_t before[4] = {0}, after[4] = {0};
+  QfExtents split = {6, {[2] = sizes[0], [5] = sizes[3]}};
+  for (int i = 0; i < 2; i++) {
+    after[1 + i] = phases->taps[i] * phases->stride[i] - sizes[1 + i].count;
+    split.axes[i] = qf_fixed_extent(phases->stride[i]);
+    split.axes[3 + i] = qf_fixed_extent(phases->taps[i]);
+  }
+  QF_TRY(qf_check_extents(&split));
+  MlirValue padded = qf_pad(b, weights->value, before, after, qf_number(b, qf_element_of(weights->value), (double)weights->format.zero_point));
+  QfLoop loop = qf_loop_begin(b, &split);
+  MlirValue at[4] = {qf_loop_index(&loop, 2)};
+  for (int i = 0; i < 2; i++) {
+    MlirValue tap = qf_arith_by(&loop.body, "muli", qf_loop_index(&loop, 3 + i), -phases->stride[i]);
+    tap = qf_offset(&loop.body, tap, (phases->taps[i] - 1) * phases->stride[i]);
+    at[1 + i] = qf_arith(&loop.body, "addi", tap, qf_loop_index(&loop, i));
+  }
+  at[3] = qf_loop_index(&loop, 5);
+  weights->shape = (QfExtents){4, {qf_fixed_extent(phases->count * sizes[0].count), split.axes[3], split.axes[4], sizes[3]}};
+  weights->value = qf_reshape(b, qf_loop_end(&loop, qf_extract(&loop.body, padded, at, 4)), &weights->shape);
+  return QF_OK;
+}
+
+// Each phase has the same bias and scales.
+static void repeat_channels(QfLowering *l, QfProducts *layer, int64_t times, QfExtent outputs) {
+  QfFormat *format = &layer->weights.format;
+  if (format->channels > 1) {
+    double *scales = QF_NEW(l->arena, double, (size_t)(times * format->channels));
+    for (int64_t i = 0; i < times * format->channels; i++) scales[i] = format->scales[i % format->channels];
+    format->scales = scales;
+    format->channels *= times;
+  }
+  if (!layer->bias.value.ptr) return;
+  QfLoop loop = qf_loop_begin(l->b, &(QfExtents){2, {qf_fixed_extent(times), outputs}});
+  layer->bias.value = qf_flatten(l->b, qf_loop_end(&loop, qf_loop_read(&loop, layer->bias.value)));
+}
+
+static MlirValue interleave_phases(const QfBuilder *b, const Phases *phases, MlirValue image) {
+  QfExtents shape = qf_extents_of(b, image);
+  QfExtents split = split_axis(split_axis(shape, 3, phases->stride[0]), 4, phases->stride[1]);
+  for (int i = 0; i < 2; i++) shape.axes[1 + i].count *= phases->stride[i];
+  shape.axes[3] = split.axes[5];
+  return qf_reshape(b, qf_transpose(b, qf_reshape(b, image, &split), (int64_t[]){0, 1, 3, 2, 4, 5}), &shape);
+}
+
 static QfStatus convolve_transposed(QfLowering *l, QfProductOperands operands) {
   QfProducts layer;
   QfKernelWindow window;
-  QfExtents shape;
+  QfSlice wanted = {.strides = {1, 1, 1, 1}};
   QF_TRY(read_convolution(l, operands, &layer, &window));
-  QF_TRY(read_transposed_shape(l, &layer, &shape));
-  QF_TRY(qf_place_window(l, &shape, &window));
+  QF_TRY(read_transposed_shape(l, &layer, &wanted.shape));
+  QF_TRY(qf_place_window(l, &wanted.shape, &window));
   QfOperand *input = &layer.input;
   if (input->shape.axes[3].count != layer.weights.shape.axes[3].count)
     return qf_error("the weights' channels do not fit the input's");
 
-  QfExtents spread = input->shape;
-  QfSlice cells = {.shape = input->shape, .strides = {1, window.stride[0], window.stride[1], 1}};
+  Phases phases = {.count = 1};
+  QfExtents sums = input->shape;
+  int64_t before[4] = {0}, after[4] = {0};
   for (int i = 0; i < 2; i++) {
     if (window.output[i] != input->shape.axes[1 + i].count)
       return qf_error("the result's height or width does not fit the input's");
-    spread.axes[1 + i].count = window.image[i] + window.size[i] - 1;
-    cells.offsets[1 + i] = window.size[i] - 1 - window.before[i];
+    int64_t end = window.before[i] + window.image[i], stride = phases.stride[i] = QF_MIN(window.stride[i], end);
+    phases.taps[i] = (window.size[i] + stride - 1) / stride;
+    phases.count *= stride;
+    before[1 + i] = phases.taps[i] - 1 - window.before[i] / stride;
+    after[1 + i] = (end - 1) / stride + 1 - window.output[i];
+    sums.axes[1 + i].count += before[1 + i] + after[1 + i] - (phases.taps[i] - 1);
+    wanted.offsets[1 + i] = window.before[i] % stride;
   }
-  QF_TRY(qf_check_extents(&spread));
-  MlirValue zeros = qf_filled(l->b, &spread, input->format.storage, (double)input->format.zero_point);
-  input->value = qf_insert_slice(l->b, input->value, zeros, &cells);
-  QfSlice turned = {layer.weights.shape, {0, window.size[0] - 1, window.size[1] - 1, 0}, {1, -1, -1, 1}};
-  layer.weights.value = qf_gather_slice(l->b, layer.weights.value, &turned);
-  return finish(l, &layer, convolve(l->b, &layer, (int64_t[]){1, 1}, window.dilation, &shape));
+  if (phases.count > 1 << 16) return qf_error("the strides are too long");
+  QF_TRY(split_weights(l->b, &phases, &layer.weights));
+  sums.axes[3] = layer.weights.shape.axes[0];
+  QF_TRY(qf_check_extents(&sums));
+  repeat_channels(l, &layer, phases.count, wanted.shape.axes[3]);
+  input->value = qf_pad(l->b, input->value, before, after, qf_number(l->b, input->format.storage, (double)input->format.zero_point));
+  QF_TRY(finish(l, &layer, convolve(l->b, &layer, (int64_t[]){1, 1}, window.dilation, &sums)));
+  l->result = interleave_phases(l->b, &phases, l->result);
+  if (!mlirTypeEqual(mlirValueGetType(l->result), qf_tensor_of(&wanted.shape, l->format.storage)))
+    l->result = qf_extract_slice(l->b, l->result, &wanted);
+  return QF_OK;
 }
 
 QfStatus qf_lower_transpose_conv(QfLowering *l) {

@@ -171,23 +171,13 @@ MlirValue qf_concatenate(const QfBuilder *b, const MlirValue *tensors, int count
   return result;
 }
 
-static MlirValue emit_slice(const QfBuilder *b, const char *name, const MlirValue *tensors, int count,
-                            const QfSlice *slice, MlirType type) {
-  MixedSizes mixed = mix(&slice->shape, tensors, count);
-  int32_t segments[5] = {1, count - 1};  // The tensors, then dynamic offsets, sizes and strides.
-  segments[count + 1] = mixed.operand_count - count;
-  MlirValue result = qf_emit(b, name, mixed.operands, mixed.operand_count, type);
-  qf_set_attr(qf_producer(result), "operandSegmentSizes", mlirDenseI32ArrayGet(b->context, count + 3, segments));
+MlirValue qf_extract_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice) {
+  MixedSizes mixed = mix(&slice->shape, &tensor, 1);
+  int32_t segments[] = {1, 0, mixed.operand_count - 1, 0};  // The tensor, then dynamic offsets, sizes and strides.
+  MlirValue result = qf_emit(b, "tensor.extract_slice", mixed.operands, mixed.operand_count, qf_tensor_of(&slice->shape, qf_element_of(tensor)));
+  qf_set_attr(qf_producer(result), "operandSegmentSizes", mlirDenseI32ArrayGet(b->context, 4, segments));
   set_sizes(result, "static_offsets", slice->offsets, slice->shape.rank);
   set_sizes(result, "static_sizes", mixed.sizes, slice->shape.rank);
   set_sizes(result, "static_strides", slice->strides, slice->shape.rank);
   return result;
-}
-
-MlirValue qf_extract_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice) {
-  return emit_slice(b, "tensor.extract_slice", &tensor, 1, slice, qf_tensor_of(&slice->shape, qf_element_of(tensor)));
-}
-
-MlirValue qf_insert_slice(const QfBuilder *b, MlirValue part, MlirValue whole, const QfSlice *slice) {
-  return emit_slice(b, "tensor.insert_slice", (MlirValue[]){part, whole}, 2, slice, mlirValueGetType(whole));
 }

@@ -59,8 +59,7 @@ typedef struct {
   int64_t offsets[QF_MAX_LOWERED_RANK], strides[QF_MAX_LOWERED_RANK];
 } QfSlice;
 
-// Both take positive strides.
+// It takes positive strides.
 MlirValue qf_extract_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice);
-MlirValue qf_insert_slice(const QfBuilder *b, MlirValue part, MlirValue whole, const QfSlice *slice);
 
 #endif
