@@ -6,6 +6,7 @@
 #include "constants/constant.h"
 #include "execute/function_piece.h"
 #include "ir/tensors.h"
+#include "passes/strict/norm.h"
 
 // Prefill sees every token. Decode is there for the last layer's and the head's inputs, and costs a pass over all
 // weights for each token.
@@ -54,6 +55,20 @@ static void probe_value(Calibrator *calibrator, size_t function, MlirValue value
   }
 }
 
+// Adds the values that the integer form of a norm has, and the model has not. They have no index of their own.
+static void probe_norm(Calibrator *calibrator, size_t function, MlirOperation root) {
+  QfNorm norm;
+  MlirValue parts[QF_PART_COUNT];
+  if (!qf_norm_at(root, &norm)) return;
+  qf_build_norm_parts(&calibrator->arena, &norm, parts);
+  for (QfPart part = QF_PART_TENSOR; part < QF_PART_COUNT; part++) {
+    if (!parts[part].ptr) continue;
+    QF_PUSH(&calibrator->arena, &calibrator->probes, (QfProbe){parts[part], QF_PART_TENSOR});
+    QF_PUSH(&calibrator->arena, &calibrator->targets,
+            (Target){{(int32_t)function, qf_tensor_index(norm.root), part}, false});
+  }
+}
+
 // A small constant behind a DEQUANTIZE may well be added like an activation, and is measured like one. The passes
 // read float16 weights themselves. A float16 bias stays probed: beside probed sparse weights, XNNPACK misreads it
 // otherwise.
@@ -74,6 +89,7 @@ static void choose_probes(Calibrator *calibrator, MlirModule module) {
       probe_value(calibrator, f, mlirBlockGetArgument(body, i), is_entry);
     QF_EACH_OP (op, body) {
       if (is_constant(op)) continue;
+      if (qf_tensor_index(qf_result(op, 0)) >= 0) probe_norm(calibrator, f, op);
       for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) probe_value(calibrator, f, qf_result(op, i), false);
     }
   }
@@ -186,8 +202,11 @@ QfStatus qf_calibrate(QfRunner *runner, const QfCalibration *calibration, QfStat
   calibrator.lanes = QF_NEW(&calibrator.arena, Lane, lanes);
   for (size_t i = 0; i < lanes; i++)
     calibrator.lanes[i] = (Lane){.calibrator = &calibrator, .stats = qf_stats_create(calibration->fingerprint)};
-  choose_probes(&calibrator, calibration->module);
-  QfStatus status = measure(&calibrator, runner, calibration);
+  QfCalibration probed = *calibration;
+  probed.module = mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(calibration->module)));
+  choose_probes(&calibrator, probed.module);
+  QfStatus status = measure(&calibrator, runner, &probed);
+  mlirModuleDestroy(probed.module);
   *out_stats = status ? NULL : calibrator.lanes[0].stats;
   for (size_t i = 0; i < lanes; i++) {
     if (calibrator.lanes[i].stats != *out_stats) qf_stats_destroy(calibrator.lanes[i].stats);

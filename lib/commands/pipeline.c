@@ -58,12 +58,21 @@ static void warn_if_larger(QfReport *report, size_t first, uint64_t before, uint
                    "`--without clean-up` keeps their form");
 }
 
+// A run that fails has no summary, and what was said of the model as a whole may be the cause.
+static void pass_on_warnings(const QfJob *job, size_t first) {
+  for (size_t i = first; i < job->report->decisions.count; i++) {
+    const QfDecision *decision = &job->report->decisions.items[i];
+    if (decision->warns && !decision->op) qf_warn(job->console, "%s", qf_decision_text(&job->report->arena, decision));
+  }
+}
+
 QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *output, uint64_t base) {
   const QfJob *job = &pipeline->job;
   size_t changes = count_changes(job->report), first = job->report->decisions.count;
   MlirModule module = {0};
   QfStatus status = qf_module_open(model, &module);
   if (!status) status = qf_pipeline_transform(pipeline, module);
+  if (status) pass_on_warnings(job, first);
   status = qf_status_within(status, "%s", pipeline->name);
   // Another target may need what the clean-ups have made of the model.
   bool needs_clean_ups = qf_is_restricted(qf_job_target(job)) && qf_report_count(job->report, QF_CLEANED);

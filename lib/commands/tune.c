@@ -203,6 +203,17 @@ static void allow_schemes(Work *work) {
   }
 }
 
+// Under --strict, the pipeline would give some ops int16 by itself.
+static void leave_out_int16(Work *work) {
+  QfArena *arena = &work->run->arena;
+  const QfStaticOptions *given = work->quantizer.pipeline.statics;
+  QfStaticOptions *statics = qf_arena_copy(arena, given, sizeof *given);
+  statics->without = (QfStrings){0};
+  QF_EACH (method, &given->without) QF_PUSH(arena, &statics->without, *method);
+  QF_PUSH(arena, &statics->without, "int16");
+  work->quantizer.pipeline.statics = statics;
+}
+
 static QfStatus prepare(Work *work) {
   const Options *given = work->given;
   QfQuantizer *quantizer = &work->quantizer;
@@ -225,6 +236,7 @@ static QfStatus prepare(Work *work) {
   tuning->scoring =
       (QfScoring){quantizer->scoring.meanings, quantizer->scoring.labels, work->run->metric, is_in_decibels};
   allow_schemes(work);
+  if (given->no_int16) leave_out_int16(work);
   return QF_OK;
 }
 

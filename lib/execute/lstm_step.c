@@ -74,8 +74,8 @@ bool qf_lstm_describe(MlirOperation op, QfScan *out_scan) {
 bool qf_probe_has_part(MlirValue value, QfPart part) {
   MlirOperation op = qf_producer(value);
   QfScan scan;
-  return part == QF_PART_TENSOR ||
-         (qf_lstm_describe(op, &scan) && (part != QF_PART_INPUT_GATE || has_gate(op, INPUT_GATE)));
+  return part == QF_PART_TENSOR || (part <= QF_PART_CELL && qf_lstm_describe(op, &scan) &&
+                                    (part != QF_PART_INPUT_GATE || has_gate(op, INPUT_GATE)));
 }
 
 static MlirType rows_of(const QfBuilder *b, int64_t width) {

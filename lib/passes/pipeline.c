@@ -9,6 +9,7 @@
 #include "passes/legalize/passes.h"
 #include "passes/pipeline_ends.h"
 #include "passes/rounding/compensate.h"
+#include "passes/strict/passes.h"
 #include "passes/verify/verify.h"
 #include "passes/weights/passes.h"
 #include "stats/file.h"
@@ -54,16 +55,20 @@ static void params_options(QfText *text, const QfStaticOptions *given) {
   qf_port_options_add(text, &given->ports);
 }
 
+static void strict_option(QfText *text, const QfStaticOptions *given) { qf_text_add(text, "strict=%d", given->strict); }
+
 typedef struct {
   const QfPass *pass;
   bool (*when)(const QfRecipe *recipe);  // NULL for always.
   const char *method;                    // The name by which `without` leaves it out; NULL if it cannot.
   const char *options;                   // Those that are fixed.
   void (*add_options)(QfText *text, const QfStaticOptions *given);
+  bool only_strict;
 } Row;
 
 static const char clean_up[] = "clean-up";
 #define CLEAN_UP .method = clean_up
+#define STRICT .when = qf_recipe_needs_stats, .only_strict = true
 
 static const Row rows[] = {
     {.pass = &qf_check_input},
@@ -80,7 +85,12 @@ static const Row rows[] = {
     {&qf_take_fake_quant, qf_recipe_needs_stats, CLEAN_UP},
     // Integer activations.
     {&qf_cut_logits, qf_recipe_needs_stats, .add_options = use_options},
+    {&qf_fuse_gelu, STRICT},
     {&qf_bound_masks, .when = qf_recipe_needs_stats},
+    {&qf_choose_int16, STRICT, .method = "int16"},
+    {&qf_integer_norms, STRICT},
+    {&qf_integer_casts, STRICT},
+    {&qf_even_table_rows, STRICT},
     // Smoothing comes first, since it keeps the outliers that a choice of range would cut off.
     {&qf_smooth, qf_recipe_needs_stats, .method = "smooth", .add_options = smooth_options},
     {&qf_choose_ranges, qf_recipe_needs_stats, .add_options = method_options},
@@ -88,7 +98,7 @@ static const Row rows[] = {
     {.pass = &qf_record_factors},
     {&qf_pool_to_mean, qf_recipe_needs_stats, .method = "pool-to-mean"},
     // The ranges are final, so those of new tensors can follow from them.
-    {.pass = &qf_legalize_ops},
+    {&qf_legalize_ops, .add_options = strict_option},
     {.pass = &qf_check_ops},
     {&qf_narrow_ranges, .when = qf_recipe_needs_stats},
     {&qf_mark_fragile, .when = qf_recipe_needs_stats},
@@ -111,7 +121,7 @@ static const Row rows[] = {
     {.pass = &qf_check_result},
 };
 
-#define METHODS "clean-up, smooth, equalize, pool-to-mean, correct-bias, balance, compensate, or all"
+#define METHODS "clean-up, smooth, equalize, pool-to-mean, correct-bias, int16, balance, compensate, or all"
 
 const QfOption qf_static_options[] = {
     QF_BOOL_OPTION(QfStaticOptions, strict, "strict", false, "Under int8 and int16x8, fail if an op would stay float"),
@@ -175,6 +185,7 @@ QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe 
 }
 
 static bool is_wanted(const Row *row, const QfStaticOptions *given, const QfRecipe *recipe) {
+  if (row->only_strict && !given->strict) return false;
   return !leaves_out(given, row->method) && (!row->when || row->when(recipe));
 }
 

@@ -25,7 +25,8 @@ struct QfStats {
 };
 
 const char *const qf_part_names[QF_PART_COUNT] = {"tensor",      "input_gate", "forget_gate", "cell_gate",
-                                                  "output_gate", "hidden",     "cell"};
+                                                  "output_gate", "hidden",     "cell",        "inverse_rms",
+                                                  "row_mean",    "centred",    "normalized",  "gained"};
 
 QfFingerprint qf_fingerprint(const void *bytes, size_t size) {
   XXH128_hash_t hash = XXH3_128bits(bytes, size);

@@ -7,16 +7,23 @@
 #include "support/console.h"
 #include "support/options.h"
 
-// What a key stands for: a tensor, or a value inside the fused LSTM whose result that tensor is, over all time steps.
+// What a key stands for: a tensor, or a value that belongs with it and that the model has no tensor for.
 typedef enum {
   QF_PART_TENSOR,
-  // The order of the op's five intermediates. A gate is its sum before layer norm, bias of the norm and activation.
+  // Inside the fused LSTM whose result the tensor is, over all time steps, in the order of the op's five intermediates.
+  // A gate is its sum before layer norm, bias of the norm and activation.
   QF_PART_INPUT_GATE,
   QF_PART_FORGET_GATE,
   QF_PART_CELL_GATE,
   QF_PART_OUTPUT_GATE,
   QF_PART_HIDDEN,  // Before the projection.
   QF_PART_CELL,
+  // Inside the norm whose square root the tensor is, or the L2 normalization whose result it is.
+  QF_PART_INVERSE_RMS,
+  QF_PART_ROW_MEAN,
+  QF_PART_CENTRED,
+  QF_PART_NORMALIZED,  // Before the gain.
+  QF_PART_GAINED,      // Before the shift.
   QF_PART_COUNT,
 } QfPart;
 

@@ -5,6 +5,10 @@
 #include "stats/file.h"
 #include "stats/ranges.h"
 
+// In the dictionary of a new tensor that was measured as a part of another: that one's index, and the QfPart.
+#define PART_OF "part_of"
+#define PART "part"
+
 const QfOption qf_network_options[] = {
     QF_OPTION_GROUP_OF(QfNetworkOptions, graph, qf_graph_options),
     QF_BOOL_OPTION(QfNetworkOptions, per_tensor, "per-tensor", false, "Weights will have one scale each"),
@@ -42,7 +46,16 @@ bool qf_float_layer_of(const QfNode *node, QfLayer *out_layer) {
 static QfTensorKey key_of(const QfNetwork *network, MlirValue value) {
   MlirOperation op = qf_producer(value);
   if (!op.ptr) op = mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(value));
-  return (QfTensorKey){qf_pass_subgraph(network->run, op), qf_measured_index(value), QF_PART_TENSOR};
+  QfTensorKey key = {qf_pass_subgraph(network->run, op), qf_measured_index(value), QF_PART_TENSOR};
+  int64_t part = qf_as_int(qf_entry(qf_tensor_info(value), PART), QF_PART_TENSOR);
+  if (part <= QF_PART_TENSOR || part >= QF_PART_COUNT) return key;
+  return (QfTensorKey){key.subgraph, (int32_t)qf_as_int(qf_entry(qf_tensor_info(value), PART_OF), -1), (QfPart)part};
+}
+
+void qf_measure_as_part(MlirValue value, QfTensorKey key) {
+  MlirContext context = mlirValueGetContext(value);
+  MlirAttribute info = qf_with_entry(context, qf_tensor_info(value), PART_OF, qf_int_attr(context, 32, key.index));
+  qf_tensor_set_info(value, qf_with_entry(context, info, PART, qf_int_attr(context, 32, key.part)));
 }
 
 const QfAccumulator *qf_histogram_of(const QfNetwork *network, MlirValue value) {

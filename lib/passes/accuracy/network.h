@@ -34,6 +34,8 @@ QfStatus qf_with_network(QfPassRun *run, const QfNetworkOptions *options, QfStat
 // False unless the node is a layer that reads and writes float32.
 bool qf_float_layer_of(const QfNode *node, QfLayer *out_layer);
 
+// Gives a new value the statistics of a part of another tensor in its function.
+void qf_measure_as_part(MlirValue value, QfTensorKey key);
 // What the samples showed of a value; NULL if none reached it, or it has been rescaled since.
 const QfAccumulator *qf_histogram_of(const QfNetwork *network, MlirValue value);
 

@@ -9,7 +9,7 @@ static QfStatus run(QfPassRun *run) {
   QfOps ops = qf_ops_within(&run->arena, run->root);
   QF_EACH (op, &ops) {
     MlirValue value = qf_result(*op, 0);
-    if (!value.ptr || !qf_has_factors(value)) continue;
+    if (!value.ptr || !qf_has_factors(value) || qf_measured_index(value) < 0) continue;
     QfTensorType type = qf_type_of(value);
     size_t count = type.rank > 0 ? (size_t)QF_MAX(type.shape[type.rank - 1], 0) : 0;
     const float *factors = count ? qf_tensor_factors(&run->arena, value, count) : NULL;

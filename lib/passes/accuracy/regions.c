@@ -19,17 +19,6 @@ typedef struct {
 
 static uint64_t memory_key(const QfTensor *constant) { return (uintptr_t)constant->constant.data; }
 
-// The memory of constants that are read more than once, be it as one tensor or as several.
-static QfMap find_shared_constants(const QfNetwork *network) {
-  QfMap seen = {0}, shared = {0};
-  QF_EACH (node, &network->graph.nodes)
-    QF_EACH_OPERAND (operand, *node) {
-      if (operand->origin == QF_CONSTANT && !qf_map_add(network->arena, &seen, memory_key(operand)))
-        qf_map_add(network->arena, &shared, memory_key(operand));
-    }
-  return shared;
-}
-
 static bool has_channels(const QfTensor *tensor, size_t count) {
   QfTensorType type = qf_type_of(tensor->value);
   return type.rank > 0 && type.shape[type.rank - 1] == (int64_t)count;
@@ -164,7 +153,7 @@ QfChannelRescaling qf_find_regions(QfNetwork *network, bool with_floats) {
   QfChannelRescaling rescaling = {.network = network,
                                   .layers = QF_NEW(network->arena, QfScalableLayer *, graph->nodes.count),
                                   .region_of = QF_NEW(network->arena, QfRegion *, graph->tensors.count)};
-  QfMap shared = find_shared_constants(network);
+  QfMap shared = qf_shared_constants(network->arena, graph);
   QF_EACH (node, &graph->nodes)
     rescaling.layers[(*node)->id] = scalable_layer(network->arena, *node, &shared, with_floats);
   Search search = {&rescaling, network->arena, .owners = QF_NEW(network->arena, QfRegion *, graph->tensors.count)};

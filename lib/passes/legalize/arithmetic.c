@@ -1,5 +1,12 @@
 // Other forms of the ops that compute element by element. A new value's range follows from those of its operands.
+#include "ops/formula.h"
 #include "passes/legalize/replacement.h"
+#include "targets/target.h"
+
+// Past this magnitude, a GELU is 0 or its operand, to a part in 50,000.
+#define GELU_GATE_END 4.0
+// The least operand then lies a whole segment up the table of LiteRT's int16 RSQRT, even with headroom.
+#define MAX_ROOT_SPREAD 128.0
 
 static QfInterval range_of(MlirValue value) { return qf_measured_of(value).range; }
 
@@ -25,6 +32,17 @@ static MlirValue emit_product(QfReplacement *r, MlirValue a, MlirValue b) {
                       fmax(fmax(x.min * y.min, x.min * y.max), fmax(x.max * y.min, x.max * y.max))};
   if (mlirValueEqual(a, b)) range.min = 0;
   return without_activation(r, emit_binary(r, "tfl.mul", a, b, range));
+}
+
+// A product whose readers cannot tell values beyond `limit` apart, so that its range need not hold them.
+static MlirValue emit_saturating(QfReplacement *r, MlirValue a, MlirValue b, double limit) {
+  MlirValue product = emit_product(r, a, b);
+  QfInterval range = range_of(product);
+  if (r->bits == 8)
+    limit = fmax(limit, qf_interval_magnitude(range) / qf_scale_limits(&qf_target_litert)->max_overshoot);
+  range = qf_interval_clamp(range, (QfInterval){-limit, limit});
+  if (qf_is_stats_op(qf_producer(product))) qf_stats_op_write(qf_producer(product), qf_within(range.min, range.max));
+  return product;
 }
 
 static MlirValue emit_unary(QfReplacement *r, const char *name, MlirValue value, QfMeasured measured) {
@@ -93,11 +111,47 @@ static MlirValue two_halves(QfReplacement *r) {
 static MlirValue gelu_by_logistic(QfReplacement *r) {
   const double slope = 2 * sqrt(2 / M_PI);
   MlirValue x = real_input(r);
-  if (!x.ptr || !(r->gets_integers || qf_as_bool(qf_attr(r->op, "approximate"), false))) return (MlirValue){0};
-  MlirValue square = emit_product(r, x, x);
+  if (!x.ptr || !(r->bits || qf_as_bool(qf_attr(r->op, "approximate"), false))) return (MlirValue){0};
+  MlirValue square = emit_saturating(r, x, x, GELU_GATE_END * GELU_GATE_END);
   MlirValue bend = emit_product(r, square, qf_emit_scalar(r, (float)(slope * 0.044715)));
   MlirValue factor = emit_sum(r, bend, qf_emit_scalar(r, (float)slope));
-  return emit_product(r, x, emit_unary(r, "tfl.logistic", emit_product(r, x, factor), qf_within(0, 1)));
+  MlirValue logits = emit_saturating(r, x, factor, GELU_GATE_END * range_of(factor).max);
+  return emit_product(r, x, emit_unary(r, "tfl.logistic", logits, qf_within(0, 1)));
+}
+
+static MlirValue gap_then_square(QfReplacement *r) {
+  MlirValue a = qf_old_operand(r, 0), b = qf_old_operand(r, 1);
+  if (!qf_is_f32(a) || !qf_is_f32(b)) return (MlirValue){0};
+  double reach = sqrt(fabs(r->measured.range.max));
+  MlirValue gap = without_activation(r, emit_binary(r, "tfl.sub", a, b, (QfInterval){-reach, reach}));
+  return emit_product(r, gap, gap);
+}
+
+// Null unless the value is positive, and spreads no more than an int16 reciprocal root resolves.
+static MlirValue emit_reciprocal_root(QfReplacement *r, MlirValue x) {
+  QfInterval range = range_of(x);
+  if (r->bits != 16 || !qf_is_f32(x) || !qf_is_stats_op(qf_producer(x)) || !(range.min > 0) ||
+      range.max > MAX_ROOT_SPREAD * range.min)
+    return (MlirValue){0};
+  QfOpSpec spec = {.name = "tfl.rsqrt", .operands = QF_VALUES(x)};
+  return qf_emit_op(r, spec, qf_type_of(x), qf_within(1 / sqrt(range.max), 1 / sqrt(range.min)));
+}
+
+static MlirValue root_by_reciprocal(QfReplacement *r) {
+  MlirValue x = real_input(r), reciprocal = x.ptr ? emit_reciprocal_root(r, x) : x;
+  return reciprocal.ptr ? emit_product(r, x, reciprocal) : reciprocal;
+}
+
+// Attention divides by the root of its depth, and a mean over unmasked tokens by their number.
+static MlirValue quotient_as_product(QfReplacement *r) {
+  QfFormula f = qf_formula_of(r->op);
+  if (!f.kind || f.activates || !r->bits) return (MlirValue){0};
+  if (f.kind == QF_FORMULA_LINEAR) return emit_product(r, qf_old_operand(r, 0), qf_emit_scalar(r, (float)f.factor));
+  MlirValue root = emit_reciprocal_root(r, qf_old_operand(r, 1));
+  if (!root.ptr) return root;
+  double reach = qf_interval_magnitude(r->measured.range) / range_of(root).min;
+  MlirValue half = emit_binary(r, "tfl.mul", qf_old_operand(r, 0), root, (QfInterval){-reach, reach});
+  return emit_product(r, without_activation(r, half), root);
 }
 
 static MlirValue scale_logits_first(QfReplacement *r) {
@@ -136,6 +190,7 @@ static MlirValue mean_over_width(QfReplacement *r) {
 
 const QfEqualForm qf_arithmetic_forms[] = {
     {"tfl.add_n", sum_in_pairs},
+    {"tfl.div", quotient_as_product},
     {"tfl.gelu", gelu_by_logistic},
     {"tfl.mean", mean_over_width},
     {"tfl.neg", negative_as_product},
@@ -144,6 +199,8 @@ const QfEqualForm qf_arithmetic_forms[] = {
     {"tfl.relu_0_to_1", clamp_from_zero},
     {"tfl.relu_n1_to_1", clamp_from_minus_one},
     {"tfl.softmax", scale_logits_first},
+    {"tfl.sqrt", root_by_reciprocal},
     {"tfl.square", square_as_product},
+    {"tfl.squared_difference", gap_then_square},
     {0},
 };

@@ -10,6 +10,7 @@ enum { MAX_DEPTH = 4 };
 
 typedef struct {
   int target, scheme;
+  bool strict;
 } Options;
 
 typedef struct {
@@ -55,7 +56,7 @@ static bool legalize(const Legalizing *l, MlirOperation op, int depth);
 static bool try_form(const Legalizing *l, MlirOperation op, const QfEqualForm *form, Trouble old, int depth) {
   QfArena *arena = &l->run->arena;
   QfReplacement r = qf_replacement_of(arena, op);
-  r.gets_integers = qf_planned_bits(l->run, l->recipe, op);
+  r.bits = qf_planned_bits(l->run, l->recipe, op);
   MlirOperation start = qf_producer(qf_build_no_value(&r.builder));
   MlirValue value = r.type.rank < 0 ? (MlirValue){0} : form->build(&r);
   // This reader follows the value through further rewrites.
@@ -96,7 +97,7 @@ static QfStatus run(QfPassRun *run) {
   const Options *options = run->options;
   const QfRecipe uniform = {.fallback = qf_default_choice((QfSchemeId)options->scheme)};
   const Legalizing l = {run, qf_pass_target(run, options->target), run->job->recipe ? run->job->recipe : &uniform};
-  if (!qf_is_restricted(l.target)) return QF_OK;
+  if (!qf_is_restricted(l.target) && !options->strict) return QF_OK;
   QfOps ops = qf_ops_within(&run->arena, run->root);
   bool changed = false;
   QF_EACH (op, &ops) changed |= legalize(&l, *op, 0);
@@ -107,6 +108,7 @@ static QfStatus run(QfPassRun *run) {
 static const QfOption options[] = {
     QF_TARGET_OPTION(Options, target),
     QF_CHOICE_OPTION(Options, scheme, "scheme", "int8", qf_scheme_names, "The scheme of every op"),
+    QF_BOOL_OPTION(Options, strict, "strict", false, "Also for a target that has every op, where one would stay float"),
     {0},
 };
 

@@ -12,7 +12,7 @@ typedef struct {
   QfTensorType type;    // Of its result.
   bool is_measured;     // Whether its result has a range,
   QfMeasured measured;  // which is this.
-  bool gets_integers;   // By the recipe.
+  unsigned bits;        // Of its activations, by the recipe; 0 for float.
   const char *name;     // What the new values are named after.
   int count;            // Of the new values.
 } QfReplacement;

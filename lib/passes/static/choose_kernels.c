@@ -3,9 +3,6 @@
 #include "passes/legalize/passes.h"
 #include "passes/static/scale_plan.h"
 
-// A table of this many elements is a model's weights, and so is int8 under int16x8 too.
-enum { LARGE_TABLE = 1 << 16 };
-
 static const char already_quantized[] = "it already has quantized operands that no integer kernel takes";
 static const char not_measured[] = "no sample reached it";
 
@@ -181,7 +178,7 @@ static void plan_node(QfScalePlan *plan, const QfNode *node) {
   // Only the kernel that gives floats reads a scale for each row.
   planned->hybrid = table && node->kernel.traits & QF_HYBRID && node->kernel.traits & QF_PER_CHANNEL && !plan->strict &&
                     !node->choice.per_tensor;
-  planned->bits = planned->hybrid ? 0 : table && table->constant.type.count >= LARGE_TABLE ? 8 : bits;
+  planned->bits = planned->hybrid ? 0 : table && table->constant.type.count >= QF_LARGE_TABLE ? 8 : bits;
   QF_EACH_OPERAND (operand, node) {
     if (operand != table || planned->bits == 16) continue;
     planned->uses[operand_at].bits = 8;

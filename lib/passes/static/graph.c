@@ -171,3 +171,13 @@ bool qf_linear_step_of(const QfNode *node, QfLinearStep *out_step) {
   }
   return isfinite(qf_interval_magnitude(constant));
 }
+
+QfMap qf_shared_constants(QfArena *arena, const QfGraph *graph) {
+  QfMap seen = {0}, shared = {0};
+  QF_EACH (node, &graph->nodes)
+    QF_EACH_OPERAND (operand, *node) {
+      uint64_t key = (uintptr_t)operand->constant.data;
+      if (operand->origin == QF_CONSTANT && !qf_map_add(arena, &seen, key)) qf_map_add(arena, &shared, key);
+    }
+  return shared;
+}

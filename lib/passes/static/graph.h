@@ -69,6 +69,9 @@ static inline unsigned qf_wanted_bits(const QfNode *node) {
 #define QF_EACH_OPERAND(tensor, node) QF_EACH_PRESENT(tensor, (node)->operands, (node)->operand_count)
 #define QF_EACH_RESULT(tensor, node) QF_EACH_PRESENT(tensor, (node)->results, (node)->result_count)
 
+// Has the address of each constant's data that is read more than once, be it as one tensor or as several.
+QfMap qf_shared_constants(QfArena *arena, const QfGraph *graph);
+
 // The op's first float32 result, or NULL.
 QfTensor *qf_first_result(const QfNode *node);
 

@@ -160,8 +160,7 @@ static void avoid_outliers(QfScalePlan *plan) {
     bool outliers = false;
     QF_EACH_OPERAND (operand, *item) outliers = outliers || operand->measured.outliers;
     QF_EACH_RESULT (result, *item) outliers = outliers || result->measured.outliers;
-    if (outliers && !plan->strict && qf_node_plan(plan, *item)->bits == 8)
-      qf_keep_float(plan, *item, "outliers would make most of its values round to zero");
+    if (outliers && !plan->strict && qf_node_plan(plan, *item)->bits == 8) qf_keep_float(plan, *item, qf_outliers);
   }
 }
 

@@ -144,6 +144,8 @@ const char *qf_integer_fault(const QfNode *node, unsigned bits, QfFaultKind kind
 bool qf_takes_width(const QfScalePlan *plan, const QfNode *node, unsigned bits);
 // Gives scanned weights one scale, if the kernel reads only one and that loses little.
 void qf_spare_scales(QfScalePlan *plan, const QfNode *node, size_t at);
+// A table of this many elements is a model's weights, and so is int8 under int16x8 too.
+enum { QF_LARGE_TABLE = 1 << 16 };
 // The constant that the op looks rows up in, or NULL.
 QfTensor *qf_table_of(const QfNode *node);
 static inline bool qf_is_weightless_integer(const QfScalePlan *plan, const QfNode *node) {
@@ -164,7 +166,7 @@ QfFragile qf_most_fragile(const QfNode *node);
 void qf_warn_fragile(const QfScalePlan *plan);
 
 // Reasons for `qf_keep_float`, from widths.c and hazards.c.
-extern const char qf_among_floats[], qf_near_pole[], qf_before_logarithm[];
+extern const char qf_among_floats[], qf_near_pole[], qf_outliers[], qf_before_logarithm[];
 
 // model_ports.c. `qf_plan_ports` calls the first, and `qf_plan_scales` the second.
 QfStatus qf_plan_model_ports(QfScalePlan *plan);
