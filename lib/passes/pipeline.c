@@ -90,6 +90,7 @@ static const Row rows[] = {
     {&qf_choose_int16, STRICT, .method = "int16"},
     {&qf_integer_norms, STRICT},
     {&qf_integer_casts, STRICT},
+    {&qf_long_attention, STRICT},
     {&qf_even_table_rows, STRICT},
     // Smoothing comes first, since it keeps the outliers that a choice of range would cut off.
     {&qf_smooth, qf_recipe_needs_stats, .method = "smooth", .add_options = smooth_options},

@@ -45,24 +45,9 @@ bool qf_norm_has_part(const QfNorm *norm, QfPart part) {
   return part == QF_PART_GAINED && norm->gain.ptr && norm->shift.ptr;
 }
 
-static MlirValue emit_row_means(QfReplacement *r, const QfNorm *norm, MlirValue rows, QfMeasured measured) {
-  QfTensorType type = qf_type_of(rows);
-  int64_t axes[QF_MAX_TENSOR_RANK];
-  int count = 0;
-  for (int i = 0; i < type.rank; i++) {
-    if (!(norm->axes >> i & 1)) continue;
-    axes[count++] = i;
-    type.shape[i] = 1;
-  }
-  QfOpSpec spec = {.name = "tfl.mean",
-                   .operands = QF_VALUES(rows, qf_emit_ints(r, axes, count, 0)),
-                   .attributes = QF_ATTRS(qf_named("keep_dims", mlirBoolAttrGet(r->builder.context, true)))};
-  return qf_emit_ranged(r, spec, type, measured);
-}
-
 static MlirValue emit_centred(QfReplacement *r, const QfNorm *norm, const QfNormRanges *ranges, MlirValue *parts) {
   if (!norm->centres) return norm->input;
-  MlirValue mean = parts[QF_PART_ROW_MEAN] = emit_row_means(r, norm, norm->input, ranges->parts[QF_PART_ROW_MEAN]);
+  MlirValue mean = parts[QF_PART_ROW_MEAN] = qf_emit_reduction(r, "tfl.mean", norm->input, norm->axes, ranges->parts[QF_PART_ROW_MEAN]);
   return parts[QF_PART_CENTRED] = qf_emit_arithmetic(r, "tfl.sub", norm->input, mean, ranges->parts[QF_PART_CENTRED]);
 }
 
@@ -71,7 +56,7 @@ static MlirValue emit_reciprocal_root(QfReplacement *r, const QfNorm *norm, cons
                                       QfInterval sums, double top) {
   MlirValue squares =
       qf_emit_arithmetic(r, "tfl.mul", rows->values, rows->values, qf_exactly(0, rows->reach * rows->reach));
-  MlirValue variance = emit_row_means(r, norm, squares, qf_exactly(0, rows->variance.max));
+  MlirValue variance = qf_emit_reduction(r, "tfl.mean", squares, norm->axes, qf_exactly(0, rows->variance.max));
   MlirValue sum = qf_emit_arithmetic(r, "tfl.add", variance, addend, qf_exactly(sums.min, sums.max));
   return qf_emit_function(r, "tfl.rsqrt", sum, qf_exactly(1 / sqrt(sums.max), top));
 }

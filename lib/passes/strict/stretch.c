@@ -50,3 +50,18 @@ MlirValue qf_emit_arithmetic(QfReplacement *r, const char *name, MlirValue a, Ml
 MlirValue qf_emit_function(QfReplacement *r, const char *name, MlirValue a, QfMeasured measured) {
   return qf_emit_ranged(r, (QfOpSpec){.name = name, .operands = QF_VALUES(a)}, qf_type_of(a), measured);
 }
+
+MlirValue qf_emit_reduction(QfReplacement *r, const char *name, MlirValue rows, unsigned axes, QfMeasured measured) {
+  QfTensorType type = qf_type_of(rows);
+  int64_t list[QF_MAX_TENSOR_RANK];
+  int count = 0;
+  for (int i = 0; i < type.rank; i++) {
+    if (!(axes >> i & 1)) continue;
+    list[count++] = i;
+    type.shape[i] = 1;
+  }
+  QfOpSpec spec = {.name = name,
+                   .operands = QF_VALUES(rows, qf_emit_ints(r, list, count, 0)),
+                   .attributes = QF_ATTRS(qf_named("keep_dims", mlirBoolAttrGet(r->builder.context, true)))};
+  return qf_emit_ranged(r, spec, type, measured);
+}

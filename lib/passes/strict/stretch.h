@@ -23,10 +23,12 @@ void qf_erase_leftovers(QfArena *arena, MlirOperation root, QfLeftovers *leftove
 
 // As `qf_emit_op`, but a range from `qf_exactly` stays exact.
 MlirValue qf_emit_ranged(QfReplacement *r, QfOpSpec spec, QfTensorType type, QfMeasured measured);
-// An ADD, SUB or MUL whose result has the type of `a`.
+// An ADD, SUB, MUL or DIV whose result has the type of `a`.
 MlirValue qf_emit_arithmetic(QfReplacement *r, const char *name, MlirValue a, MlirValue b, QfMeasured measured);
 // An op of one operand, with a result of the same type.
 MlirValue qf_emit_function(QfReplacement *r, const char *name, MlirValue a, QfMeasured measured);
+// A MEAN, SUM or REDUCE_MAX that keeps its axes, which have a bit each.
+MlirValue qf_emit_reduction(QfReplacement *r, const char *name, MlirValue rows, unsigned axes, QfMeasured measured);
 // A range on which the form relies, so that no later pass may cut it or add headroom to it.
 static inline QfMeasured qf_exactly(double min, double max) {
   return (QfMeasured){.range = {min, max}, .by_hand = true};

@@ -140,6 +140,15 @@ def test_an_encoder_has_no_float_op(strict, target, runtime, scheme, floor):
     assert ("FULLY_CONNECTED:INT8" in result.ops()) == (scheme == "int8")
 
 
+def test_attention_gives_no_weight_to_hundreds_of_masked_keys(strict):
+    m = Sampled()
+    scores, values = models.Value(m, m.real([1, 4, 1024], -4, 4)), models.Value(m, m.real([1, 1024, 8], -1, 1))
+    m.samples["x1"][:, 8:] = 1
+    weights = (scores + np.where(np.arange(1024) < 8, 0, -np.inf)).op("SOFTMAX", beta=1.0)
+    m.graph.output(weights.op("BATCH_MATMUL", (1, 4, 8), values.index).index)
+    assert min(strict(m, scheme="int16x8").sqnrs()) > 50  # The softmax alone gives 26 dB.
+
+
 def test_int16_can_be_left_out(strict):
     m = models.encoder(models.llama_rms_norm, lambda x: x.op("GELU"))
     (widened,) = strict(m).sqnrs()
