@@ -3,10 +3,10 @@
 #define QF_CALIBRATE_INPUT_GRAMS_H
 
 #include "execute/runner.h"
-#include "passes/rounding/compensate.h"
+#include "passes/rounding/sampler.h"
 
-// Runs all samples through `model`, whose probes are ignored, and adds every row that the inputs take.
-QfStatus qf_measure_grams(QfRunner *runner, const QfBlas *blas, QfProgramSource model, const QfGramRequest *requests,
-                          size_t count);
+// Runs the samples through `model`, whose probes are ignored, and fills and finishes each request's sums.
+QfStatus qf_measure_grams(QfRunner *runner, QfThreads *threads, const QfBlas *blas, QfProgramSource model,
+                          const QfGramRequest *requests, size_t count);
 
 #endif

@@ -29,9 +29,13 @@ static QfStatus measure(QfCommandRun *run, QfModelFile *model, QfShard shard, Qf
   const Options *given = run->options;
   QF_TRY(qf_model_file_import(model));
   QfThreads *threads = qf_threads_create((size_t)given->threads);
-  QfRunnerSetup setup = {&given->runner, given->data,      given->model,
-                         model->module,  model->tokenizer, qf_threads_count(threads),
-                         run->console};
+  QfRunnerSetup setup = {.options = &given->runner,
+                         .data = given->data,
+                         .model_name = given->model,
+                         .module = model->module,
+                         .tokenizer = model->tokenizer,
+                         .threads = qf_threads_count(threads),
+                         .console = run->console};
   qf_threads_destroy(threads);
   QF_TRY(qf_runner_open(&setup, out_runner));
   QfCalibration calibration = {given->model, model->module, &model->file, qf_model_file_fingerprint(model), shard};

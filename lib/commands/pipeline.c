@@ -12,13 +12,13 @@ static QfStatus measure_grams(const void *context, MlirModule module, const QfBl
                               size_t count) {
   const QfPipeline *pipeline = context;
   QfProgramSource model = {.name = pipeline->name, .module = module, .file = pipeline->job.source};
-  return qf_measure_grams(pipeline->runner, blas, model, requests, count);
+  return qf_measure_grams(pipeline->runner, pipeline->job.threads, blas, model, requests, count);
 }
 
 QfStatus qf_pipeline_transform(const QfPipeline *pipeline, MlirModule module) {
-  const QfSampler sampler = {measure_grams, pipeline};
+  const QfSampler sampler = {pipeline->runner ? measure_grams : NULL, pipeline, pipeline->cache};
   QfJob job = pipeline->job;
-  job.sampler = pipeline->runner ? &sampler : NULL;
+  job.sampler = pipeline->runner || pipeline->cache ? &sampler : NULL;
   QfPipelineOptions options = {.is_flag_used = pipeline->is_flag_used,
                                .only_checks_ops = pipeline->only_checks_ops,
                                .notes_unfit_targets = pipeline->notes_unfit_targets};
@@ -66,7 +66,8 @@ static void pass_on_warnings(const QfJob *job, size_t first) {
   }
 }
 
-QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *output, uint64_t base) {
+static QfStatus write_model(const QfPipeline *pipeline, QfBytes model, QfOutput *output, uint64_t base,
+                            bool *out_is_not_finite) {
   const QfJob *job = &pipeline->job;
   size_t changes = count_changes(job->report), first = job->report->decisions.count;
   MlirModule module = {0};
@@ -81,9 +82,26 @@ QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *ou
     forget_clean_ups(job->report, first);
     status = copy(job, model, output, base);
   } else if (!status) {
-    status = qf_tflite_export(module, output, (QfExportOptions){base, job->threads, job->source, job->console});
+    status = qf_tflite_export(module, output,
+                              (QfExportOptions){base, job->threads, job->source, job->console, out_is_not_finite});
     if (!status) warn_if_larger(job->report, first, model.size, qf_output_size(output) - base);
   }
   qf_module_close(module);
   return status;
+}
+
+// Without samples, export finds the scales as it rounds, which reads each weight only once. If a weight then turns out
+// not to be finite, it must stay float, so the work is done again with the weights read beforehand.
+QfStatus qf_pipeline_run(const QfPipeline *pipeline, QfBytes model, QfOutput *output, uint64_t base) {
+  QfPipeline hopeful = *pipeline;
+  hopeful.job.defers_scales =
+      !pipeline->runner && !pipeline->cache && !pipeline->job.stats && !qf_is_restricted(qf_job_target(&pipeline->job));
+  size_t decisions = pipeline->job.report->decisions.count;
+  uint64_t size = qf_output_size(output);
+  bool is_not_finite = false;
+  QF_TRY(write_model(&hopeful, model, output, base, &is_not_finite));
+  if (!is_not_finite) return QF_OK;
+  pipeline->job.report->decisions.count = decisions;
+  QF_TRY(qf_output_truncate(output, size));
+  return write_model(pipeline, model, output, base, NULL);
 }

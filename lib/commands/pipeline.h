@@ -4,13 +4,15 @@
 
 #include "execute/runner.h"
 #include "passes/pipeline.h"
+#include "passes/rounding/sampler.h"
 #include "support/output.h"
 
 typedef struct {
   QfJob job;                       // Needs a recipe and a report, and statistics if the recipe does.
   const char *name;                // The model's, for messages.
   const QfStaticOptions *statics;  // Needed with integer activations.
-  QfRunner *runner;                // If set, int4 weights are compensated on its samples.
+  QfRunner *runner;                // If set, weights are compensated on its samples.
+  QfCompensationCache *cache;      // If set, keeps those weights for later runs that have no runner.
   bool *is_flag_used;              // If set, one for each rule: made true if it comes from a flag and picks an op.
   bool only_checks_ops, notes_unfit_targets;  // See QfPipelineOptions.
 } QfPipeline;

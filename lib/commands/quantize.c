@@ -29,7 +29,8 @@ static QfStatus quantize(QfCommandRun *run, QfQuantizer *quantizer, QfReport *re
   if (!quantizer->runner && !given->stats && qf_recipe_has_low_bits(&quantizer->recipe) &&
       qf_report_count(report, QF_WEIGHT_QUANTIZED)) {
     qf_warn(run->console,
-            "int4 without samples can lose much accuracy, and nothing here would show it; give --calibration DATA");
+            "int4 without samples can lose much accuracy, and nothing here would show it; give --calibration DATA, "
+            "or for a language model --self-calibrate");
   }
   qf_summary_warn(&summary, run->console);
   if (quantizer->runner) QF_TRY(qf_quantizer_check(quantizer, quantizer->output, &summary));
@@ -55,8 +56,10 @@ const QfCommand qf_quantize_command = {
         "Schemes:\n"
         "- dynamic-int8: int8 weights; the kernels quantize activations as they run.\n"
         "- weight-int8, weight-int4, float16: smaller weights, which become float before use.\n"
-        "- dynamic-int4: as dynamic-int8, with int4 in blocks. Better with samples.\n"
-        "- int8, int16x8: integer activations too. They need samples.",
+        "- dynamic-int4: as dynamic-int8, with int4 in blocks.\n"
+        "- int8, int16x8: integer activations too. They need samples.\n"
+        "- int8x4: as int8, with int4 weights.\n\n"
+        "With samples, the schemes with float activations round their integer weights better.",
     .options = options,
     .options_size = sizeof(QfQuantizerOptions),
     .has_json = true,

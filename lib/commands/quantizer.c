@@ -22,6 +22,8 @@ const QfOption qf_quantizer_options[] = {
     QF_STRING_OPTION(QfQuantizerOptions, calibration, "calibration", NULL,
                      "Samples: .npz, .npy, a folder of those or of pictures, or a text for a chat model",
                      .metavar = "DATA", .flags = QF_READS_FILE),
+    QF_BOOL_OPTION(QfQuantizerOptions, self_calibrate, "self-calibrate", false,
+                   "Let a language model write its own samples, in place of --calibration"),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, statics, qf_static_options),
     QF_OPTION_GROUP_OF(QfQuantizerOptions, runner, qf_runner_options),
     QF_THREADS_OPTION(QfQuantizerOptions, threads),
@@ -31,8 +33,10 @@ const QfOption qf_quantizer_options[] = {
 static QfStatus check_flags(const QfQuantizerOptions *given, const QfRecipe *recipe) {
   if (!strcmp(given->output, "-")) return qf_usage_error("-o: needs a file, since the summary goes to standard output");
   if (given->calibration && given->stats) return qf_usage_error("give --calibration or --stats, not both");
+  if (given->self_calibrate && (given->calibration || given->stats))
+    return qf_usage_error("--self-calibrate takes the place of --calibration and --stats");
   QF_TRY(qf_check_schemes(qf_chosen_target(given->target), recipe));
-  if (qf_recipe_needs_stats(recipe) && !given->calibration && !given->stats)
+  if (qf_recipe_needs_stats(recipe) && !qf_has_samples(given) && !given->stats)
     return qf_usage_error(
         "integer activations need samples: give --calibration DATA, or --stats FILE from `calibrate`");
   return qf_check_static_options(&given->statics, recipe);
@@ -54,18 +58,42 @@ static QfStatus check_ops(const QfQuantizer *quantizer) {
   return qf_status_within(status, "%s", pipeline.name);
 }
 
+// With int8 weights the model writes much the same text, sooner and in a quarter of the memory.
+static QfStatus make_author(const QfQuantizer *quantizer, QfProgram **out_program) {
+  const QfModelFile *model = &quantizer->model;
+  const QfRecipe recipe = {.fallback = qf_default_choice(QF_SCHEME_DYNAMIC_INT8)};
+  QfReport report = {0};
+  QfJob job = {
+      .recipe = &recipe, .report = &report, .threads = quantizer->pipeline.job.threads, .source = &model->file};
+  MlirModule module = {0};
+  QfStatus status = qf_module_open(model->bytes, &module);
+  if (!status) status = qf_pipeline_transform(&(QfPipeline){.job = job, .name = model->path}, module);
+  status = qf_status_within(status, "%s", model->path);
+  if (!status)
+    status =
+        qf_program_create(&(QfProgramSource){.name = model->path, .module = module, .file = &model->file}, out_program);
+  qf_module_close(module);
+  qf_report_free(&report);
+  return status;
+}
+
 static QfStatus open_runner(QfQuantizer *quantizer) {
   const QfQuantizerOptions *given = quantizer->given;
   const QfJob *job = &quantizer->pipeline.job;
   QF_TRY(qf_model_file_import(&quantizer->model));
+  QfProgram *author = NULL;
+  if (given->self_calibrate) QF_TRY(make_author(quantizer, &author));
   QfRunnerSetup setup = {.options = &given->runner,
                          .data = given->calibration,
                          .model_name = given->model,
                          .module = quantizer->model.module,
                          .tokenizer = quantizer->model.tokenizer,
                          .threads = qf_threads_count(job->threads),
-                         .console = job->console};
-  return qf_runner_open(&setup, &quantizer->runner);
+                         .console = job->console,
+                         .author = author};
+  QfStatus status = qf_runner_open(&setup, &quantizer->runner);
+  qf_program_destroy(author);
+  return status;
 }
 
 static QfStatus read_scoring(QfQuantizer *quantizer, QfJudging judging) {
@@ -114,12 +142,12 @@ QfStatus qf_quantizer_open(const QfQuantizerOptions *given, const QfConsole *con
     qf_warn(console, "this scheme needs no samples, so --stats is not used");
     return QF_OK;
   }
-  if (given->calibration) {
+  if (qf_has_samples(given)) {
     QF_TRY(check_ops(quantizer));
     QF_TRY(open_runner(quantizer));
     QF_TRY(read_scoring(quantizer, judging));
   }
-  if (has_low_bits) quantizer->pipeline.runner = quantizer->runner;
+  quantizer->pipeline.runner = quantizer->runner;
   return is_static || given->stats ? get_stats(quantizer) : QF_OK;
 }
 

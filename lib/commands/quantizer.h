@@ -12,10 +12,15 @@ typedef struct {
   QfRecipeFlags recipe;
   int target;
   const char *calibration, *stats;
+  bool self_calibrate;
   QfStaticOptions statics;
   QfRunnerOptions runner;
   int64_t threads;
 } QfQuantizerOptions;
+
+static inline bool qf_has_samples(const QfQuantizerOptions *given) {
+  return given->calibration || given->self_calibrate;
+}
 
 // All but the recipe's file and `stats`, which only `quantize` takes.
 extern const QfOption qf_quantizer_options[];

@@ -48,8 +48,9 @@ typedef struct {
   QfProgram *original;
   QfOutput *recipe_file, *page;
   Trial trial;
-  QfReport report;  // Of the final model,
-  QfPlace place;    // and where that ran.
+  QfCompensationCache compensated;  // For the drafts, which run no samples.
+  QfReport report;                  // Of the final model,
+  QfPlace place;                    // and where that ran.
   QfTuning tuning;
   QfTuned tuned;
 } Work;
@@ -89,7 +90,8 @@ static QfStatus read_budget(const Options *given, const QfMetric *metric, QfTuni
 }
 
 static QfStatus check_flags(const Options *given) {
-  if (!given->quantizer.calibration) return qf_usage_error("tune runs the model on samples: give --calibration DATA");
+  if (!qf_has_samples(&given->quantizer))
+    return qf_usage_error("tune runs the model on samples: give --calibration DATA, or --self-calibrate");
   if (given->save_recipe && strcmp(given->save_recipe, "-") == 0)
     return qf_usage_error("--save-recipe: needs a file, since the summary goes to standard output");
   return QF_OK;
@@ -103,12 +105,13 @@ static void close_trial(Trial *trial) {
 }
 
 // Of a bundle, only the model that the samples go through is written.
-static QfStatus write_draft(Work *work, const QfRecipe *recipe, uint64_t *out_size) {
+static QfStatus write_draft(Work *work, const QfRecipe *recipe, QfRunner *runner, uint64_t *out_size) {
   const QfModelFile *model = &work->quantizer.model;
   QF_TRY(qf_output_open_memory(&work->trial.draft));
   QfReport report = {0};
   QfPipeline pipeline = work->quantizer.pipeline;
-  pipeline.runner = NULL;
+  pipeline.runner = runner;
+  pipeline.cache = runner || work->compensated.by_content.count ? &work->compensated : NULL;
   pipeline.job.recipe = recipe;
   pipeline.job.report = &report;
   pipeline.job.console = NULL;
@@ -138,7 +141,7 @@ static QfStatus build(void *context, const QfRecipe *recipe, bool is_final, QfRu
   Trial *trial = &work->trial;
   uint64_t size;
   close_trial(trial);
-  QF_TRY(is_final ? write_final(work, recipe, &size) : write_draft(work, recipe, &size));
+  QF_TRY(is_final ? write_final(work, recipe, &size) : write_draft(work, recipe, NULL, &size));
   const QfOutput *output = is_final ? work->quantizer.output : trial->draft;
   QF_TRY(qf_model_file_open_descriptor(qf_output_descriptor(output), "a trial's model", &trial->file));
   QF_TRY(qf_model_file_import(&trial->file));
@@ -151,6 +154,14 @@ static QfStatus build(void *context, const QfRecipe *recipe, bool is_final, QfRu
   *out_model =
       (QfRunnableModel){trial->file.path, trial->program, trial->file.bytes, &trial->file.file, size, is_elsewhere};
   return QF_OK;
+}
+
+// Without the starting scheme's compensated weights, the drafts would be far worse than the final model.
+static QfStatus compensate_once(Work *work) {
+  const QfRecipe *recipe = &work->quantizer.recipe;
+  if (qf_recipe_needs_stats(recipe) && !qf_recipe_has_low_bits(recipe)) return QF_OK;
+  uint64_t size;
+  return write_draft(work, recipe, work->quantizer.runner, &size);
 }
 
 static QfStatus missed_budget(Work *work) {
@@ -258,6 +269,7 @@ static void warn_of_doubts(Work *work) {
 static QfStatus tune(Work *work) {
   QfCommandRun *run = work->run;
   QF_TRY(prepare(work));
+  QF_TRY(compensate_once(work));
   QF_TRY(qf_tune(&work->tuning, &work->tuned));
   qf_tuned_add_text(&run->text, &work->tuned);
   run->json = qf_tuned_json(&work->tuning, &work->tuned);
@@ -272,6 +284,7 @@ static QfStatus run(QfCommandRun *run) {
   qf_tuned_free(&work.tuned);
   qf_report_free(&work.report);
   close_trial(&work.trial);
+  qf_arena_free(&work.compensated.arena);
   qf_output_close(work.recipe_file);
   qf_output_close(work.page);
   qf_program_destroy(work.original);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "constants/balanced.h"
 #include "constants/pieces.h"
 #include "ir/bridge.h"
 
@@ -72,6 +73,13 @@ static bool takes_blocks(const QfNumberFormat *format, size_t size) {
   return format && format->block_size && size % (size_t)qf_elements_per_byte(format) == 0;
 }
 
+static bool has_int8_rows(const QfWeight *weight) {
+  const QfGrid *grid = &weight->grid;
+  return weight->conversion == QF_TO_GRID && weight->bits == 8 && !grid->zero_points && grid->max > 0 &&
+         grid->channels > 1 && grid->channels * grid->inner == weight->count &&
+         (!grid->balance.taps || grid->inner >= grid->balance.width);
+}
+
 static QfStatus converted_weight(QfArena *arena, MlirOperation op, QfWeight *weight) {
   *weight = (QfWeight){0};
   if (!qf_constant_of(qf_operand(op, 0), &weight->source) || weight->source.type.kind != QF_ELEMENT_FLOAT)
@@ -94,7 +102,10 @@ static QfStatus converted_weight(QfArena *arena, MlirOperation op, QfWeight *wei
   } else {
     return qf_error("only a signed low-bit format, in blocks of whole bytes, can be folded");
   }
-  return QF_OK;
+  if (qf_has_attr(op, QF_BALANCE) && !qf_weight_balance(weight, qf_balance_kind(op)))
+    return qf_error(QF_BALANCE " must be kernels, rows or channels, and suit the weight's shape and scales");
+  weight->has_late_scales = qf_has_attr(op, QF_LATE_SCALES);
+  return !weight->has_late_scales || has_int8_rows(weight) ? QF_OK : qf_error(QF_LATE_SCALES " needs int8 rows");
 }
 
 QfStatus qf_weight_of(QfArena *arena, MlirValue value, QfWeight *out_weight) {
@@ -116,6 +127,9 @@ static bool same_grid(const QfGrid *a, const QfGrid *b) {
 
 bool qf_weight_equal(const QfWeight *a, const QfWeight *b) {
   if (!qf_same_elements(&a->source, &b->source) || a->conversion != b->conversion || a->bits != b->bits) return false;
+  const QfBalance *x = &a->grid.balance, *y = &b->grid.balance;
+  if (x->taps != y->taps || x->width != y->width || x->over_row != y->over_row) return false;
+  if (a->has_late_scales != b->has_late_scales) return false;
   if (a->conversion == QF_TO_GRID) return same_grid(&a->grid, &b->grid);
   if (a->conversion != QF_TO_BLOCKS) return true;
   return a->blocks.size == b->blocks.size &&
@@ -147,7 +161,7 @@ MlirValue qf_replace_weight(MlirOperation op, MlirAttribute elements) {
     MlirNamedAttribute named = mlirOperationGetDiscardableAttribute(op, i);
     MlirStringRef key = mlirIdentifierStr(named.name);
     bool is_ours = key.length > 3 && !memcmp(key.data, "qf.", 3);
-    if (is_ours && !qf_ref_is(key, QF_FOLD) && !qf_ref_is(key, QF_INT64))
+    if (is_ours && !qf_ref_is(key, QF_FOLD) && !qf_ref_is(key, QF_INT64) && !qf_ref_is(key, QF_BALANCE))
       mlirOperationSetDiscardableAttributeByName(qf_producer(constant), key, named.attribute);
   }
   mlirValueReplaceAllUsesOfWith(old, constant);
@@ -158,6 +172,7 @@ MlirValue qf_replace_weight(MlirOperation op, MlirAttribute elements) {
 static QfStatus fold(const QfJob *job, QfArena *arena, MlirOperation op, MlirValue *out_constant) {
   QfWeight weight;
   QF_TRY(converted_weight(arena, op, &weight));
+  if (weight.has_late_scales) return qf_error("only export finds the scales of a weight with " QF_LATE_SCALES);
   void *data = qf_alloc(weight.size, 1);
   QfStatus status = qf_weight_read(job, &weight, data);
   if (status) {

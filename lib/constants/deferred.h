@@ -15,6 +15,9 @@
 #define QF_INT64 "qf.int64"
 // Whether a quantized constant is stored in 64 bits, which its type cannot say.
 bool qf_is_wide_bias(MlirValue value);
+// On a deferred int8 weight with a scale for each index of its first axis: those in its type are placeholders. Export
+// finds each row's as it rounds the row, so that the weight is read only once. See `QfJob.defers_scales`.
+#define QF_LATE_SCALES "qf.late_scales"
 // On a blockwise weight: the elements in a block, which runs along the last axis; and a float16 scale for each.
 #define QF_BLOCK_SIZE "qf.block_size"
 #define QF_BLOCK_SCALES "qf.block_scales"
@@ -34,7 +37,9 @@ typedef struct {
   size_t count;     // Of elements.
   size_t size;      // In bytes, as stored.
   QfGrid grid;      // Of a quantized type; otherwise it has no channels.
-  QfBlocks blocks;  // Takes the grid's place.
+  QfBlocks blocks;  // Takes the grid's place, but for its balance.
+  bool has_late_scales;
+  uint8_t *out_late_scales;  // If set, evaluating puts a float32 here for each row: a NaN if the row is not finite.
 } QfWeight;
 
 // Whether the value's op is marked `qf.fold`.

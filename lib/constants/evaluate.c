@@ -6,9 +6,17 @@
 #include "constants/deferred.h"
 #include "constants/pieces.h"
 
-// Pieces start on a byte, and on a block.
+// Pieces start on a byte, on a block, and on a row that is rounded as a whole.
 static size_t granule_of(const QfWeight *weight) {
-  return weight->conversion == QF_TO_BLOCKS ? weight->blocks.size : 8;
+  if (weight->conversion == QF_TO_BLOCKS) return weight->blocks.size;
+  if (weight->has_late_scales) return weight->grid.inner;
+  return weight->grid.balance.taps ? qf_balanced_row_size(weight->grid.balance) * (8 / weight->bits) : 8;
+}
+
+static void round_rows(const QfWeight *weight, const QfConstantPiece *piece, int8_t *out) {
+  size_t size = weight->grid.inner, first = piece->first / size;
+  uint8_t *scales = weight->out_late_scales ? weight->out_late_scales + first * sizeof(float) : NULL;
+  qf_scale_and_round_rows(&weight->grid, qf_piece_floats(piece), piece->count / size, out, scales);
 }
 
 static bool is_stored_as_is(const QfWeight *weight) {
@@ -42,11 +50,15 @@ static QfBytes evaluate(const QfWeight *weight, const QfConstantPiece *piece) {
       expand(weight, piece, out);
       break;
     case QF_TO_GRID:
-      qf_round_to_grid(&weight->grid, qf_piece_floats(piece), piece->first, piece->count, out);
+      if (weight->has_late_scales)
+        round_rows(weight, piece, out);
+      else
+        qf_round_to_grid(&weight->grid, qf_piece_floats(piece), piece->first, piece->count, out);
       break;
     case QF_TO_BLOCKS:
       qf_round_to_blocks(qf_weight_format((int)weight->bits), qf_piece_floats(piece),
-                         blocks->scales + piece->first / blocks->size, piece->count / blocks->size, blocks->size, out);
+                         blocks->scales + piece->first / blocks->size, piece->count / blocks->size, blocks->size,
+                         weight->grid.balance.taps, out);
       break;
     case QF_TO_FLOAT16:
       qf_float16_from_floats(qf_piece_floats(piece), piece->count, out);

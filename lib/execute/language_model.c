@@ -101,10 +101,18 @@ size_t qf_language_model_shortest_prefill(const QfLanguageModel *model) {
   return shortest;
 }
 
+size_t qf_language_model_vocabulary(const QfLanguageModel *model) {
+  const QfPort *logits = find_output(model->decode.entry, "logits");
+  return logits ? qf_dims_count(&logits->dims) : 0;
+}
+
+size_t qf_language_model_capacity(const QfLanguageModel *model) {
+  return model->decode.mask ? mask_width(model->decode.mask) : SIZE_MAX;
+}
+
 // An embedding lookup need not check its ids.
 static QfStatus check_ids(const QfLanguageModel *model, const int32_t *tokens, size_t count) {
-  const QfPort *logits = find_output(model->decode.entry, "logits");
-  size_t vocabulary = logits ? qf_dims_count(&logits->dims) : INT32_MAX;
+  size_t vocabulary = qf_language_model_vocabulary(model) ? qf_language_model_vocabulary(model) : INT32_MAX;
   for (size_t i = 0; i < count; i++) {
     if (tokens[i] < 0 || (size_t)tokens[i] >= vocabulary)
       return qf_error("token id %d is not among the model's %zu", tokens[i], vocabulary);
@@ -113,7 +121,7 @@ static QfStatus check_ids(const QfLanguageModel *model, const int32_t *tokens, s
 }
 
 static QfStatus check_sizes(const QfLanguageModel *model, size_t tokens) {
-  size_t capacity = model->decode.mask ? mask_width(model->decode.mask) : SIZE_MAX;
+  size_t capacity = qf_language_model_capacity(model);
   if (tokens > capacity) return qf_error("a window has %zu tokens, but the model's cache holds %zu", tokens, capacity);
   if (tokens < 2) return qf_error("a window needs at least two tokens");
   double elements = model->decode.mask ? (double)tokens * (double)capacity : 0;
@@ -129,8 +137,8 @@ QfStatus qf_token_window_begin(QfArena *arena, const QfLanguageModel *model, con
   QF_TRY(check_sizes(model, count));
   QF_TRY(check_ids(model, tokens->data, count));
   stride = QF_MIN(QF_MAX(stride, 1), count - 1);
-  *out_window =
-      (QfTokenWindow){model, tokens->data, count, stride, 0, stride - 1, QF_NEW(arena, QfArray, model->caches.count)};
+  *out_window = (QfTokenWindow){
+      model, tokens->data, count, stride, 0, stride - 1, QF_NEW(arena, QfArray, model->caches.count), false};
   for (size_t i = 0; i < model->caches.count; i++) {
     out_window->caches[i] = qf_array_zeros(arena, model->caches.items[i]->type, model->caches.items[i]->dims);
   }
@@ -167,8 +175,8 @@ static void fill_mask(void *mask, const TokenEntry *feed, size_t first) {
 bool qf_token_window_next(QfTokenWindow *window, QfArena *arena, QfWindowRun *out_run) {
   bool filling = window->filled < window->count;
   if (!filling && window->scored + 1 >= window->count) return false;
-  const TokenEntry *feed =
-      filling ? longest_fit(window->model, window->count - window->filled) : &window->model->decode;
+  const TokenEntry *feed = filling && !window->only_decodes ? longest_fit(window->model, window->count - window->filled)
+                                                            : &window->model->decode;
   size_t first = filling ? window->filled : window->scored;
   *(filling ? &window->filled : &window->scored) += filling ? feed->length : window->stride;
   *out_run =

@@ -13,6 +13,11 @@ const QfLanguageModel *qf_language_model_find(QfArena *arena, const QfInterface 
 // The fewest tokens that a prefill signature takes; 1 without any.
 size_t qf_language_model_shortest_prefill(const QfLanguageModel *model);
 
+// The number of its logits; 0 if it gives none.
+size_t qf_language_model_vocabulary(const QfLanguageModel *model);
+// The most tokens that its caches hold; SIZE_MAX if that is not known.
+size_t qf_language_model_capacity(const QfLanguageModel *model);
+
 // A window on its way through a model. First the caches are filled with all its tokens; then chosen tokens go through
 // decode once more, where the mask hides all that follows them.
 typedef struct {
@@ -22,6 +27,7 @@ typedef struct {
   size_t filled;  // Tokens that are in the caches.
   size_t scored;  // The next token to decode for its logits.
   QfArray *caches;
+  bool only_decodes;  // See QfPace.
 } QfTokenWindow;
 
 typedef struct {

@@ -8,6 +8,7 @@
 
 #include "execute/plan_executor.h"
 #include "execute/program_state.h"
+#include "execute/self_samples.h"
 #include "execute/token_source.h"
 #include "ir/ports.h"
 #include "runtime/python.h"
@@ -16,6 +17,8 @@
 static const uint64_t memory_for_workers = 1500000000;
 // What Python, NumPy and LiteRT take before a model is loaded.
 static const uint64_t idle_worker_memory = 30000000;
+// The most samples that a list holds: some 200 photos, which is more than a layer's sums need.
+static const size_t listed_bytes = (size_t)128 << 20, most_listed = 1 << 15;
 // So many start while the model is still being prepared.
 enum { EARLY_WORKERS = 2 };
 
@@ -82,16 +85,31 @@ static QfStatus open_files(QfRunner *runner, const QfRunnerSetup *setup) {
   return qf_samples_open(setup->data, runner->inputs, &images, &runner->source);
 }
 
+static QfStatus write_samples(QfRunner *runner, const QfRunnerSetup *setup, bool has_caches, size_t window_tokens) {
+  QfAuthor author = {runner, setup->author, setup->module, (size_t)setup->options->windows, window_tokens, -1};
+  runner->inputs = has_caches ? &qf_token_inputs : &runner->interface.inputs;
+  QfArray ids;
+  if (has_caches && setup->tokenizer.kind != QF_TOKENIZER_NONE)
+    QF_TRY(qf_worker_tokenize(runner->workers[0], setup->tokenizer, (QfBytes){(const uint8_t *)"a", 1}, &author.start,
+                              &ids));
+  QF_TRY(qf_status_within(qf_write_samples(&author, &runner->source), "--self-calibrate: %s cannot write text",
+                          setup->model_name));
+  QF_PUSH(&runner->source->arena, &runner->source->flags, "--self-calibrate");
+  return QF_OK;
+}
+
 static QfStatus open_samples(QfRunner *runner, const QfRunnerSetup *setup) {
   const QfRunnerOptions *options = setup->options;
   const QfLanguageModel *language_model = qf_language_model_find(&runner->arena, &runner->interface);
+  size_t window_tokens = (size_t)options->window_tokens;
+  if (language_model) window_tokens = QF_MAX(window_tokens, qf_language_model_shortest_prefill(language_model));
+  if (setup->author) return write_samples(runner, setup, language_model, window_tokens);
   runner->inputs = &runner->interface.inputs;
   QfStatus status = open_files(runner, setup);
   if (!status || !language_model) return status;
   // Data that does not fit all of a language model's inputs is tokens.
   runner->source = NULL;
   runner->inputs = &qf_token_inputs;
-  size_t window_tokens = QF_MAX((size_t)options->window_tokens, qf_language_model_shortest_prefill(language_model));
   QfTokenData data = {setup->data, (size_t)options->windows, window_tokens, setup->tokenizer, runner->workers[0]};
   QfStatus as_tokens = qf_token_source_open(&data, &runner->source);
   // Arrays that fit neither reading may have been meant for either, so both faults are told.
@@ -185,6 +203,28 @@ QfStatus qf_runner_choose(QfRunner *runner, size_t per_signature, QfPositions *o
   return QF_OK;
 }
 
+// A size that the model leaves open counts as that of a small picture's side.
+static size_t usual_sample_bytes(const QfModelInputs *inputs) {
+  double bytes = 1;
+  for (const QfSignatureSpec *signature = inputs->signatures; signature < inputs->signatures + inputs->signature_count;
+       signature++)
+    for (const QfInputSpec *input = signature->inputs; input < signature->inputs + signature->input_count; input++) {
+      double size = (double)qf_dtype(input->type)->size;
+      for (int i = 0; i < input->dims.rank; i++)
+        size *= input->dims.sizes[i] >= 0 ? (double)input->dims.sizes[i] : i ? 256 : 1;
+      bytes += size;
+    }
+  return bytes < (double)listed_bytes ? (size_t)bytes : listed_bytes;
+}
+
+QfStatus qf_runner_list_by_hash(QfRunner *runner, QfSampleList **out_list) {
+  *out_list = NULL;
+  QfPositions positions;
+  QF_TRY(qf_runner_choose(runner, QF_MIN(listed_bytes / usual_sample_bytes(runner->inputs), most_listed), &positions));
+  QF_TRY(rewind_samples(runner));
+  return qf_sample_list_by_hash(runner->source, runner->inputs, positions, out_list);
+}
+
 // Kernels change from one version to the next, and with them the faults that the passes avoid.
 static QfStatus check_version(QfRunner *runner) {
   if (runner->has_checked_version) return QF_OK;
@@ -201,22 +241,13 @@ static QfStatus check_version(QfRunner *runner) {
 typedef struct {
   QfRunner *runner;
   const QfSampleLoop *loop;
+  QfSampleSource *source;
   size_t total;  // 0 if it is not known.
   pthread_t caller;
   pthread_mutex_t lock;
   size_t position, taken, done;
   bool over;
 } Sweep;
-
-static const QfSample *copy_sample(QfArena *arena, const QfSample *sample, const QfModelInputs *inputs) {
-  size_t count = sample->steps * inputs->signatures[sample->signature].input_count;
-  QfArray *arrays = QF_NEW(arena, QfArray, count);
-  for (size_t i = 0; i < count; i++) arrays[i] = qf_array_copy(arena, &sample->inputs[i]);
-  QfSample *copy = qf_arena_copy(arena, sample, sizeof *sample);
-  copy->name = qf_arena_format(arena, "%s", sample->name);
-  copy->inputs = arrays;
-  return copy;
-}
 
 // Leaves the visit's sample NULL at the end.
 static QfStatus take_sample(Sweep *sweep, QfArena *arena, QfSampleVisit *visit) {
@@ -226,16 +257,17 @@ static QfStatus take_sample(Sweep *sweep, QfArena *arena, QfSampleVisit *visit) 
   while (!sweep->over && !visit->sample) {
     size_t skip = loop->positions ? loop->positions[sweep->taken] - sweep->position : 0;
     const QfSample *sample;
-    QF_TRY(runner->source->next(runner->source, skip, &sample));
+    QF_TRY(sweep->source->next(sweep->source, skip, &sample));
     sweep->over = !sample;
     if (!sample) break;
     visit->position = sweep->position + skip;
     visit->hash = qf_sample_hash(sample, runner->inputs);
     sweep->position = visit->position + 1;
-    if (visit->position == runner->survey.marks.count)
+    if (!loop->source && visit->position == runner->survey.marks.count)
       qf_survey_add(&runner->arena, &runner->survey, runner->inputs, sample, visit->hash);
     if (loop->wants && !loop->wants(loop->context, visit->position, visit->hash)) continue;
-    visit->sample = copy_sample(arena, sample, runner->inputs);
+    QfSample copy = qf_sample_copy(arena, sample, runner->inputs);
+    visit->sample = qf_arena_copy(arena, &copy, sizeof copy);
     sweep->over = ++sweep->taken == loop->wanted;
   }
   return QF_OK;
@@ -248,7 +280,7 @@ static QfStatus visit_sample(const Sweep *sweep, const QfSampleVisit *visit, QfS
     if (!sessions[i]) {
       QF_TRY(start_worker(runner, visit->lane));
       QF_TRY(qf_session_open(runner->workers[visit->lane], loop->programs[i],
-                             (QfPace){runner->steps, loop->decode_stride}, &sessions[i]));
+                             (QfPace){runner->steps, loop->decode_stride, loop->only_decodes}, &sessions[i]));
     }
     QF_TRY(qf_session_begin(sessions[i], runner->inputs, visit->sample));
   }
@@ -293,10 +325,15 @@ static size_t lanes_for(const Sweep *sweep) {
 
 QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop) {
   QF_TRY(check_version(runner));
-  QF_TRY(rewind_samples(runner));
-  size_t total = loop->wanted ? loop->wanted : loop->expected ? loop->expected : runner->source->count;
-  Sweep sweep = {
-      .runner = runner, .loop = loop, .total = total, .caller = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
+  if (!loop->source) QF_TRY(rewind_samples(runner));
+  QfSampleSource *source = loop->source ? loop->source : runner->source;
+  size_t total = loop->wanted ? loop->wanted : loop->expected ? loop->expected : source->count;
+  Sweep sweep = {.runner = runner,
+                 .loop = loop,
+                 .source = source,
+                 .total = total,
+                 .caller = pthread_self(),
+                 .lock = PTHREAD_MUTEX_INITIALIZER};
   size_t lanes = lanes_for(&sweep);
   malloc_trim(0);  // What earlier passes freed would otherwise stay resident beside the workers.
   QfThreads *threads = qf_threads_create(lanes);

@@ -2,6 +2,7 @@
 #ifndef QF_EXECUTE_RUNNER_H
 #define QF_EXECUTE_RUNNER_H
 
+#include "execute/sample_list.h"
 #include "execute/session.h"
 #include "samples/labels.h"
 #include "samples/survey.h"
@@ -27,6 +28,7 @@ typedef struct {
   QfTokenizer tokenizer;   // The bundle's, if the model is in one.
   size_t threads;          // The most workers to start.
   const QfConsole *console;
+  const QfProgram *author;  // In place of `data`: a language model that writes the samples. Only run here.
 } QfRunnerSetup;
 
 // Workers start when first needed and are kept from loop to loop.
@@ -54,6 +56,9 @@ const char *qf_runner_data(const QfRunner *runner);
 QfStatus qf_runner_account(QfRunner *runner, QfSampleAccount *out_account);
 // See `qf_survey_choose`.
 QfStatus qf_runner_choose(QfRunner *runner, size_t per_signature, QfPositions *out_positions);
+// Copies of the samples, or of those with the least hashes if there are too many to hold, in the order of their
+// hashes. The caller closes the list's source, if there is one, also after an error.
+QfStatus qf_runner_list_by_hash(QfRunner *runner, QfSampleList **out_list);
 // Reads labels into the arena, and matches them with the samples.
 QfStatus qf_runner_read_labels(const QfRunner *runner, QfArena *arena, const char *path, QfLabels *out_labels);
 
@@ -69,6 +74,7 @@ typedef struct {
   const char *label;  // Of the progress bar.
   const QfProgram *const *programs;
   size_t program_count;
+  QfSampleSource *source;  // A rewound one to take the place of the runner's; may be NULL.
   // Called for every sample in turn, under a lock. NULL takes all.
   bool (*wants)(void *context, size_t position, uint64_t hash);
   size_t wanted;            // How many samples that takes, if it is known: the loop ends after them.
@@ -77,8 +83,9 @@ typedef struct {
   // Called on several threads at once.
   QfStatus (*visit)(void *context, const QfSampleVisit *visit);
   void *context;
-  size_t decode_stride;  // See QfPace.
-  size_t max_lanes;      // 0 for as many as the threads and memory allow.
+  size_t decode_stride;  // This and the next: see QfPace.
+  bool only_decodes;
+  size_t max_lanes;  // 0 for as many as the threads and memory allow.
 } QfSampleLoop;
 
 QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop);

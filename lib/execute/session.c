@@ -100,8 +100,10 @@ static QfStatus begin(QfSession *session, const QfModelInputs *inputs) {
   QF_TRY(qf_executor_reset(&session->executor, has_state));
   if (signature->input_count == 1 && !signature->inputs[0].name) {
     if (!program->language_model) return qf_error("the model has no decode signature that takes tokens");
-    return qf_token_window_begin(&session->sample_arena, program->language_model, sample->inputs,
-                                 session->pace.decode_stride, &session->window);
+    QF_TRY(qf_token_window_begin(&session->sample_arena, program->language_model, sample->inputs,
+                                 session->pace.decode_stride, &session->window));
+    session->window.only_decodes = session->pace.only_decodes;
+    return QF_OK;
   }
   QF_TRY(match_inputs(session, inputs));
   session->steps = sample->is_sequence ? sample->steps : signature->stateful ? QF_MAX(session->pace.steps, 1) : 1;

@@ -24,6 +24,8 @@ typedef struct {
   // A language model takes a window of tokens through prefill, and then every so-manyth token through decode, which
   // alone gives logits and uses the last weights. 0 counts as 1.
   size_t decode_stride;
+  // It takes no prefill, and reads each token only in its own run. So the caller can write them as it goes.
+  bool only_decodes;
 } QfPace;
 
 typedef struct QfSession QfSession;

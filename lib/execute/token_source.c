@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "execute/sample_list.h"
 #include "support/mapped_file.h"
 
 // A tokenizer needs some 50 times a text's size, so a long text is thinned out to evenly spaced excerpts first.
@@ -15,27 +16,9 @@ static const QfInputSpec window_input = {NULL, QF_DTYPE_INT32, {2, {1, -1}}}, id
 const QfModelInputs qf_token_inputs = {&(const QfSignatureSpec){"", &window_input, 1, false}, 1};
 static const QfModelInputs single_ids = {&(const QfSignatureSpec){"", &id_input, 1, false}, 1};
 
-typedef struct {
-  QfSampleSource source;
-  QfSample *samples;
-  size_t position;
-} Windows;
-
-static QfStatus next_window(QfSampleSource *source, size_t skip, const QfSample **out_sample) {
-  Windows *windows = (Windows *)source;
-  windows->position += QF_MIN(skip, source->count - windows->position);
-  *out_sample = windows->position < source->count ? &windows->samples[windows->position++] : NULL;
-  return QF_OK;
-}
-
-static QfStatus rewind_windows(QfSampleSource *source) {
-  ((Windows *)source)->position = 0;
-  return QF_OK;
-}
-
-static void close_windows(QfSampleSource *source) {
-  qf_arena_free(&source->arena);
-  free(source);
+QfSample qf_token_window(const char *name, QfArray *array, const int32_t *tokens, size_t count) {
+  *array = (QfArray){QF_DTYPE_INT32, {2, {1, (int64_t)count}}, tokens};
+  return (QfSample){.name = name, .steps = 1, .inputs = array};
 }
 
 // Each window begins with `start`, unless that is negative. Windows never overlap, so a short text gives fewer.
@@ -45,24 +28,18 @@ static QfStatus spread_windows(const QfTokenData *data, const int32_t *ids, size
     return qf_error("%s: there are %zu tokens, which is too few to run the model on", data->path, id_count);
   size_t lead = start >= 0, length = QF_MIN(data->window_tokens - lead, id_count),
          count = QF_MIN(data->windows, id_count / length);
-  Windows *windows = qf_alloc(1, sizeof *windows);
-  windows->source =
-      (QfSampleSource){.next = next_window, .rewind = rewind_windows, .close = close_windows, .count = count};
+  QfSampleList *windows = qf_sample_list_create(data->path, count);
   QfArena *arena = &windows->source.arena;
-  windows->source.name = qf_arena_format(arena, "%s", data->path);
   QF_PUSH(arena, &windows->source.flags, qf_arena_format(arena, "--windows %zu", data->windows));
   QF_PUSH(arena, &windows->source.flags, qf_arena_format(arena, "--window-tokens %zu", data->window_tokens));
   if (count < data->windows)
     qf_samples_warn(&windows->source, "%zu tokens fill only %zu of the %zu windows", id_count, count, data->windows);
-  windows->samples = QF_NEW(arena, QfSample, count);
   for (size_t i = 0; i < count; i++) {
     int32_t *tokens = QF_NEW(arena, int32_t, lead + length);
     tokens[0] = start;
     memcpy(tokens + lead, ids + i * (id_count / count), length * sizeof *tokens);
-    QfArray *array = QF_NEW(arena, QfArray, 1);
-    *array = (QfArray){QF_DTYPE_INT32, {2, {1, (int64_t)(lead + length)}}, tokens};
-    windows->samples[i] =
-        (QfSample){.name = qf_arena_format(arena, "%s, window %zu", data->path, i), .steps = 1, .inputs = array};
+    const char *name = qf_arena_format(arena, "%s, window %zu", data->path, i);
+    windows->samples[i] = qf_token_window(name, QF_NEW(arena, QfArray, 1), tokens, lead + length);
   }
   *out_source = &windows->source;
   return QF_OK;

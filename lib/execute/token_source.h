@@ -15,6 +15,9 @@ typedef struct {
   QfWorker *worker;  // Runs the tokenizer.
 } QfTokenData;
 
+// A sample of such a source. It borrows the name, the tokens, and `array`, which it fills in.
+QfSample qf_token_window(const char *name, QfArray *array, const int32_t *tokens, size_t count);
+
 // Whether a language model reads the path as text, and not as arrays.
 bool qf_is_text_path(const char *path);
 

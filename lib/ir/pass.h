@@ -12,9 +12,6 @@
 #include "support/report.h"
 #include "support/threads.h"
 
-// The ways of rounding that `--without` can leave out.
-typedef enum { QF_WITHOUT_BALANCE = 1 << 0, QF_WITHOUT_COMPENSATE = 1 << 1 } QfWithout;
-
 // What a command shares with its passes. Every field may be NULL, and for a single pass in the driver or the plugin
 // all are: there, options name the files, and decisions that warn become diagnostics.
 typedef struct {
@@ -26,7 +23,8 @@ typedef struct {
   QfThreads *threads;
   const QfMappedFile *source;  // The file that resources point into, so that used pages can be released.
   const QfConsole *console;
-  unsigned without;  // QfWithout; the pipeline sets it for its steps.
+  // Export comes next and may be repeated, so large weights may be taken to be finite, and get QF_LATE_SCALES.
+  bool defers_scales;
 } QfJob;
 
 // One run of a pass on a module or a function.

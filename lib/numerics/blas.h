@@ -7,7 +7,7 @@
 
 #include "support/status.h"
 
-// Every routine runs on its caller's thread alone, and threads that call at once take turns. Matrices are row-major,
+// Every routine runs on its caller's thread alone, and any number of threads may call at once. Matrices are row-major,
 // and their sizes fit an int.
 typedef struct QfBlas QfBlas;
 
@@ -24,9 +24,11 @@ typedef struct {
   size_t columns, stride;
 } QfMatrixColumns;
 
-// out = aᵀb, where a and b have `rows` rows. `out` has a's columns as rows, and no gaps.
-void qf_blas_cross(const QfBlas *blas, size_t rows, QfMatrixColumns a, QfMatrixColumns b, float *out);
+// Adds aᵀb to `sum`, where a and b have `rows` rows. `sum` has a's columns as rows, and no gaps.
+void qf_blas_add_cross(const QfBlas *blas, size_t rows, QfMatrixColumns a, QfMatrixColumns b, float *sum);
+// The same for aᵀa, of which it adds only the lower triangle.
+void qf_blas_add_square(const QfBlas *blas, size_t rows, QfMatrixColumns a, float *sum);
 // Overwrites the lower triangle of a symmetric matrix with L, where LLᵀ is the matrix. False if there is no such L.
-bool qf_blas_cholesky(const QfBlas *blas, size_t size, double *matrix);
+bool qf_blas_cholesky(const QfBlas *blas, size_t size, float *matrix);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
   int fallback_bits;  // The format for a weight that cannot take this one; 0 if it would stay as it is.
   // Zeros if the largest weight decides the scale.
   QfScaleSpan channel_search, block_search;
+  QfScaleSpan balanced_search;  // For a channel of a few weights that will be balanced.
 } QfNumberFormat;
 
 extern const QfNumberFormat qf_number_formats[];
@@ -27,7 +28,7 @@ extern const size_t qf_number_format_count;
 // NULL if we store no weights in this width. 16 and 32 bits are floats.
 const QfNumberFormat *qf_weight_format(int bits);
 
-// Whether the format has so few levels that its scales are searched, and samples can guide its rounding. Takes NULL.
+// Whether the format has so few levels that all its scales are searched. Takes NULL.
 static inline bool qf_is_low_bit(const QfNumberFormat *format) { return format && format->channel_search.largest > 0; }
 // Whether the least integer of the width is left out, which makes the range symmetric.
 static inline bool qf_is_narrow_range(const QfNumberFormat *format) { return format->min == -format->max; }

@@ -1,73 +1,68 @@
-// Adds each batch's XᵀX, computed in fixed tiles, to a triangle of 128-bit integers.
+// Gathers rows into batches, and adds each batch's XᵀX.
 #include "numerics/gram.h"
 
-#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/memory.h"
 
-__extension__ typedef __int128 Fixed;
-
-// A unit is 2^-46, and one batch adds at most 2^56 to an entry. That suits activations from 1e-6 to 1e7 with no need to
-// know their size beforehand, and leaves room for 2^25 batches at the limit.
-#define UNIT 0x1p-46
-#define MOST 0x1p56f
-enum { LOW_BITS = 52, STRIP = 128 };
+// Each product goes once through the sum's memory, which costs as much as multiplying some dozens of rows.
+enum { BATCH_ROWS = 256 };
 
 struct QfGram {
-  pthread_mutex_t lock;  // Guards the rest.
-  size_t columns, rows;
-  Fixed *entries;  // The lower triangle, row by row.
+  size_t groups, columns, rows;
+  double *sums;
+  float *products;
+  float *batch;
+  size_t batch_rows;
 };
 
-static size_t row_start(size_t row) { return row * (row + 1) / 2; }
+size_t qf_gram_bytes(size_t groups, size_t columns) {
+  return groups * columns * (columns + BATCH_ROWS) * sizeof(float);
+}
 
-size_t qf_gram_bytes(size_t columns) { return row_start(columns) * sizeof(Fixed); }
-
-QfGram *qf_gram_create(size_t columns) {
+QfGram *qf_gram_create(size_t groups, size_t columns) {
   QfGram *gram = qf_alloc(1, sizeof *gram);
-  *gram = (QfGram){PTHREAD_MUTEX_INITIALIZER, columns, 0, qf_alloc(row_start(columns), sizeof(Fixed))};
+  *gram = (QfGram){.groups = groups, .columns = columns, .sums = qf_alloc(groups * columns, sizeof(double))};
   return gram;
 }
 
 void qf_gram_destroy(QfGram *gram) {
-  if (gram) free(gram->entries);
+  if (!gram) return;
+  free(gram->sums);
+  free(gram->products);
+  free(gram->batch);
   free(gram);
 }
 
-// In two halves, because the CPU converts only to 64 bits.
-static Fixed to_fixed(float value) {
-  const double low_units = (double)(INT64_C(1) << LOW_BITS);
-  if (!(value > -MOST && value < MOST)) value = value > 0 ? MOST : value < 0 ? -MOST : 0;
-  double scaled = value * (1 / UNIT / low_units);
-  int64_t high = (int64_t)scaled;
-  return (Fixed)high * (INT64_C(1) << LOW_BITS) + (int64_t)((scaled - (double)high) * low_units);
+static void add_batch(QfGram *gram, const QfBlas *blas) {
+  size_t columns = gram->columns, width = gram->groups * columns;
+  if (!gram->products) gram->products = qf_blas_alloc(width * columns, sizeof(float));
+  for (size_t group = 0; group < gram->groups; group++)
+    qf_blas_add_square(blas, gram->batch_rows, (QfMatrixColumns){gram->batch + group * columns, columns, width},
+                       gram->products + group * columns * columns);
+  gram->batch_rows = 0;
 }
 
 void qf_gram_add(QfGram *gram, const QfBlas *blas, const float *x, size_t rows) {
-  size_t columns = gram->columns;
-  float *strip = qf_blas_alloc(STRIP * columns, sizeof(float));
-  for (size_t first = 0; first < columns; first += STRIP) {
-    size_t height = QF_MIN(STRIP, columns - first), width = first + height;
-    qf_blas_cross(blas, rows, (QfMatrixColumns){x + first, height, columns}, (QfMatrixColumns){x, width, columns},
-                  strip);
-    pthread_mutex_lock(&gram->lock);
-    for (size_t i = 0; i < height; i++) {
-      Fixed *entries = gram->entries + row_start(first + i);
-      for (size_t j = 0; j <= first + i; j++) entries[j] += to_fixed(strip[i * width + j]);
-    }
-    pthread_mutex_unlock(&gram->lock);
+  size_t width = gram->groups * gram->columns;
+  for (size_t row = 0; row < rows; row++, x += width) {
+    if (!gram->batch) gram->batch = qf_blas_alloc(BATCH_ROWS * width, sizeof(float));
+    for (size_t i = 0; i < width; i++) gram->sums[i] += x[i];
+    memcpy(gram->batch + gram->batch_rows++ * width, x, width * sizeof *x);
+    if (gram->batch_rows == BATCH_ROWS) add_batch(gram, blas);
   }
-  free(strip);
-  pthread_mutex_lock(&gram->lock);
   gram->rows += rows;
-  pthread_mutex_unlock(&gram->lock);
 }
 
-size_t qf_gram_columns(const QfGram *gram) { return gram->columns; }
+void qf_gram_finish(QfGram *gram, const QfBlas *blas) {
+  if (gram->batch_rows) add_batch(gram, blas);
+  free(gram->batch);
+  gram->batch = NULL;
+}
 
-size_t qf_gram_rows(const QfGram *gram) { return gram->rows; }
-
-double qf_gram_entry(const QfGram *gram, size_t i, size_t j) {
-  return (double)gram->entries[row_start(QF_MAX(i, j)) + QF_MIN(i, j)] * UNIT;
+QfMoments qf_gram_moments(const QfGram *gram, size_t group) {
+  size_t columns = gram->columns;
+  return (QfMoments){gram->rows, columns, gram->sums + group * columns,
+                     gram->products ? gram->products + group * columns * columns : NULL};
 }

@@ -21,7 +21,29 @@ enum { QF_SCALE_CANDIDATES = 32 };
 typedef struct {
   float factors[QF_SCALE_CANDIDATES];
   bool block_precision;  // Round each to a value of both float16 and bfloat16 before judging it.
+  // If not 0, the values will be balanced: what is then left of the sum of their errors counts this many times.
+  float sum_weight;
 } QfScaleCandidates;
+
+// Balancing counts in fine steps. Sums of integers are the same in any order, and so with any number of lanes.
+enum { QF_FINE_BITS = 11, QF_FINE_STEP = 1 << QF_FINE_BITS };
+// A key orders misses by their size, and equal ones by their position, which is in its low bits.
+enum {
+  QF_POSITION_BITS = 12,
+  QF_MOST_KERNEL_COLUMNS = 1 << QF_POSITION_BITS,
+  QF_MOST_MISS = INT32_MAX >> QF_POSITION_BITS
+};
+// How many steps of a clipped weight's error its neighbours make up for.
+enum { QF_CLIPPED_STEPS = 8 };
+
+// Kernels side by side: weight t of kernel i is values[t * stride + i].
+typedef struct {
+  const float *values;
+  size_t taps, stride, count;  // At most QF_MOST_BALANCED_TAPS, and QF_MOST_KERNEL_COLUMNS kernels.
+  float inverse;               // Fine steps to the unit.
+  const float *inverses;       // The same for each kernel, or NULL.
+  int32_t min, max;
+} QfKernelColumns;
 
 typedef struct {
   const char *name;
@@ -45,6 +67,12 @@ typedef struct {
   // The first candidate with the least sum of importance[i] * error[i]^2 on finite values. `importance` may be NULL.
   float (*best_scale)(const QfNumberFormat *format, const float *values, const float *importance, size_t count,
                       const QfScaleCandidates *candidates);
+
+  // Rounds to the nearest, and moves the weights nearest to a tie until each kernel's sum is within half a step.
+  // `out` is laid out as the values are. A kernel's miss is the sum of its values less their levels, in fine steps.
+  void (*balance_kernels)(const QfKernelColumns *columns, int8_t *out, int32_t *out_misses);
+  // The position of the largest positive direction * misses[i], or `count` if there is none. The direction is 1 or -1.
+  size_t (*farthest)(const int32_t *misses, size_t count, int32_t direction);
 } QfKernelTable;
 
 extern const QfKernelTable qf_scalar_kernels;
@@ -90,6 +118,20 @@ static inline float qf_least_error_scale(const float *scales, const float *error
     least = key < least ? key : least;
   }
   return scales[least % QF_SCALE_CANDIDATES];
+}
+
+// What balancing leaves of a sum of errors, and what its moves cost; in squared steps. `moves` is the rounded sum.
+#define QF_BALANCE_COST(sum, moves, weight, count) \
+  (((sum) - (moves)) * ((sum) - (moves)) * (weight) + (moves) * (moves) / (float)(count))
+
+static inline int32_t qf_fine_steps(const QfKernelColumns *columns, float value, float inverse) {
+  return (int32_t)qf_nearest_level(value * inverse, (float)((columns->min - QF_CLIPPED_STEPS) * QF_FINE_STEP),
+                                   (float)((columns->max + QF_CLIPPED_STEPS) * QF_FINE_STEP));
+}
+
+// 0 for a miss that is not positive. Of equal misses, the last has the largest key.
+static inline int32_t qf_miss_key(int32_t miss, size_t position) {
+  return miss > 0 ? (miss < QF_MOST_MISS ? miss : QF_MOST_MISS) << QF_POSITION_BITS | (int32_t)position : 0;
 }
 
 // A float32 scale is never smaller, so that its inverse is finite and its square is not zero.

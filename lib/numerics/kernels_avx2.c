@@ -25,7 +25,19 @@ TARGET static inline Floats nearest(Floats x) {
 }
 
 TARGET static inline Ints max_ints(Ints a, Ints b) { return (Ints)_mm256_max_epi32((__m256i)a, (__m256i)b); }
+TARGET static inline Ints min_ints(Ints a, Ints b) { return (Ints)_mm256_min_epi32((__m256i)a, (__m256i)b); }
 TARGET static inline bool all_below(Ints a, Ints b) { return _mm256_movemask_ps((__m256)(a < b)) == 0xff; }
+
+TARGET static inline int32_t largest_lane(Ints a) {
+  a = max_ints(a, __builtin_shufflevector(a, a, 4, 5, 6, 7, 0, 1, 2, 3));
+  a = max_ints(a, __builtin_shufflevector(a, a, 2, 3, 0, 1, 6, 7, 4, 5));
+  return max_ints(a, __builtin_shufflevector(a, a, 1, 0, 3, 2, 5, 4, 7, 6))[0];
+}
+
+TARGET static inline void store_levels(int8_t *out, Ints a) {
+  __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)a), _mm256_extracti128_si256((__m256i)a, 1));
+  _mm_storel_epi64((void *)out, _mm_packs_epi16(halves, halves));
+}
 
 // Packing works within each half of a register; a permutation restores the order.
 TARGET static inline void store_bytes(int8_t *out, const Floats x[4]) {

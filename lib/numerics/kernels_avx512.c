@@ -29,10 +29,24 @@ TARGET static inline Floats clamp_levels(Floats x, Floats min, Floats max) {
 
 TARGET static inline Floats nearest(Floats x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT); }
 TARGET static inline Ints max_ints(Ints a, Ints b) { return (Ints)_mm512_max_epi32((__m512i)a, (__m512i)b); }
+TARGET static inline Ints min_ints(Ints a, Ints b) { return (Ints)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 TARGET static inline bool all_below(Ints a, Ints b) {
   return _mm512_cmpgt_epi32_mask((__m512i)b, (__m512i)a) == 0xffff;
 }
 TARGET static inline __m512i to_ints(Floats x) { return (__m512i) __builtin_convertvector(x, Ints); }
+
+TARGET static inline int32_t largest_lane(Ints a) {
+  a = max_ints(a, __builtin_shufflevector(a, a, 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7));
+  a = max_ints(a, __builtin_shufflevector(a, a, 4, 5, 6, 7, 0, 1, 2, 3, 12, 13, 14, 15, 8, 9, 10, 11));
+  a = max_ints(a, __builtin_shufflevector(a, a, 2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13));
+  return max_ints(a, __builtin_shufflevector(a, a, 1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14))[0];
+}
+
+TARGET static inline void store_levels(int8_t *out, Ints a) {
+  typedef int8_t Bytes __attribute__((vector_size(LANES)));
+  Bytes bytes = __builtin_convertvector(a, Bytes);
+  memcpy(out, &bytes, sizeof bytes);
+}
 
 // Packing works within each quarter of a register; a permutation restores the order.
 TARGET static inline void store_bytes(int8_t *out, const Floats x[4]) {

@@ -19,6 +19,8 @@ static inline Floats clamp_levels(Floats x, Floats min, Floats max) { return vmi
 
 static inline Floats nearest(Floats x) { return vrndnq_f32(x); }
 static inline Ints max_ints(Ints a, Ints b) { return vmaxq_s32(a, b); }
+static inline Ints min_ints(Ints a, Ints b) { return vminq_s32(a, b); }
+static inline int32_t largest_lane(Ints a) { return vmaxvq_s32(a); }
 static inline bool all_below(Ints a, Ints b) { return vminvq_u32(vcltq_s32(a, b)) != 0; }
 
 static inline int8x8_t narrow(Floats first, Floats second) {
@@ -27,6 +29,11 @@ static inline int8x8_t narrow(Floats first, Floats second) {
 
 static inline void store_bytes(int8_t *out, const Floats x[4]) {
   vst1q_s8(out, vcombine_s8(narrow(x[0], x[1]), narrow(x[2], x[3])));
+}
+
+static inline void store_levels(int8_t *out, Ints a) {
+  int8x8_t bytes = vmovn_s16(vcombine_s16(vmovn_s32(a), vmovn_s32(a)));
+  memcpy(out, &bytes, LANES);
 }
 
 static inline void store_nibbles(uint8_t *out, const int8_t *levels) {

@@ -60,14 +60,56 @@ static float best_scale(const QfNumberFormat *format, const float *values, const
   float scales[QF_SCALE_CANDIDATES], errors[QF_SCALE_CANDIDATES];
   for (size_t c = 0; c < QF_SCALE_CANDIDATES; c++) {
     scales[c] = storable_scale(full * candidates->factors[c], candidates->block_precision);
-    float inverse = 1 / scales[c], sum = 0;
+    float inverse = 1 / scales[c], sum = 0, total = 0;
     for (size_t i = 0; i < count; i++) {
       float steps = values[i] * inverse, miss = steps - qf_nearest_level(steps, min, max);
       sum += importance ? miss * miss * importance[i] : miss * miss;
+      total += miss;
     }
+    if (candidates->sum_weight > 0 && !importance)
+      sum += QF_BALANCE_COST(total, rintf(total), candidates->sum_weight, count);
     errors[c] = sum * (scales[c] * scales[c]);
   }
   return qf_least_error_scale(scales, errors);
+}
+
+static int32_t balance_kernel(const QfKernelColumns *columns, size_t column, int8_t *out) {
+  float inverse = columns->inverses ? columns->inverses[column] : columns->inverse;
+  int32_t misses[QF_MOST_BALANCED_TAPS], sum = 0;
+  for (size_t tap = 0, at = column; tap < columns->taps; tap++, at += columns->stride) {
+    int32_t fine = qf_fine_steps(columns, columns->values[at], inverse);
+    int32_t level = (fine + QF_FINE_STEP / 2) >> QF_FINE_BITS;
+    level = level < columns->min ? columns->min : level > columns->max ? columns->max : level;
+    out[at] = (int8_t)level;
+    sum += misses[tap] = fine - level * QF_FINE_STEP;
+  }
+  int32_t direction = sum < 0 ? -1 : 1, end = sum < 0 ? columns->min : columns->max;
+  while (direction * sum > QF_FINE_STEP / 2) {
+    int32_t largest = 0;
+    for (size_t tap = 0; tap < columns->taps; tap++) {
+      int32_t key = out[tap * columns->stride + column] == end ? 0 : qf_miss_key(direction * misses[tap], tap);
+      largest = key > largest ? key : largest;
+    }
+    if (!largest) break;
+    size_t tap = (size_t)largest % QF_MOST_KERNEL_COLUMNS, at = tap * columns->stride + column;
+    out[at] = (int8_t)(out[at] + direction);
+    misses[tap] = 0;
+    sum -= direction * QF_FINE_STEP;
+  }
+  return sum;
+}
+
+static void balance_kernels(const QfKernelColumns *columns, int8_t *out, int32_t *out_misses) {
+  for (size_t i = 0; i < columns->count; i++) out_misses[i] = balance_kernel(columns, i, out);
+}
+
+static size_t farthest(const int32_t *misses, size_t count, int32_t direction) {
+  int32_t largest = 0;
+  for (size_t i = 0; i < count; i++) {
+    int32_t key = qf_miss_key(direction * misses[i], i);
+    largest = key > largest ? key : largest;
+  }
+  return largest ? (size_t)largest % QF_MOST_KERNEL_COLUMNS : count;
 }
 
 const QfKernelTable qf_scalar_kernels = {
@@ -80,4 +122,6 @@ const QfKernelTable qf_scalar_kernels = {
     .pack_nibbles = pack_nibbles,
     .to_float16 = to_float16,
     .best_scale = best_scale,
+    .balance_kernels = balance_kernels,
+    .farthest = farthest,
 };

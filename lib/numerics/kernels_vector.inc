@@ -5,15 +5,17 @@
 //   at_least(x, bound), at_most(x, bound)   a NaN in x stays a NaN
 //   clamp_levels(x, min, max)               a NaN gives min
 //   nearest(x)                              to a whole number, ties to even
-//   max_ints(a, b), all_below(a, b)         on signed lanes
+//   max_ints(a, b), min_ints(a, b)          on signed lanes, as are the next two
+//   all_below(a, b), largest_lane(a)
+//   store_levels(out, a)                    a byte for each lane, which is within int8
 //   store_bytes(out, x[GROUP])              whole numbers within int8; a NaN gives any byte
 //   store_float16(out, x), store_nibbles(out, levels)
-// Lanes are never added to each other, so no result depends on their number. Tails go to the scalar kernels.
+// Lanes of floats are never added to each other, so no result depends on their number. Tails go to the scalar kernels.
 
 enum { GROUP = 4, STRIDE = GROUP * LANES };  // Four vectors of floats narrow to one of bytes.
 
 #define INLINE TARGET static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 9")
 
 typedef double Doubles __attribute__((vector_size(LANES * sizeof(double))));
 
@@ -24,9 +26,10 @@ INLINE Floats load(const float *from) {
 }
 
 INLINE void store(float *to, Floats x) { memcpy(to, &x, sizeof x); }
+
+enum { AHEAD = 2048, LINE = 64 };
 // The CPU's own prefetching stops at each page's end. Asking for an address that is not mapped is harmless.
 INLINE void prefetch_stride(const float *values) {
-  enum { AHEAD = 2048, LINE = 64 };
   UNROLLED for (size_t line = 0; line < STRIDE * sizeof(float); line += LINE) {
     __builtin_prefetch((const void *)((uintptr_t)values + AHEAD + line));
   }
@@ -45,9 +48,9 @@ TARGET static float magnitude(const float *values, size_t count) {
       largest[g] = max_ints(largest[g], magnitude_bits(load(values + i + g * LANES)));
     }
   }
-  Floats lanes = (Floats)max_ints(max_ints(largest[0], largest[1]), max_ints(largest[2], largest[3]));
-  float result = 0;
-  for (size_t lane = 0; lane < LANES; lane++) result = qf_larger_magnitude(result, lanes[lane]);
+  Ints lanes = max_ints(max_ints(largest[0], largest[1]), max_ints(largest[2], largest[3]));
+  for (; i + LANES <= count; i += LANES) lanes = max_ints(lanes, magnitude_bits(load(values + i)));
+  float result = qf_float_from_bits((uint32_t)largest_lane(lanes));
   return i == count ? result : qf_larger_magnitude(result, qf_scalar_kernels.magnitude(values + i, count - i));
 }
 
@@ -185,11 +188,11 @@ INLINE Floats storable_scales(Floats scales, bool block_precision) {
 
 // Each lane tries one candidate on all the values, in their order.
 INLINE float search(const QfNumberFormat *format, const float *values, const float *importance, size_t count,
-                    const QfScaleCandidates *candidates) {
+                    const QfScaleCandidates *candidates, bool balances) {
   enum { VECTORS = QF_SCALE_CANDIDATES / LANES };
   Floats min = splat((float)format->min), max = splat((float)format->max);
   float full = full_scale(values, count, min, max), scales[QF_SCALE_CANDIDATES], errors[QF_SCALE_CANDIDATES];
-  Floats inverses[VECTORS], sums[VECTORS] = {0};
+  Floats inverses[VECTORS], sums[VECTORS] = {0}, totals[VECTORS] = {0};
   UNROLLED for (size_t v = 0; v < VECTORS; v++) {
     Floats scale = storable_scales(full * load(candidates->factors + v * LANES), candidates->block_precision);
     store(scales + v * LANES, scale);
@@ -199,10 +202,12 @@ INLINE float search(const QfNumberFormat *format, const float *values, const flo
     UNROLLED for (size_t v = 0; v < VECTORS; v++) {
       Floats steps = values[i] * inverses[v], miss = steps - nearest(clamp_levels(steps, min, max));
       sums[v] += importance ? miss * miss * importance[i] : miss * miss;
+      totals[v] += miss;
     }
   }
   UNROLLED for (size_t v = 0; v < VECTORS; v++) {
     Floats scale = load(scales + v * LANES);
+    if (balances) sums[v] += QF_BALANCE_COST(totals[v], nearest(totals[v]), candidates->sum_weight, count);
     store(errors + v * LANES, sums[v] * (scale * scale));
   }
   return qf_least_error_scale(scales, errors);
@@ -210,10 +215,13 @@ INLINE float search(const QfNumberFormat *format, const float *values, const flo
 
 TARGET static float best_scale(const QfNumberFormat *format, const float *values, const float *importance, size_t count,
                                const QfScaleCandidates *candidates) {
-  // Two copies of the loop, so that neither tests for the importance.
-  return importance ? search(format, values, importance, count, candidates)
-                    : search(format, values, NULL, count, candidates);
+  // Three copies of the loop, so that none tests for what it adds up.
+  if (importance) return search(format, values, importance, count, candidates, false);
+  return candidates->sum_weight > 0 ? search(format, values, NULL, count, candidates, true)
+                                    : search(format, values, NULL, count, candidates, false);
 }
+
+#include "numerics/kernels_balance.inc"
 
 const QfKernelTable KERNELS = {
     .name = KERNELS_NAME,
@@ -225,4 +233,6 @@ const QfKernelTable KERNELS = {
     .pack_nibbles = pack_nibbles,
     .to_float16 = to_float16,
     .best_scale = best_scale,
+    .balance_kernels = balance_kernels,
+    .farthest = farthest,
 };

@@ -1,7 +1,11 @@
 // Walks a tensor's channels or blocks and hands each run of elements to the rounding kernel that suits it.
 #include "numerics/rounding.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 #include "numerics/kernels.h"
+#include "support/memory.h"
 
 enum { TILE = 4096 };  // Elements rounded before they are packed, so that they stay in the first-level cache.
 
@@ -10,6 +14,11 @@ static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 double qf_symmetric_scale(float magnitude, int64_t max_level) {
   const double least = 5e-7;
   return (magnitude > least ? magnitude : least) / (double)max_level;
+}
+
+float qf_channel_scale(float magnitude, int64_t max_level) {
+  const float least = 1e-24F;
+  return (float)(magnitude < least ? qf_symmetric_scale(0, max_level) : (double)magnitude / (double)max_level);
 }
 
 static QfLevels channel_levels(const QfGrid *grid, size_t channel) {
@@ -56,7 +65,25 @@ static void round_unpacked(const QfGrid *grid, const float *values, size_t first
   }
 }
 
+static void round_balanced(const QfGrid *grid, const float *values, size_t first, size_t count, void *out) {
+  size_t row = qf_balanced_row_size(grid->balance);
+  int8_t *levels = grid->bits == 8 ? out : qf_alloc(count, 1);
+  for (size_t done = 0; done < count; done += row) {
+    bool by_column = grid->channels > 1 && grid->inner < row;
+    size_t channel = grid->channels > 1 ? (first + done) / grid->inner % grid->channels : 0;
+    QfRowLevels row_levels = {grid->scales + channel, by_column, (int)grid->min, (int)grid->max};
+    qf_balance_row(grid->balance, row_levels, values + done, levels + done);
+  }
+  if (grid->bits == 8) return;
+  qf_pack(levels, count, grid->bits, out);
+  free(levels);
+}
+
 void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, size_t count, void *out) {
+  if (grid->balance.taps) {
+    round_balanced(grid, values, first, count, out);
+    return;
+  }
   if (grid->bits >= 8) {
     round_unpacked(grid, values, first, count, out);
     return;
@@ -69,8 +96,34 @@ void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, siz
   }
 }
 
+void qf_scale_and_round_rows(const QfGrid *grid, const float *values, size_t rows, int8_t *out, uint8_t *out_scales) {
+  const QfKernelTable *kernels = qf_kernels();
+  size_t size = grid->inner;
+  double wide;
+  const QfGrid one_row = {1, size, &wide, NULL, grid->min, grid->max, 8, grid->balance};
+  for (size_t row = 0; row < rows; row++, values += size, out += size) {
+    float magnitude = kernels->magnitude(values, size);
+    float scale = isfinite(magnitude) ? qf_channel_scale(magnitude, grid->max) : NAN;
+    wide = scale;
+    if (out_scales) memcpy(out_scales + row * sizeof scale, &scale, sizeof scale);
+    if (grid->balance.taps)
+      round_balanced(&one_row, values, 0, size, out);
+    else
+      kernels->round_bytes(values, size, (QfLevels){wide, 0, grid->min, grid->max}, out);
+  }
+}
+
+static void balance_blocks(const QfNumberFormat *format, const float *values, const QfFloat16 *scales, size_t blocks,
+                           size_t block_size, int8_t *out) {
+  for (size_t block = 0; block < blocks; block++) {
+    double scale = qf_float16_to_float(scales[block]);
+    qf_balance_row((QfBalance){1, block_size, true}, (QfRowLevels){&scale, false, format->min, format->max},
+                   values + block * block_size, out + block * block_size);
+  }
+}
+
 void qf_round_to_blocks(const QfNumberFormat *format, const float *values, const QfFloat16 *scales, size_t blocks,
-                        size_t block_size, uint8_t *out) {
+                        size_t block_size, bool balances, uint8_t *out) {
   const QfKernelTable *kernels = qf_kernels();
   unsigned bits = (unsigned)format->bits;
   int8_t levels[TILE];
@@ -78,7 +131,8 @@ void qf_round_to_blocks(const QfNumberFormat *format, const float *values, const
     // Several whole blocks, or a part of one that is larger than the tile.
     size_t part = smaller(block_size - done % block_size, TILE);
     size_t parts = part == block_size ? smaller(TILE, count - done) / part : 1;
-    kernels->round_blocks(format, values + done, scales + done / block_size, parts, part, levels);
+    (balances ? balance_blocks : kernels->round_blocks)(format, values + done, scales + done / block_size, parts, part,
+                                                        levels);
     run = parts * part;
     qf_pack(levels, run, bits, out + qf_packed_size(done, bits));
   }

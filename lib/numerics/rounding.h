@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "numerics/balance.h"
 #include "numerics/float16.h"
 #include "numerics/format.h"
 
@@ -28,6 +29,9 @@ static inline int64_t qf_round(double value, QfLevels levels) {
 // The converter's symmetric scale, magnitude / max_level in float64, with the magnitude raised to at least 5e-7.
 double qf_symmetric_scale(float magnitude, int64_t max_level);
 
+// Our own: the same as a float32, with no floor unless the kernels' products would leave the range of float32.
+float qf_channel_scale(float magnitude, int64_t max_level);
+
 // How a row-major tensor is quantized. Element i belongs to channel (i / inner) % channels.
 typedef struct {
   size_t channels;             // 1 for one scale per tensor.
@@ -36,6 +40,8 @@ typedef struct {
   const int64_t *zero_points;  // One per channel, or NULL for zeros; borrowed.
   int64_t min, max;
   unsigned bits;  // 2, 4, 8, 16, 32 or 64.
+  // Needs levels within int8, no zero points, and a scale for each row, or else for each column.
+  QfBalance balance;
 } QfGrid;
 
 // The bytes that `count` packed elements take.
@@ -43,11 +49,17 @@ static inline size_t qf_packed_size(size_t count, unsigned bits) { return (count
 
 // Rounds `values`, which are elements `first` to `first + count` of a tensor, and writes them to `out` as a .tflite
 // file stores them: little-endian, and sub-byte integers packed from the low bits. `first` starts a byte.
+// With a balance, they are whole rows.
 void qf_round_to_grid(const QfGrid *grid, const float *values, size_t first, size_t count, void *out);
 
-// Rounds whole blocks to the nearest of the format's levels, and packs them. A block fills whole bytes.
+// Rounds rows of the grid's `inner` values to bytes, each with the `qf_channel_scale` that it finds while the row is in
+// the cache. `out_scales`, unless NULL, gets those as float32 at any alignment: a NaN for a row that is not finite.
+void qf_scale_and_round_rows(const QfGrid *grid, const float *values, size_t rows, int8_t *out, uint8_t *out_scales);
+
+// Rounds whole blocks to the format's levels, and packs them. With `balances`, each block is a balanced row. A block
+// fills whole bytes.
 void qf_round_to_blocks(const QfNumberFormat *format, const float *values, const QfFloat16 *scales, size_t blocks,
-                        size_t block_size, uint8_t *out);
+                        size_t block_size, bool balances, uint8_t *out);
 
 // Packs 2-, 4- or 8-bit integers that lie one to a byte; unused bits of the last byte are zero.
 void qf_pack(const int8_t *levels, size_t count, unsigned bits, uint8_t *out);

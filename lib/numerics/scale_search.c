@@ -49,6 +49,13 @@ float qf_search_channel_scale(const QfNumberFormat *format, const float *values,
   return qf_kernels()->best_scale(format, values, importance, count, &candidates);
 }
 
+float qf_search_balanced_scale(const QfNumberFormat *format, const float *values, size_t count) {
+  QfScaleCandidates candidates = spread(format->balanced_search, false);
+  candidates.sum_weight = 16;  // From 12 to 32, the trial networks do about equally well.
+  float scale = qf_kernels()->best_scale(format, values, NULL, count, &candidates);
+  return scale > QF_CHANNEL_SCALE_MIN ? scale : 0;
+}
+
 bool qf_fits_block_scales(const QfNumberFormat *format, float magnitude) {
   const float least_scale = 16 * QF_FLOAT16_STEP, max = (float)format->max;
   return magnitude == 0 || (magnitude >= max * least_scale && magnitude <= max * QF_BLOCK_SCALE_MAX);

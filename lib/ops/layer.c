@@ -55,23 +55,33 @@ QfPieceSource qf_layer_pieces(const QfLayer *layer, const QfConstant *weights) {
 
 static bool is_size(int64_t size) { return size > 0 && size <= MAX_SIDE; }
 
-// Along the height (1) or the width (2).
-static double axis_share(const QfLayer *layer, int axis, int64_t tap) {
+bool qf_layer_slide(const QfLayer *layer, int axis, QfSlide *out_slide) {
   static const char *const strides[] = {"stride_h", "stride_w"};
   static const char *const dilations[] = {"dilation_h_factor", "dilation_w_factor"};
+  *out_slide = (QfSlide){.taps = qf_type_of(layer->weights.read).shape[axis],
+                         .stride = qf_as_int(qf_attr(layer->op, strides[axis - 1]), 1),
+                         .dilation = qf_as_int(qf_attr(layer->op, dilations[axis - 1]), 1),
+                         .pads = strcmp(qf_as_string(qf_attr(layer->op, "padding"), ""), "SAME") == 0,
+                         .is_transposed = layer->row->input != 0};  // Its first operand is its result's shape.
+  return is_size(out_slide->taps) && is_size(out_slide->stride) && is_size(out_slide->dilation);
+}
+
+int64_t qf_slide_padding(const QfSlide *slide, int64_t input, int64_t result) {
+  int64_t windows = slide->is_transposed ? input : result, size = slide->is_transposed ? result : input;
+  return slide->pads ? QF_MAX((windows - 1) * slide->stride + (slide->taps - 1) * slide->dilation + 1 - size, 0) / 2
+                     : 0;
+}
+
+static double axis_share(const QfLayer *layer, int axis, int64_t tap) {
   QfTensorType input = qf_type_of(layer->input.read), result = qf_type_of(qf_result(layer->op, 0));
-  int64_t stride = qf_as_int(qf_attr(layer->op, strides[axis - 1]), 1);
-  int64_t dilation = qf_as_int(qf_attr(layer->op, dilations[axis - 1]), 1);
-  int64_t taps = qf_type_of(layer->weights.read).shape[axis];
-  if (!is_size(stride) || !is_size(dilation) || !is_size(taps)) return 1;
-  // A transposed convolution, whose first operand is a layer, slides its window over the result.
-  bool is_transposed = layer->row->input != 0;
+  QfSlide slide;
+  if (!qf_layer_slide(layer, axis, &slide)) return 1;
+  int64_t stride = slide.stride;
   if (input.rank != 4 || result.rank != 4 || !is_size(input.shape[axis]) || !is_size(result.shape[axis]))
-    return is_transposed ? 1 / (double)stride : 1;
-  int64_t windows = (is_transposed ? input : result).shape[axis], size = (is_transposed ? result : input).shape[axis];
-  bool pads = strcmp(qf_as_string(qf_attr(layer->op, "padding"), ""), "SAME") == 0;
-  int64_t before = pads ? QF_MAX((windows - 1) * stride + (taps - 1) * dilation + 1 - size, 0) / 2 : 0;
-  int64_t start = tap * dilation - before;
+    return slide.is_transposed ? 1 / (double)stride : 1;
+  int64_t windows = (slide.is_transposed ? input : result).shape[axis],
+          size = (slide.is_transposed ? result : input).shape[axis];
+  int64_t start = tap * slide.dilation - qf_slide_padding(&slide, input.shape[axis], result.shape[axis]);
   int64_t first = start < 0 ? (stride - 1 - start) / stride : 0;
   int64_t end = start < size ? QF_MIN((size - 1 - start) / stride + 1, windows) : 0;
   return (double)QF_MAX(end - first, 0) / (double)result.shape[axis];

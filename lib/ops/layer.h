@@ -47,6 +47,17 @@ static inline size_t qf_layer_columns(const QfLayer *layer) { return layer->taps
 static inline size_t qf_layer_first_input(const QfLayer *layer, size_t output) {
   return output / (layer->outputs / (layer->inputs / layer->width)) * layer->width;
 }
+
+// How a convolution's window slides along one axis. A transposed one slides it over its result.
+typedef struct {
+  int64_t taps, stride, dilation;
+  bool pads, is_transposed;
+} QfSlide;
+
+// Along the height (1) or the width (2). False if an option is out of range.
+bool qf_layer_slide(const QfLayer *layer, int axis, QfSlide *out_slide);
+// The padding before the first element, given the sizes of the input and the result along that axis.
+int64_t qf_slide_padding(const QfSlide *slide, int64_t input, int64_t result);
 // For each tap, the share of the result's positions at which it meets an input and not padding. In the arena.
 const double *qf_layer_tap_shares(QfArena *arena, const QfLayer *layer);
 

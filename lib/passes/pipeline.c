@@ -8,7 +8,7 @@
 #include "passes/graph/passes.h"
 #include "passes/legalize/passes.h"
 #include "passes/pipeline_ends.h"
-#include "passes/rounding/compensate.h"
+#include "passes/rounding/passes.h"
 #include "passes/strict/passes.h"
 #include "passes/verify/verify.h"
 #include "passes/weights/passes.h"
@@ -105,6 +105,7 @@ static const Row rows[] = {
     {&qf_mark_fragile, .when = qf_recipe_needs_stats},
     // The weights set the noise of an int16 model, so a bit for values beyond the samples' costs nothing.
     {&qf_choose_params, qf_recipe_needs_stats, .options = "headroom=2", .add_options = params_options},
+    {&qf_balance, qf_recipe_needs_stats, .method = "balance"},
     {&qf_correct_bias, qf_recipe_needs_stats, .method = "correct-bias"},
     {&qf_fold_to_integer, qf_recipe_needs_stats, .options = "fold-weights=false"},
     // The weights of the ops that are still float.
@@ -115,7 +116,8 @@ static const Row rows[] = {
     {&qf_prepare_dynamic_range, .options = "policy=runtime"},
     {&qf_quantize, .options = "policy=runtime enable-dynamic-range-quantization fold-weights=false"},
     {&qf_post_quantize, .options = "policy=runtime"},
-    {&qf_compensate, qf_recipe_has_low_bits, .method = "compensate"},
+    {&qf_balance, .method = "balance"},
+    {&qf_compensate, .method = "compensate"},
     {&qf_correct_bias, qf_recipe_needs_stats, .method = "correct-bias", .options = "float-layers"},
     {&qf_store_constants, CLEAN_UP},
     {.pass = &qf_legalize_scales},
@@ -135,12 +137,6 @@ const QfOption qf_static_options[] = {
     QF_LIST_OPTION(QfStaticOptions, without, "without", "Leave out a method: " METHODS, .metavar = "METHOD"),
     {0},
 };
-
-// The methods that passes look up in their job.
-static const struct {
-  const char *method;
-  QfWithout flag;
-} roundings[] = {{"balance", QF_WITHOUT_BALANCE}, {"compensate", QF_WITHOUT_COMPENSATE}};
 
 static bool names(const char *name, const char *method) {
   return method && (!strcmp(name, "all") || !strcmp(name, method));
@@ -176,7 +172,6 @@ QfStatus qf_check_static_options(const QfStaticOptions *options, const QfRecipe 
   QF_EACH (name, &options->without) {
     bool is_known = false;
     for (size_t i = 0; i < QF_COUNT(rows); i++) is_known |= names(*name, rows[i].method);
-    for (size_t i = 0; i < QF_COUNT(roundings); i++) is_known |= names(*name, roundings[i].method);
     if (!is_known) return qf_usage_error("--without: '%s' is not a method; give " METHODS, *name);
   }
   QfArena arena = {0};
@@ -242,8 +237,7 @@ static QfStatus expand(const void *options, QfSequence *sequence) {
   sequence->job.recipe = &state->fallback;
 
   const QfStaticOptions *given = &state->options->statics;
-  for (size_t i = 0; i < QF_COUNT(roundings); i++)
-    if (leaves_out(given, roundings[i].method)) sequence->job.without |= roundings[i].flag;
+  if (leaves_out(given, "compensate")) sequence->job.sampler = NULL;
   bool only_checks = state->options->only_checks_ops;
   for (const Row *row = rows; row < rows + QF_COUNT(rows); row++) {
     if (!is_wanted(row, given, state->recipe) || (only_checks && reads_ranges(row))) continue;

@@ -109,6 +109,11 @@ QfStatus qf_output_append(QfOutput *output, const void *data, size_t size) {
   return qf_output_write_at(output, qf_output_size(output), data, size);
 }
 
+QfStatus qf_output_truncate(QfOutput *output, uint64_t size) {
+  atomic_store(&output->size, size);
+  return ftruncate(output->descriptor, (off_t)size) ? write_error(output) : QF_OK;
+}
+
 uint64_t qf_output_size(const QfOutput *output) { return atomic_load(&output->size); }
 
 int qf_output_descriptor(const QfOutput *output) { return output->descriptor; }

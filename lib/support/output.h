@@ -16,6 +16,8 @@ QfStatus qf_output_open_memory(QfOutput **out_output);
 QfStatus qf_output_write_at(QfOutput *output, uint64_t offset, const void *data, size_t size);
 QfStatus qf_output_append(QfOutput *output, const void *data, size_t size);
 // The end of the furthest write.
+// Drops what was written from `size` on.
+QfStatus qf_output_truncate(QfOutput *output, uint64_t size);
 uint64_t qf_output_size(const QfOutput *output);
 // Open for reading and writing, and close-on-exec. The output keeps it.
 int qf_output_descriptor(const QfOutput *output);

@@ -211,6 +211,10 @@ static bool has_no_weights(const QfKernelCall *call) {
   return !qf_is_from_constant(qf_layer_operand(call->op, 0)) && !qf_is_from_constant(qf_layer_operand(call->op, 1));
 }
 
+static bool is_layer_with_low_bits(const QfKernelCall *call) {
+  return qf_call_has_low_bits(call) && call->row && call->row->traits & (QF_FILTERS | QF_MATRIX);
+}
+
 static bool is_diagonal(const QfKernelCall *call) {
   return qf_as_bool(qf_attr(call->op, "diagonal_recurrent_tensors"), false);
 }
@@ -250,6 +254,9 @@ static const QfKernelFault faults[] = {
     {"tfl.transpose_conv", BOTH, QF_WRONG, qf_call_has_low_bits,
      "a transposed convolution takes no weights of under 8 bits"},
     LSTM_FAULTS("tfl.unidirectional_sequence_lstm"),
+    {"tfl.*", 0, QF_SLOW, is_layer_with_low_bits,
+     "layers with int4 weights behind a dequantize run several times slower than float ones, since XNNPACK unpacks "
+     "only int8 and float16 ahead of time; weight-int4 saves file size alone"},
     {"tfl.*", QF_HYBRID, QF_AVOIDED, has_float16_bias, "XNNPACK fails the load if a hybrid op has a float16 bias"},
     SUM_FAULTS("tfl.average_pool_2d"),
     SUM_FAULTS("tfl.mean"),

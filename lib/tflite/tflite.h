@@ -19,6 +19,8 @@ typedef struct {
   QfThreads *threads;          // Round the deferred weights and copy the large constants.
   const QfMappedFile *source;  // The imported file, whose pages are released once they are used.
   const QfConsole *console;    // Gets the progress, and may stop the work.
+  // Needed for weights with late scales. Made true if one of them is not finite, and the output is then of no use.
+  bool *out_is_not_finite;
 } QfExportOptions;
 
 // Writes the model, which then ends at `qf_output_size`; the caller commits the output. Leaves the module as it is.

@@ -67,7 +67,7 @@ def quantize(
 def tune(
     model: File,
     *,
-    calibration: Data,
+    calibration: Data | None = None,
     min_sqnr: float | None = None,
     scheme: str | None = None,
     labels: Labels | None = None,

@@ -103,14 +103,39 @@ static void best_scale(const QfKernelTable *kernels, const Trial *trial, Output 
   if (!isfinite(qf_scalar_kernels.magnitude(trial->values, count))) return;
   out->floats[0] = kernels->best_scale(&trial->format, trial->values, NULL, count, &trial->candidates);
   out->floats[1] = kernels->best_scale(&trial->format, trial->values, trial->importance, count, &trial->candidates);
+  QfScaleCandidates balanced = trial->candidates;
+  balanced.sum_weight = 16;
+  if (count) out->floats[2] = kernels->best_scale(&trial->format, trial->values, NULL, count, &balanced);
+}
+
+// The levels come first in the output, and the misses after them.
+static void balance_kernels(const QfKernelTable *kernels, const Trial *trial, Output *out) {
+  static const size_t tap_counts[] = {1, 2, 9, 9, 25};
+  size_t taps = tap_counts[trial->count % 5], stride = trial->count / taps;
+  float inverses[MOST];
+  int32_t misses[MOST];
+  for (size_t i = 0; i < MOST; i++) inverses[i] = (float)(QF_FINE_STEP / trial->scales[i]);
+  QfKernelColumns columns = {trial->values,
+                             taps,
+                             stride,
+                             stride * 3 / 5,
+                             inverses[0],
+                             trial->count % 2 ? inverses : NULL,
+                             (int32_t)trial->levels.min,
+                             (int32_t)trial->levels.max};
+  kernels->balance_kernels(&columns, out->levels, misses);
+  misses[columns.count] = (int32_t)kernels->farthest(misses, columns.count, 1);
+  misses[columns.count + 1] = (int32_t)kernels->farthest(misses, columns.count, -1);
+  memcpy(out->bytes + MOST, misses, (columns.count + 2) * sizeof *misses);
 }
 
 #define CHECK(name) {#name, name}
 static const struct {
   const char *name;
   void (*run)(const QfKernelTable *kernels, const Trial *trial, Output *out);
-} checks[] = {CHECK(magnitude),    CHECK(raise_magnitudes), CHECK(round_bytes), CHECK(round_bytes_each),
-              CHECK(round_blocks), CHECK(pack_nibbles),     CHECK(to_float16),  CHECK(best_scale)};
+} checks[] = {CHECK(magnitude),        CHECK(raise_magnitudes), CHECK(round_bytes),
+              CHECK(round_bytes_each), CHECK(round_blocks),     CHECK(pack_nibbles),
+              CHECK(to_float16),       CHECK(best_scale),       CHECK(balance_kernels)};
 
 static bool matches_scalar(const QfKernelTable *kernels) {
   Trial trial;

@@ -37,11 +37,13 @@ static const double *input_means(const QfNetwork *network, const QfLayer *shape)
   return means;
 }
 
-static bool has_rounded_weights(QfArena *arena, Correction *c) {
+static bool has_rounded_weights(const QfNetwork *network, Correction *c) {
   MlirValue weights = qf_dequantized_from(c->shape.weights);
   if (!qf_is_deferred(weights)) return false;
-  QfStatus status = qf_weight_of(arena, weights, &c->weights);
+  QfStatus status = qf_weight_of(network->arena, weights, &c->weights);
   qf_status_free(status);  // Folding reports it.
+  // With the samples, qf-compensate rounds low-bit weights anew, and corrects their biases.
+  if (network->run->job->sampler && c->weights.bits < 8) return false;
   const QfGrid *grid = &c->weights.grid;
   bool is_per_output = grid->channels == c->shape.outputs && grid->inner == c->shape.output_stride;
   return !status && c->weights.conversion == QF_TO_GRID && c->weights.bits <= 8 &&
@@ -89,7 +91,7 @@ static bool plan_correction(const QfNetwork *network, const QfNode *node, Correc
   bool is_marked = qf_has_attr(node->op, QF_INTEGER);
   if (!(c->is_float ? !is_marked && qf_wanted_bits(node) : is_marked) || !qf_float_layer_of(node, &c->shape))
     return false;
-  if ((!c->is_float && !read_scales(network, node, c)) || !has_rounded_weights(network->arena, c) ||
+  if ((!c->is_float && !read_scales(network, node, c)) || !has_rounded_weights(network, c) ||
       !has_changeable_bias(c) || is_misled_by_padding(&c->shape))
     return false;
   c->means = input_means(network, &c->shape);

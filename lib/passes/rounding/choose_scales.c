@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "ir/tensors.h"
-#include "passes/rounding/low_bit_weights.h"
+#include "passes/rounding/scales.h"
 #include "stats/stats.h"
 
 static const QfAccumulator *statistics_of(QfPassRun *run, MlirValue value) {
@@ -15,42 +15,37 @@ static const QfAccumulator *statistics_of(QfPassRun *run, MlirValue value) {
 }
 
 // NULL if no input has statistics for each column.
-static const float *importance_of(QfPassRun *run, const QfLowBitWeight *weight) {
-  if (!run->job->stats) return NULL;
+static const float *importance_of(QfPassRun *run, const QfRoundedWeight *weight) {
+  if (!run->job->stats || !qf_takes_importance(weight)) return NULL;
+  size_t columns = weight->matrix.columns;
   double *squares = NULL;
-  QF_EACH (input, &weight->inputs) {
-    const QfAccumulator *seen = statistics_of(run, *input);
+  QF_EACH (reader, &weight->readers) {
+    const QfAccumulator *seen = statistics_of(run, reader->input);
     size_t channels = seen ? qf_accumulator_channel_count(seen) : 0;
-    if (!channels || weight->columns % channels) continue;
-    if (!squares) squares = QF_NEW(&run->arena, double, weight->columns);
-    // A fully connected op flattens its input, so the channels may repeat along the columns.
+    if (!channels || columns % channels) continue;
+    if (!squares) squares = QF_NEW(&run->arena, double, columns);
+    // The channels repeat along the columns: with each tap, or because a fully connected op flattens its input.
     double count = (double)qf_accumulator_counts(seen).finite;
-    for (size_t i = 0; i < weight->columns; i++)
-      squares[i] += count * qf_accumulator_channel(seen, i % channels).mean_square;
+    for (size_t i = 0; i < columns; i++) squares[i] += count * qf_accumulator_channel(seen, i % channels).mean_square;
   }
   if (!squares) return NULL;
-  float *importance = QF_NEW(&run->arena, float, weight->columns);
+  float *importance = QF_NEW(&run->arena, float, columns);
   qf_column_importance(weight, squares, importance);
   return importance;
 }
 
 QfStatus qf_choose_low_bit_scales(QfPassRun *run, const MlirOperation *ops, size_t count) {
-  QfLowBitWeights weights;
-  QF_TRY(qf_group_low_bit_weights(&run->arena, ops, count, &weights));
-  const float **importance = QF_NEW(&run->arena, const float *, weights.count);
-  void **scales = QF_NEW(&run->arena, void *, weights.count);
+  QfRoundedWeights weights = qf_group_rounded_weights(&run->arena, ops, count);
+  QF_EACH (weight, &weights) QF_TRY(qf_check_expandable(&weight->source));
+  QfScaleSearch *searches = QF_NEW(&run->arena, QfScaleSearch, weights.count);
   for (size_t i = 0; i < weights.count; i++) {
-    importance[i] = importance_of(run, &weights.items[i]);
-    scales[i] = qf_low_bit_alloc_scales(&weights.items[i]);
+    searches[i] = qf_scale_search_of(&weights.items[i]);
+    searches[i].importance = importance_of(run, &weights.items[i]);
   }
-  QfStatus status =
-      qf_low_bit_search_scales(run->job, weights.items, importance, scales, weights.count, "Choosing scales");
+  QfStatus status = qf_search_scales(run->job, searches, weights.count, "Choosing scales");
   for (size_t i = 0; i < weights.count; i++) {
-    if (status) {
-      free(scales[i]);
-    } else {
-      status = qf_low_bit_set_scales(&weights.items[i], scales[i]);
-    }
+    if (!status) status = qf_set_scales(&weights.items[i], searches[i].out_scales);
+    free(searches[i].out_scales);
   }
   return status;
 }

@@ -1,139 +1,160 @@
-// Replaces deferred low-bit weights with constants rounded by GPTQ, a few weights at a time.
+// Rounds weights by GPTQ on the threads, a few weights at a time.
 #include "passes/rounding/compensation.h"
 
 #include <stdlib.h>
 
-#include "constants/pieces.h"
 #include "numerics/gptq.h"
+#include "passes/rounding/scales.h"
 
 // A round has enough weights to keep the threads busy, unless their factors would take too much memory.
-enum { ROUND_WEIGHTS = 16, ROUND_FACTOR_ENTRIES = 1 << 25 };
+enum { ROUND_WEIGHTS = 16, FACTOR_ENTRIES_PER_THREAD = 1 << 24 };
+
+typedef struct {
+  const QfRoundedWeight *weight;
+  const QfGram *gram;
+  QfGptqUse use;
+  QfGptqPlan *plans;  // For each group; an empty one if it has no moments to go by.
+  bool has_plan;
+  float *importance;
+  QfCompensated *result;
+} Task;
 
 typedef struct {
   const QfBlas *blas;
   size_t count;
-  QfLowBitWeight weights[ROUND_WEIGHTS];
-  const QfGram *grams[ROUND_WEIGHTS];
-  QfGptqPlan plans[ROUND_WEIGHTS];  // Empty for a weight that stays as it is.
-  float *importance[ROUND_WEIGHTS];
-  void *scales[ROUND_WEIGHTS];
-  uint8_t *bytes[ROUND_WEIGHTS];
+  Task tasks[ROUND_WEIGHTS];
 } Round;
 
-static size_t packed_size(const QfLowBitWeight *weight, size_t count) {
-  return qf_packed_size(count, (unsigned)weight->format->bits);
+static float *importance_of(const Task *task) {
+  QfMoments moments = qf_gram_moments(task->gram, 0);
+  double *squares = qf_alloc(moments.columns, sizeof *squares);
+  float *importance = qf_alloc(moments.columns, sizeof *importance);
+  for (size_t i = 0; i < moments.columns; i++) squares[i] = qf_mean_product(&moments, i, i);
+  qf_column_importance(task->weight, squares, importance);
+  free(squares);
+  return importance;
 }
-
-static double damping_of(const QfLowBitWeight *weight) { return weight->has_other_use ? 1 : 0.05; }
 
 static QfStatus plan_weight(void *context, size_t item, size_t thread) {
   (void)thread;
   Round *round = context;
-  const QfLowBitWeight *weight = &round->weights[item];
-  if (!qf_gptq_plan(round->blas, round->grams[item], damping_of(weight), &round->plans[item])) return QF_OK;
-  double *squares = qf_alloc(weight->columns, sizeof *squares);
-  for (size_t i = 0; i < weight->columns; i++) squares[i] = qf_gram_entry(round->grams[item], i, i);
-  round->importance[item] = qf_alloc(weight->columns, sizeof(float));
-  qf_column_importance(weight, squares, round->importance[item]);
-  free(squares);
+  Task *task = &round->tasks[item];
+  for (size_t group = 0; group < task->weight->matrix.groups; group++) {
+    QfMoments moments = qf_gram_moments(task->gram, group);
+    task->has_plan |= qf_gptq_plan(round->blas, &moments, task->use, &task->plans[group]);
+  }
+  if (task->has_plan && qf_gets_new_scales(task->weight) && qf_takes_importance(task->weight))
+    task->importance = importance_of(task);
   return QF_OK;
 }
 
-// Drops the weights that have no plan, and makes room for the others' results.
-static void keep_planned(Round *round) {
-  size_t kept = 0;
-  for (size_t i = 0; i < round->count; i++) {
-    if (!round->plans[i].columns) continue;
-    round->weights[kept] = round->weights[i];
-    round->plans[kept] = round->plans[i];
-    round->importance[kept] = round->importance[i];
-    round->scales[kept] = qf_low_bit_alloc_scales(&round->weights[kept]);
-    round->bytes[kept] =
-        qf_alloc(packed_size(&round->weights[kept], (size_t)round->weights[kept].source.type.count), 1);
-    kept++;
-  }
-  round->count = kept;
+// Makes room for the result, and gives the search for its scales, if it needs one.
+static QfScaleSearch start_result(const Task *task) {
+  const QfRoundedWeight *weight = task->weight;
+  QfScaleSearch search = qf_gets_new_scales(weight) ? qf_scale_search_of(weight) : (QfScaleSearch){0};
+  search.importance = task->importance;
+  *task->result =
+      (QfCompensated){search.source ? search.out_scales : qf_read_channel_scales(weight),
+                      qf_alloc(qf_rounded_size(weight), 1), qf_alloc(weight->matrix.outputs, sizeof(double))};
+  return search;
 }
 
-static void spread_scales(const QfLowBitWeight *weight, const void *scales, size_t first, size_t count, float *out) {
-  for (size_t done = 0; done < count;) {
-    size_t index = (first + done) / weight->span, end = QF_MIN((index + 1) * weight->span - first, count);
+static void spread_scales(QfScaleLayout layout, const void *scales, size_t first, size_t count, float *out) {
+  for (size_t done = 0, run = first / layout.span; done < count; run++) {
+    size_t index = run % layout.count, end = QF_MIN((run + 1) * layout.span - first, count);
     float scale =
-        weight->block_size ? qf_float16_to_float(((const QfFloat16 *)scales)[index]) : ((const float *)scales)[index];
+        layout.in_blocks ? qf_float16_to_float(((const QfFloat16 *)scales)[index]) : ((const float *)scales)[index];
     while (done < end) out[done++] = scale;
   }
 }
 
-static QfStatus round_piece(void *context, const QfConstantPiece *piece) {
-  const Round *round = context;
-  const QfLowBitWeight *weight = &round->weights[piece->source];
-  const float *values = qf_piece_floats(piece);
-  size_t tile = QF_GPTQ_TILE_ROWS * weight->columns;
-  float *scales = qf_piece_scratch(piece, tile * (sizeof(float) + sizeof(int8_t)));
-  int8_t *levels = (int8_t *)(scales + tile);
-  for (size_t done = 0; done < piece->count; done += tile) {
-    size_t count = QF_MIN(tile, piece->count - done), first = piece->first + done;
-    spread_scales(weight, round->scales[piece->source], first, count, scales);
-    qf_gptq_round(round->blas, &round->plans[piece->source], weight->format, values + done, scales,
-                  count / weight->columns, levels);
-    qf_pack(levels, count, (unsigned)weight->format->bits, round->bytes[piece->source] + packed_size(weight, first));
-  }
-  return QF_OK;
+// For a group whose inputs were silent.
+static void round_to_nearest(const QfRoundedWeight *weight, const QfGptqTile *tile) {
+  float min = (float)weight->scales.format->min, max = (float)weight->scales.format->max;
+  for (size_t row = 0; row < tile->rows; row++)
+    for (size_t k = 0, at = row * tile->row_stride; k < weight->matrix.columns; k++, at += tile->column_stride)
+      tile->out_levels[at] = (int8_t)qf_nearest_level(tile->values[at] / tile->scales[at], min, max);
 }
 
-// Takes over the weight's scales and bytes.
-static QfStatus replace_weight(Round *round, size_t item) {
-  const QfLowBitWeight *weight = &round->weights[item];
-  QfWeight stored = {.bits = (unsigned)weight->format->bits,
-                     .size = packed_size(weight, (size_t)weight->source.type.count)};
-  MlirAttribute elements = qf_weight_elements(weight->ops.items[0], &stored, round->bytes[item]);
-  QfStatus status = qf_low_bit_set_scales(weight, round->scales[item]);
-  round->scales[item] = round->bytes[item] = NULL;
-  QF_TRY(status);
-  QF_EACH (op, &weight->ops) {
-    MlirOperation source = qf_producer(qf_operand(*op, 0));
-    qf_replace_weight(*op, elements);
-    qf_erase_if_unused(source);
+// The piece holds whole outputs. A tile is within one group.
+static QfStatus round_piece(void *context, const QfConstantPiece *piece) {
+  const Round *round = context;
+  const Task *task = &round->tasks[piece->source];
+  const QfRoundedWeight *weight = task->weight;
+  const QfWeightMatrix *matrix = &weight->matrix;
+  const float *values = qf_piece_floats(piece);
+  float *scales = qf_piece_scratch(piece, piece->count * (sizeof(float) + sizeof(int8_t)));
+  int8_t *levels = (int8_t *)(scales + piece->count);
+  spread_scales(weight->scales, task->result->scales, piece->first, piece->count, scales);
+  size_t row_stride = matrix->is_column_major ? 1 : matrix->columns, in_group = matrix->outputs / matrix->groups;
+  size_t first = piece->first / matrix->columns, end = first + piece->count / matrix->columns;
+  for (size_t output = first, rows; output < end; output += rows) {
+    rows = QF_MIN(QF_MIN(end - output, QF_GPTQ_TILE_ROWS), in_group - output % in_group);
+    size_t at = (output - first) * row_stride;
+    QfGptqTile tile = {rows,
+                       row_stride,
+                       matrix->is_column_major ? matrix->outputs : 1,
+                       values + at,
+                       scales + at,
+                       levels + at,
+                       task->result->shifts + output};
+    const QfGptqPlan *plan = &task->plans[output / in_group];
+    if (plan->columns)
+      qf_gptq_round(round->blas, plan, weight->scales.format, &tile);
+    else
+      round_to_nearest(weight, &tile);
   }
+  unsigned bits = (unsigned)weight->scales.format->bits;
+  qf_pack(levels, piece->count, bits, task->result->bytes + qf_packed_size(piece->first, bits));
   return QF_OK;
 }
 
 static QfStatus run_round(const QfJob *job, Round *round) {
   QF_TRY(qf_parallel_for(job->threads, round->count, plan_weight, round));
-  keep_planned(round);
-  const float *const *importance = (const float *const *)round->importance;
-  QF_TRY(qf_low_bit_search_scales(job, round->weights, importance, round->scales, round->count, NULL));
-  QfPieceSource sources[ROUND_WEIGHTS];
-  for (size_t i = 0; i < round->count; i++)
-    sources[i] = (QfPieceSource){&round->weights[i].source, QF_GPTQ_TILE_ROWS * round->weights[i].columns};
-  QF_TRY(qf_for_each_piece(job, &(QfPieceLoop){NULL, sources, round->count, round_piece, round}));
-  for (size_t i = 0; i < round->count; i++) QF_TRY(replace_weight(round, i));
-  return QF_OK;
+  QfScaleSearch searches[ROUND_WEIGHTS] = {0};
+  QfPieceSource sources[ROUND_WEIGHTS] = {0};
+  for (size_t i = 0; i < round->count; i++) {
+    if (!round->tasks[i].has_plan) continue;
+    const QfRoundedWeight *weight = round->tasks[i].weight;
+    searches[i] = start_result(&round->tasks[i]);
+    size_t rows = weight->matrix.is_column_major ? weight->matrix.outputs : QF_GPTQ_TILE_ROWS;
+    sources[i] = (QfPieceSource){&weight->source, rows * weight->matrix.columns};
+  }
+  QF_TRY(qf_search_scales(job, searches, round->count, NULL));
+  return qf_for_each_piece(job, &(QfPieceLoop){NULL, sources, round->count, round_piece, round});
 }
 
 static void free_round(Round *round) {
-  for (size_t i = 0; i < round->count; i++) {
-    qf_gptq_plan_free(&round->plans[i]);
-    free(round->importance[i]);
-    free(round->scales[i]);
-    free(round->bytes[i]);
+  for (Task *task = round->tasks; task < round->tasks + round->count; task++) {
+    for (size_t group = 0; group < task->weight->matrix.groups; group++) qf_gptq_plan_free(&task->plans[group]);
+    free(task->plans);
+    free(task->importance);
   }
 }
 
-QfStatus qf_compensate_weights(const QfJob *job, const QfBlas *blas, const QfLowBitWeight *weights,
-                               const QfGram *const *grams, size_t count, size_t *replaced) {
+QfStatus qf_compensate_weights(const QfJob *job, const QfBlas *blas, const QfRoundedWeight *weights,
+                               const QfGram *const *grams, size_t count, QfCompensated *out_results) {
+  size_t most_entries = FACTOR_ENTRIES_PER_THREAD * qf_threads_count(job->threads);
   for (size_t done = 0; done < count;) {
     Round round = {.blas = blas};
-    for (size_t entries = 0; done < count && round.count < ROUND_WEIGHTS && entries < ROUND_FACTOR_ENTRIES; done++) {
-      entries += weights[done].columns * weights[done].columns;
-      round.weights[round.count] = weights[done];
-      round.grams[round.count++] = grams[done];
+    for (size_t entries = 0; done < count && round.count < ROUND_WEIGHTS && entries < most_entries; done++) {
+      const QfRoundedWeight *weight = &weights[done];
+      entries += weight->matrix.groups * weight->matrix.columns * weight->matrix.columns;
+      QfGptqUse use = {qf_can_shift_biases(weight), weight->has_other_use, weight->matrix.width};
+      round.tasks[round.count++] = (Task){weight, grams[done], use, qf_alloc(weight->matrix.groups, sizeof(QfGptqPlan)),
+                                          .result = &out_results[done]};
     }
     QfStatus status = run_round(job, &round);
-    *replaced += round.count;
     free_round(&round);
     QF_TRY(status);
     QF_TRY(qf_progress(job->console, "Compensating rounding errors", (int64_t)done, (int64_t)count));
   }
   return QF_OK;
+}
+
+void qf_compensated_free(QfCompensated *result) {
+  free(result->scales);
+  free(result->bytes);
+  free(result->shifts);
+  *result = (QfCompensated){0};
 }

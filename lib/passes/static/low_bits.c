@@ -1,6 +1,6 @@
 // Gives the layers of a scheme with low-bit weights that format, where their kernels take it, and searches the scales.
 #include "ops/layer.h"
-#include "passes/rounding/low_bit_weights.h"
+#include "passes/rounding/scales.h"
 #include "passes/static/scale_plan.h"
 
 typedef struct {
@@ -26,17 +26,15 @@ static const char *obstacle(QfArena *arena, const Candidate *c) {
   return form_fault(c, c->use->axis) ? form_fault(c, -1) : NULL;
 }
 
-static QfLowBitWeight narrow(QfScalePlan *plan, const Candidate *c) {
+static QfScaleSearch narrow(QfScalePlan *plan, const Candidate *c) {
   QfUsePlan *use = c->use;
   const QfConstant *source = &use->scan->constant;
   use->bits = (unsigned)c->format->bits;
   qf_spare_scales(plan, c->node, c->at);
   use->scale_count = use->axis < 0 ? 1 : use->scan->channels;
   use->searched = QF_NEW(plan->arena, float, use->scale_count);
-  return (QfLowBitWeight){.source = *source,
-                          .format = c->format,
-                          .span = qf_inner_size(&source->type, use->axis),
-                          .scale_count = use->scale_count};
+  QfScaleLayout layout = {c->format, qf_inner_size(&source->type, use->axis), use->scale_count, false};
+  return (QfScaleSearch){source, layout, .out_scales = use->searched};
 }
 
 QfStatus qf_plan_low_bits(QfScalePlan *plan) {
@@ -55,18 +53,14 @@ QfStatus qf_plan_low_bits(QfScalePlan *plan) {
         qf_map_add(plan->arena, &wide, (uintptr_t)operand->constant.data);
     }
   }
-  QF_VEC(QfLowBitWeight) weights = {0};
-  QF_VEC(void *) scales = {0};
+  QF_VEC(QfScaleSearch) searches = {0};
   QF_EACH (c, &candidates) {
     // A tied weight is smaller as one tensor in the wider format than as one in each.
     if (qf_map_get(&wide, (uintptr_t)c->use->scan->constant.data)) {
       c->use->fallback = "it is tied to a weight in int8";
       continue;
     }
-    QF_PUSH(plan->arena, &weights, narrow(plan, c));
-    QF_PUSH(plan->arena, &scales, c->use->searched);
+    QF_PUSH(plan->arena, &searches, narrow(plan, c));
   }
-  const float **importance = QF_NEW(plan->arena, const float *, weights.count);
-  return qf_low_bit_search_scales(plan->run->job, weights.items, importance, scales.items, weights.count,
-                                  "Choosing scales");
+  return qf_search_scales(plan->run->job, searches.items, searches.count, "Choosing scales");
 }

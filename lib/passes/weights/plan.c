@@ -3,11 +3,13 @@
 
 #include <math.h>
 
+#include "ir/tensors.h"
 #include "numerics/scale_search.h"
+#include "passes/graph/cleaner.h"
 #include "passes/legalize/passes.h"
 
-// Below this, a scale would be too near the end of float32 for the kernels' products.
-static const float least_magnitude = 1e-24F;
+// A smaller weight is read in next to no time.
+enum { LEAST_LATE_ELEMENTS = 1 << 14 };
 
 static bool is_hybrid(const QfWeightUse *use) {
   return (qf_schemes[use->choice.scheme].hybrid || use->kernel.traits & QF_NEVER_DEQUANTIZED) &&
@@ -90,19 +92,27 @@ static void choose_form(QfArena *arena, const QfWeightPlan *plan, QfWeightUse *u
   if (fault) fall_back(plan, use, fault);
 }
 
+// Whether nothing before export needs the weight's scales. Tied weights of one form get the same answer.
+static bool takes_late_scales(const QfPassRun *run, const QfWeightUse *use) {
+  QfTensorType type = qf_type_of(use->value);
+  if (!run->job->defers_scales || use->verdict != QF_USE_QUANTIZED || use->form.bits != 8 || use->form.axis != 0)
+    return false;
+  bool is_stored_sparse = qf_entry(qf_tensor_info(use->value), QF_PRUNED).ptr;
+  return type.count >= LEAST_LATE_ELEMENTS && type.shape[0] > 1 && type.count / type.shape[0] > QF_SHORT_CHANNEL &&
+         !is_stored_sparse;
+}
+
 static QfStatus scan_ranges(QfPassRun *run, QfWeightPlan *plan) {
-  size_t count = 0;
-  QF_EACH (use, &plan->uses) count += use->verdict == QF_USE_QUANTIZED;
-  QfRangeScan *scans = QF_NEW(&run->arena, QfRangeScan, count);
+  QfRangeScan *scans = QF_NEW(&run->arena, QfRangeScan, plan->uses.count);
   QfRangeScan *next = scans;
   QF_EACH (use, &plan->uses) {
-    if (use->verdict != QF_USE_QUANTIZED) continue;
+    if (use->verdict != QF_USE_QUANTIZED || takes_late_scales(run, use)) continue;
     qf_constant_of(use->value, &next->constant);
     // Blocks may yet give way to the fallback, which needs each channel's range.
     next->axis = use->form.block_size ? fallback_form(plan, use).axis : use->form.axis;
     use->range = next++;
   }
-  return qf_scan_ranges(run->job, &run->arena, scans, count);
+  return qf_scan_ranges(run->job, &run->arena, scans, (size_t)(next - scans));
 }
 
 static void judge_values(const QfWeightPlan *plan, QfWeightUse *use) {
@@ -166,19 +176,22 @@ QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan) {
   }
   QF_TRY(scan_ranges(run, plan));
   QF_EACH (use, &plan->uses) {
-    if (use->verdict == QF_USE_QUANTIZED) judge_values(plan, use);
-    if (use->verdict == QF_USE_QUANTIZED) spare_scales(use);
+    if (use->range) judge_values(plan, use);
+    if (use->range && use->verdict == QF_USE_QUANTIZED) spare_scales(use);
   }
   keep_groups_whole(run, plan);
   unify_tied_weights(run, plan);
+  QF_EACH (use, &plan->uses) use->has_late_scales = takes_late_scales(run, use);
   qf_report_weight_plan(run, plan);
   return QF_OK;
 }
 
-static double scale_for(const QfPolicy *policy, const QfNumberFormat *format, float magnitude) {
-  if (qf_is_low_bit(format)) return 1;
-  if (!policy->follows_runtime) return qf_symmetric_scale(magnitude, format->max);
-  return (float)(magnitude < least_magnitude ? qf_symmetric_scale(0, format->max) : (double)magnitude / format->max);
+static double scale_for(const QfPolicy *policy, const QfWeightUse *use, size_t channel) {
+  const QfNumberFormat *format = qf_format_of_use(use);
+  if (qf_is_low_bit(format) || use->has_late_scales) return 1;
+  float magnitude = use->form.axis < 0 ? use->range->largest : use->range->magnitudes[channel];
+  return policy->follows_runtime ? qf_channel_scale(magnitude, format->max)
+                                 : qf_symmetric_scale(magnitude, format->max);
 }
 
 QfStatus qf_planned_type(QfPassRun *run, const QfWeightPlan *plan, const QfWeightUse *use, MlirType *out_element) {
@@ -188,11 +201,10 @@ QfStatus qf_planned_type(QfPassRun *run, const QfWeightPlan *plan, const QfWeigh
     *out_element = mlirF16TypeGet(run->context);
     return QF_OK;
   }
-  size_t count = form.axis < 0 ? 1 : use->range->channels;
+  size_t count = form.axis < 0 ? 1 : (size_t)qf_type_of(use->value).shape[form.axis];
   QfArena scratch = {0};
   double *scales = QF_NEW(&scratch, double, count);
-  for (size_t i = 0; i < count; i++)
-    scales[i] = scale_for(plan->policy, format, form.axis < 0 ? use->range->largest : use->range->magnitudes[i]);
+  for (size_t i = 0; i < count; i++) scales[i] = scale_for(plan->policy, use, i);
   QfQuant quant = {
       .bits = form.bits, .narrow = qf_is_narrow_range(format), .axis = form.axis, .count = count, .scales = scales};
   QfStatus status = qf_quant_type(run->context, &quant, out_element);

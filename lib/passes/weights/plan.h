@@ -33,8 +33,9 @@ typedef struct {
   int axis;          // The constant's channel axis, or -1.
   QfUseVerdict verdict;
   QfWeightForm form;
-  const char *fallback;  // Why the form is not the scheme's, or NULL.
-  const QfRangeScan *range;
+  const char *fallback;      // Why the form is not the scheme's, or NULL.
+  const QfRangeScan *range;  // NULL if its values were not read.
+  bool has_late_scales;
 } QfWeightUse;
 
 typedef struct {
@@ -53,7 +54,7 @@ static inline const QfNumberFormat *qf_format_of_use(const QfWeightUse *use) {
 
 // Fills in the uses, and records each decision.
 QfStatus qf_plan_weights(QfPassRun *run, QfWeightPlan *plan);
-// The element type of a use's quantized weight. The scales of a low-bit format are placeholders.
+// The element type of a use's quantized weight. Late scales, and those of a low-bit format, are placeholders.
 QfStatus qf_planned_type(QfPassRun *run, const QfWeightPlan *plan, const QfWeightUse *use, MlirType *out_element);
 
 // Between the planner's own files.

@@ -111,6 +111,18 @@ static void report_other_constants(QfPassRun *run, const QfMap *reported) {
   }
 }
 
+// Says once what a form behind a dequantize costs in speed.
+static void report_slow_forms(QfPassRun *run, const QfWeightPlan *plan) {
+  QF_EACH (use, &plan->uses) {
+    if (use->verdict != QF_USE_QUANTIZED || !use->kernel.target || qf_schemes[use->choice.scheme].hybrid) continue;
+    const QfKernelCall call = {use->row, use->op, 0, use->operand, use->form};
+    const char *fault = qf_kernel_fault(use->kernel.target, &call, QF_SLOW);
+    if (!fault || qf_kernel_fault(use->kernel.target, &call, QF_AVOIDED)) continue;
+    qf_pass_note(run, false, fault, NULL);
+    return;
+  }
+}
+
 void qf_report_weight_plan(QfPassRun *run, const QfWeightPlan *plan) {
   QfMap values = {0}, outcomes = {0};
   QF_EACH (use, &plan->uses) {
@@ -123,6 +135,7 @@ void qf_report_weight_plan(QfPassRun *run, const QfWeightPlan *plan) {
       report_use(run, use);
   }
   if (!run->job->report) return;
+  report_slow_forms(run, plan);
   QF_EACH (use, &plan->uses) {
     if (use->verdict == QF_USE_NOT_CONSTANT && qf_is_f32(use->value)) report_indirect_use(run, use, &values);
   }

@@ -89,6 +89,7 @@ static QfStatus build_pair(Rewrite *rewrite, const QfWeightUse *use, MlirValue *
           : qf_build_quantize(&builder, use->value, element);
   qf_tensor_set_info(narrow, qf_tensor_info(use->value));
   if (policy->follows_runtime || qf_is_low_bit(format)) qf_mark(qf_producer(narrow), QF_FOLD);
+  if (use->has_late_scales) qf_mark(qf_producer(narrow), QF_LATE_SCALES);
   if (use->form.block_size)
     qf_set_attr(qf_producer(narrow), QF_BLOCK_SIZE, qf_int_attr(run->context, 32, use->form.block_size));
   if (qf_is_low_bit(format)) QF_PUSH(&run->arena, &rewrite->low_bit, qf_producer(narrow));

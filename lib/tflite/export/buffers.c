@@ -1,6 +1,7 @@
 // Shares, places and writes a model's buffers.
 #include "tflite/export/buffers.h"
 
+#include <math.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -87,6 +88,7 @@ QfStatus qf_buffers_add(QfBuffers *buffers, QfWeight content, int64_t wanted, Qf
   if (!content.size) return QF_OK;
   bool is_small = content.size <= SMALL_BYTES;
   _Alignas(QF_FB_DATA_ALIGNMENT) uint8_t small[SMALL_BYTES];
+  if (is_small && content.has_late_scales) return qf_error("so small a weight cannot have " QF_LATE_SCALES);
   if (is_small) QF_TRY(evaluate_small(buffers, &content, small));
   uint64_t hash = is_small ? XXH3_64bits(content.source.data, content.size) : qf_weight_hash(&content);
 
@@ -190,7 +192,7 @@ uint64_t qf_buffers_lay_out(QfBuffers *buffers, QfFbWriter *writer) {
   return end;
 }
 
-QfStatus qf_buffers_write(const QfBuffers *buffers, QfOutput *output, uint64_t base) {
+static QfStatus write_contents(const QfBuffers *buffers, QfOutput *output, uint64_t base) {
   QF_VEC(QfPlacedWeight) placed = {0};
   QF_EACH (item, &buffers->all) {
     const QfBuffer *buffer = *item;
@@ -201,4 +203,30 @@ QfStatus qf_buffers_write(const QfBuffers *buffers, QfOutput *output, uint64_t b
       QF_PUSH(buffers->arena, &placed, (QfPlacedWeight){&buffer->content, base + buffer->offset});
   }
   return qf_weights_write(buffers->job, placed.items, placed.count, output);
+}
+
+// The scales go straight into the vector of one tensor, and are copied to those of any others that share the buffer.
+QfStatus qf_buffers_write(const QfBuffers *buffers, QfFbWriter *writer, QfOutput *output, uint64_t base) {
+  QF_EACH (late, &buffers->late_scales)
+    late->buffer->content.out_late_scales = qf_fb_vector_address(writer, late->vector);
+  QF_TRY(write_contents(buffers, output, base));
+  QF_EACH (late, &buffers->late_scales) {
+    const QfWeight *content = &late->buffer->content;
+    memmove(qf_fb_vector_address(writer, late->vector), content->out_late_scales,
+            content->grid.channels * sizeof(float));
+  }
+  return QF_OK;
+}
+
+bool qf_buffers_were_finite(const QfBuffers *buffers) {
+  bool are_finite = true;
+  QF_EACH (late, &buffers->late_scales) {
+    const QfWeight *content = &late->buffer->content;
+    for (size_t i = 0; i < content->grid.channels; i++) {
+      float scale;
+      memcpy(&scale, content->out_late_scales + i * sizeof scale, sizeof scale);
+      are_finite &= !isnan(scale);
+    }
+  }
+  return are_finite;
 }

@@ -20,6 +20,12 @@ typedef struct {
   const QfBuffer *buffer;
 } QfOffsetPatch;
 
+// A tensor's vector of scales, which are found as its buffer is written.
+typedef struct {
+  QfFbRef vector;
+  QfBuffer *buffer;
+} QfLateScales;
+
 typedef struct {
   QfArena *arena;
   const QfJob *job;
@@ -28,6 +34,7 @@ typedef struct {
   QF_VEC(QfBuffer *) slots;  // NULL is an empty buffer.
   QF_VEC(QfBuffer *) all;    // With those that are in no slot.
   QF_VEC(QfOffsetPatch) patches;
+  QF_VEC(QfLateScales) late_scales;
   QfMap by_hash;
   uint64_t expanded;  // Bytes that splats stand for.
   size_t small_reads;
@@ -61,7 +68,9 @@ QfFbRef qf_buffers_add_pointing_table(QfBuffers *buffers, QfFbWriter *writer, Qf
                                       const QfBuffer *buffer);
 // Fills in the offsets of a finished flatbuffer, and gives the end of the last buffer.
 uint64_t qf_buffers_lay_out(QfBuffers *buffers, QfFbWriter *writer);
-// Writes all that the writer does not hold.
-QfStatus qf_buffers_write(const QfBuffers *buffers, QfOutput *output, uint64_t base);
+// Writes all that the writer does not hold, and gives the writer the late scales.
+QfStatus qf_buffers_write(const QfBuffers *buffers, QfFbWriter *writer, QfOutput *output, uint64_t base);
+// Whether all rows with late scales were finite, once they are written.
+bool qf_buffers_were_finite(const QfBuffers *buffers);
 
 #endif

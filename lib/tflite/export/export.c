@@ -1,4 +1,4 @@
-// Exports a module: lays the whole file out, writes its tables, and then its large buffers on the threads.
+// Exports a module: lays the whole file out, writes its large buffers on the threads, and then its tables.
 #include <inttypes.h>
 
 #include "ir/context.h"
@@ -111,8 +111,8 @@ static QfStatus export_model(QfExporter *exporter, QfOutput *output, uint64_t ba
   uint64_t end = qf_buffers_lay_out(&exporter->buffers, &exporter->writer);
   QF_TRY(qf_output_write_at(output, base + end - 1, "", 1));  // The last buffer may be followed by padding.
   QF_TRY(qf_write_trailer(exporter, output, base, end));
-  QF_TRY(qf_output_write_at(output, base, tables.data, tables.size));
-  return qf_buffers_write(&exporter->buffers, output, base);
+  QF_TRY(qf_buffers_write(&exporter->buffers, &exporter->writer, output, base));
+  return qf_output_write_at(output, base, tables.data, tables.size);
 }
 
 QfStatus qf_tflite_export(MlirModule module, QfOutput *output, QfExportOptions options) {
@@ -121,6 +121,12 @@ QfStatus qf_tflite_export(MlirModule module, QfOutput *output, QfExportOptions o
   exporter.types = qf_element_types(exporter.context);
   qf_buffers_init(&exporter.buffers, &exporter.arena, &job, qf_attr(exporter.module, QF_BUFFERS_ATTR));
   QfStatus status = export_model(&exporter, output, options.base);
+  if (!status && !qf_buffers_were_finite(&exporter.buffers)) {
+    if (options.out_is_not_finite)
+      *options.out_is_not_finite = true;
+    else
+      status = qf_error("a weight with " QF_LATE_SCALES " is not finite");
+  }
   qf_fb_writer_free(&exporter.writer);
   qf_arena_free(&exporter.arena);
   return status;

@@ -128,6 +128,9 @@ static QfStatus write_quantization(QfExporter *exporter, const QfExportedGraph *
     QfStatus status = write_uniform(exporter, &arena, tensor->type, &record);
     qf_arena_free(&arena);
     QF_TRY(status);
+    QfLateScales late = {(QfFbRef)qf_fb_get(&record, QF_FB_QUANTIZATION_PARAMETERS_SCALE), tensor->buffer};
+    if (tensor->buffer && tensor->buffer->content.has_late_scales)
+      QF_PUSH(&exporter->arena, &exporter->buffers.late_scales, late);
   }
   QF_TRY(qf_set_fields(&exporter->writer, &record, kept, is_verbatim ? 0 : QF_UNIFORM_SLOTS | QF_DETAILS_SLOTS));
   *out_table = kept.ptr || record.present ? qf_fb_add_table(&exporter->writer, &record) : 0;

@@ -20,7 +20,8 @@ static QfStatus multiply_often(void *blas, size_t item, size_t thread) {
   QfMatrixColumns columns = {x, SIZE, SIZE};
   size_t wrong = 0;
   for (size_t repeat = 0; repeat < REPEATS; repeat++) {
-    qf_blas_cross(blas, SIZE, columns, columns, product);
+    product[repeat % ENTRIES] = 0;
+    qf_blas_add_cross(blas, SIZE, columns, columns, product);
     wrong += product[repeat % ENTRIES] != (float)(SIZE * item * item);
   }
   free(x);

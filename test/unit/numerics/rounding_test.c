@@ -97,7 +97,7 @@ static void blocks_take_the_nearest_level(void **state) {
       values[i] = (float)random_bell(&random);
       scales[i] = qf_float16_from_float((float)(0.1 + random_unit(&random)));
     }
-    qf_round_to_blocks(format, values, scales, blocks, size, packed);
+    qf_round_to_blocks(format, values, scales, blocks, size, false, packed);
     for (size_t i = 0; i < blocks * size; i++) {
       double steps = fmax(fmin(values[i] / (double)qf_float16_to_float(scales[i / size]), format->max), format->min);
       assert_true(fabs(steps - stored_integer(packed, i, (unsigned)format->bits)) < 0.50001);

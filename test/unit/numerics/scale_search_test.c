@@ -1,4 +1,4 @@
-// The int4 scale search, the fixed-point XᵀX and GPTQ, on seeded data.
+// The int4 scale search, XᵀX and GPTQ, on seeded data.
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -82,18 +82,20 @@ static float *activations(uint64_t seed, bool spread) {
   return x;
 }
 
-static QfGram *gram_of(const QfBlas *blas, bool reversed, bool spread) {
-  QfGram *gram = qf_gram_create(COLUMNS);
+static QfGram *gram_of(const QfBlas *blas, size_t groups, bool spread) {
+  QfGram *gram = qf_gram_create(groups, COLUMNS / groups);
   for (uint64_t i = 0; i < BATCHES; i++) {
-    float *x = activations(reversed ? BATCHES - 1 - i : i, spread);
+    float *x = activations(i, spread);
     qf_gram_add(gram, blas, x, BATCH_ROWS);
     free(x);
   }
+  qf_gram_finish(gram, blas);
   return gram;
 }
 
-static void gram_is_the_sum_in_any_order(void **state) {
-  QfGram *forward = gram_of(*state, false, true), *backward = gram_of(*state, true, true);
+static void each_group_has_the_sums_of_its_columns(void **state) {
+  enum { GROUPS = 3, WIDTH = COLUMNS / GROUPS };
+  QfGram *gram = gram_of(*state, GROUPS, true);
   static double expected[COLUMNS][COLUMNS];
   for (uint64_t batch = 0; batch < BATCHES; batch++) {
     float *x = activations(batch, true);
@@ -103,13 +105,13 @@ static void gram_is_the_sum_in_any_order(void **state) {
     free(x);
   }
   for (size_t i = 0; i < COLUMNS; i++) {
-    for (size_t j = 0; j < COLUMNS; j++) {
-      assert_true(qf_gram_entry(forward, i, j) == qf_gram_entry(backward, i, j));
-      assert_true(fabs(qf_gram_entry(forward, i, j) - expected[i][j]) < 1e-5 * expected[i][i]);
+    QfMoments moments = qf_gram_moments(gram, i / WIDTH);
+    for (size_t j = 0; j < WIDTH; j++) {
+      double sum = qf_mean_product(&moments, i % WIDTH, j) * BATCHES * BATCH_ROWS;
+      assert_true(fabs(sum - expected[i][i / WIDTH * WIDTH + j]) < 1e-5 * expected[i][i]);
     }
   }
-  qf_gram_destroy(forward);
-  qf_gram_destroy(backward);
+  qf_gram_destroy(gram);
 }
 
 // On activations that GPTQ has not seen.
@@ -128,32 +130,39 @@ static double result_error(const float *values, const float *scales, const int8_
 
 static void gptq_lowers_the_error_of_results(void **state) {
   static float values[ROWS * COLUMNS], scales[ROWS * COLUMNS];
-  static int8_t nearest[ROWS * COLUMNS], compensated[ROWS * COLUMNS], damped[ROWS * COLUMNS];
+  static int8_t nearest[ROWS * COLUMNS], compensated[ROWS * COLUMNS];
   Random random = {3};
   for (size_t i = 0; i < ROWS * COLUMNS; i++) {
     values[i] = (float)random_bell(&random);
     scales[i] = 0.45f + (float)(i / 50 % 3) * 0.05f;
     nearest[i] = (int8_t)qf_nearest_level(values[i] / scales[i], -8, 7);
   }
-  QfGram *gram = gram_of(*state, false, false);
+  QfGram *gram = gram_of(*state, 1, false);
+  QfMoments moments = qf_gram_moments(gram, 0);
   QfGptqPlan plan;
-  assert_true(qf_gptq_plan(*state, gram, 0.01, &plan));
-  qf_gptq_round(*state, &plan, qf_weight_format(4), values, scales, ROWS, compensated);
+  double shifts[ROWS];
+  assert_true(qf_gptq_plan(*state, &moments, (QfGptqUse){.width = COLUMNS}, &plan));
+  qf_gptq_round(*state, &plan, qf_weight_format(4),
+                &(QfGptqTile){ROWS, COLUMNS, 1, values, scales, compensated, shifts});
   qf_gptq_plan_free(&plan);
   assert_true(result_error(values, scales, compensated) < 0.25 * result_error(values, scales, nearest));
-
-  assert_true(qf_gptq_plan(*state, gram, 1e12, &plan));
-  qf_gptq_round(*state, &plan, qf_weight_format(4), values, scales, ROWS, damped);
-  qf_gptq_plan_free(&plan);
-  assert_memory_equal(damped, nearest, sizeof nearest);
+  for (size_t i = 0; i < ROWS * COLUMNS; i++)
+    shifts[i / COLUMNS] -= (compensated[i] * scales[i] - values[i]) * qf_mean(&moments, i % COLUMNS);
+  for (size_t row = 0; row < ROWS; row++) assert_true(fabs(shifts[row]) < 1e-5);
   qf_gram_destroy(gram);
 }
 
 static void gptq_declines_silent_activations(void **state) {
-  QfGram *gram = qf_gram_create(COLUMNS);
-  QfGptqPlan plan;
-  assert_false(qf_gptq_plan(*state, gram, 0.01, &plan));
-  qf_gram_destroy(gram);
+  static const float zeros[COLUMNS];
+  for (size_t rows = 0; rows < 2; rows++) {
+    QfGram *gram = qf_gram_create(1, COLUMNS);
+    qf_gram_add(gram, *state, zeros, rows);
+    qf_gram_finish(gram, *state);
+    QfMoments moments = qf_gram_moments(gram, 0);
+    QfGptqPlan plan;
+    assert_false(qf_gptq_plan(*state, &moments, (QfGptqUse){.width = COLUMNS}, &plan));
+    qf_gram_destroy(gram);
+  }
 }
 
 static int open_blas(void **state) {
@@ -173,7 +182,7 @@ int main(void) {
       cmocka_unit_test(block_scales_are_positive_and_exact_in_bfloat16),
       cmocka_unit_test(search_finds_a_grid_of_all_sixteen_levels),
       cmocka_unit_test(search_beats_plain_scales_and_heeds_importance),
-      cmocka_unit_test(gram_is_the_sum_in_any_order),
+      cmocka_unit_test(each_group_has_the_sums_of_its_columns),
       cmocka_unit_test(gptq_lowers_the_error_of_results),
       cmocka_unit_test(gptq_declines_silent_activations),
   };

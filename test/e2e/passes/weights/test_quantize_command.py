@@ -99,7 +99,8 @@ def test_bytes_do_not_depend_on_threads(quantfold, tmp_path, out, scheme):
 @pytest.mark.parametrize("fold", ["false", "true"])
 def test_the_passes_give_the_commands_file(quantfold, quantfold_opt, model, out, tmp_path, float16, fold):
     before, after, exported = tmp_path / "a.mlir", tmp_path / "b.mlir", tmp_path / "b.tflite"
-    quantfold("quantize", model, "-o", out, "--scheme", "float16" if float16 == "true" else "dynamic-int8")
+    scheme = "float16" if float16 == "true" else "dynamic-int8"
+    quantfold("quantize", model, "-o", out, "--scheme", scheme, "--without", "balance")
     quantfold("import", model, "-o", before)
     quantfold_opt(
         before,
