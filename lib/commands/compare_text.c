@@ -1,10 +1,12 @@
 // A comparison for the terminal.
 #include <math.h>
+#include <string.h>
 
 #include "commands/compare_report.h"
 #include "compare/advice.h"
 
-enum { MAX_OUTPUTS = 8 };
+// Some converters give names of many lines, and a flag is of no use if it is cut. So the advice ends after so much text.
+enum { MAX_OUTPUTS = 8, MAX_ADVICE_BYTES = 800 };
 
 // The values as they are matter less, or not at all, where the application reads something else.
 static void add_values(QfText *text, QfArena *arena, const QfOutputScore *output) {
@@ -49,6 +51,7 @@ static void add_outputs(QfText *text, QfArena *arena, const QfScorecard *card) {
 static void add_layers(QfText *text, QfArena *arena, const QfComparison *comparison) {
   QfLayerRanking ranking = qf_rank_layers(arena, comparison);
   const QfAdvice *all = qf_advise(arena, comparison);
+  size_t advice_bytes = 0, unsaid = 0;
   for (size_t i = 0; i < QF_MIN(ranking.count, QF_WORST_LAYERS); i++) {
     const QfLayerComparison *layer = ranking.items[i];
     const QfAdvice *advice = &all[layer - comparison->layers.items];
@@ -61,8 +64,16 @@ static void add_layers(QfText *text, QfArena *arena, const QfComparison *compari
                 qf_decibels(arena, layer->total_sqnr), layer->type);
     if (layer->weights) qf_text_add(text, "; weights %s", layer->weights);
     qf_text_add(text, "\n");
-    if (advice->cause) qf_text_add(text, "    %s\n    try: %s\n", advice->cause, qf_advice_command(arena, advice));
+    if (!advice->cause) continue;
+    const char *command = qf_advice_command(arena, advice);
+    advice_bytes += strlen(command);
+    if (i && advice_bytes > MAX_ADVICE_BYTES) {
+      unsaid++;
+    } else {
+      qf_text_add(text, "    %s\n    try: %s\n", advice->cause, command);
+    }
   }
+  if (unsaid) qf_text_add(text, "--html and --json have advice for %zu more of these.\n", unsaid);
 }
 
 void qf_comparison_add_text(QfText *text, const QfComparison *comparison) {
