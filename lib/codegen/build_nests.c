@@ -133,7 +133,9 @@ static void run_now(const QfNest *nest, QfStorage *storage) {
 // Weights that are converted, padded or rearranged stay constants. Their nests are those from `first` on.
 static void fold(Builder *b, QfTensorPlan *tensor, size_t first) {
   QfNests *nests = b->nests;
-  if (!tensor->is_constant || first == nests->count || !can_run_now(nests->items + first, nests->count - first, tensor->place.storage)) return;
+  if (!tensor->is_constant || first == nests->count ||
+      !can_run_now(nests->items + first, nests->count - first, tensor->place.storage))
+    return;
   QfStorage *table = qf_storage_create_constant(b->plan->arena, tensor->element, tensor->type.count);
   for (size_t i = first; i < nests->count; i++) run_now(nests->items[i], table);
   qf_storage_measure(table);

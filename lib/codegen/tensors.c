@@ -18,7 +18,7 @@ static const struct {
     {"tensor.expand_shape", QF_FROM_RESHAPE},
     {"tensor.extract_slice", QF_FROM_SLICE},
     {"tensor.from_elements", QF_FROM_ELEMENTS},
-    
+
     {"tensor.pad", QF_FROM_PAD},
 };
 
@@ -119,8 +119,7 @@ static QfStatus read_loops(MlirOperation op, QfLinalgLoops *loops) {
 
 static QfStatus check_static_part(const QfFunctionPlan *plan, const QfTensorPlan *tensor) {
   MlirOperation op = qf_producer(tensor->value);
-  if (mlirOperationGetNumOperands(op) != 1 ||
-      qf_operand_plan(plan, tensor, 0)->type.rank != tensor->type.rank)
+  if (mlirOperationGetNumOperands(op) != 1 || qf_operand_plan(plan, tensor, 0)->type.rank != tensor->type.rank)
     return qf_error("its bounds must be static, and it must keep the rank");
   for (int i = 0; tensor->source == QF_FROM_PAD && i < tensor->type.rank; i++)
     if (qf_static_size(op, "static_low", i) < 0 || qf_static_size(op, "static_high", i) < 0)

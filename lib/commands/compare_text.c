@@ -5,7 +5,8 @@
 #include "commands/compare_report.h"
 #include "compare/advice.h"
 
-// Some converters give names of many lines, and a flag is of no use if it is cut. So the advice ends after so much text.
+// Some converters give names of many lines, and a flag is of no use if it is cut. So the advice ends after so much
+// text.
 enum { MAX_OUTPUTS = 8, MAX_ADVICE_BYTES = 800 };
 
 // The values as they are matter less, or not at all, where the application reads something else.

@@ -98,7 +98,8 @@ static bool find_short_sum(const Binary *binary, const QfFormat *result, int sig
     const QfFormat *format = &binary->operands[i].format;
     QfMultiplier to_common = qf_double_rounding(qf_q31_of(format->scale / common_scale(binary)));
     for (int64_t j = 0; j < 256; j++)
-      sum.terms[i][j] = (i ? sign : 1) * qf_multiplier_apply(to_common, (format->min + j - format->zero_point) * (1 << headroom_of(result)));
+      sum.terms[i][j] = (i ? sign : 1) * qf_multiplier_apply(to_common, (format->min + j - format->zero_point) *
+                                                                            (1 << headroom_of(result)));
     sum.slopes[i] = (i ? sign : 1) * (double)format->scale / result->scale;
   }
   return qf_find_short_sum(&sum, result, binary->bounds, out_sum);
@@ -110,7 +111,8 @@ static MlirValue combine_shortly(QfLoop *loop, const Binary *binary, const QfSho
   MlirValue terms[2];
   for (int i = 0; i < 2; i++) {
     const QfOperand *operand = &binary->operands[i];
-    terms[i] = qf_arith_by(b, "muli", qf_resize(b, qf_loop_read(loop, operand->value), operand->format.is_signed, 32), sum->factors[i]);
+    terms[i] = qf_arith_by(b, "muli", qf_resize(b, qf_loop_read(loop, operand->value), operand->format.is_signed, 32),
+                           sum->factors[i]);
   }
   return qf_arith_by(b, "shrsi", qf_offset(b, qf_arith(b, "addi", terms[0], terms[1]), sum->offset), sum->shift);
 }
@@ -118,7 +120,8 @@ static MlirValue combine_shortly(QfLoop *loop, const Binary *binary, const QfSho
 static MlirValue combine_as_kernel(QfLowering *l, QfLoop *loop, const Binary *binary, const char *name) {
   int shifts[2];
   if (find_shifts(l, binary, shifts)) return combine_by_shifting(loop, binary, name, shifts);
-  return qf_rescale(&loop->body, combine_in_common(loop, binary, name, headroom_of(&l->format)), to_result(binary, &l->format));
+  return qf_rescale(&loop->body, combine_in_common(loop, binary, name, headroom_of(&l->format)),
+                    to_result(binary, &l->format));
 }
 
 // `sign` is that of the second operand.
@@ -129,7 +132,8 @@ static QfStatus lower_sum(QfLowering *l, int sign) {
   QfLoop loop = qf_loop_begin(l->b, &binary.shape);
   MlirValue stored = find_short_sum(&binary, &l->format, sign, &sum)
                          ? combine_shortly(&loop, &binary, &sum)
-                         : qf_offset(&loop.body, combine_as_kernel(l, &loop, &binary, sign > 0 ? "addi" : "subi"), l->format.zero_point);
+                         : qf_offset(&loop.body, combine_as_kernel(l, &loop, &binary, sign > 0 ? "addi" : "subi"),
+                                     l->format.zero_point);
   l->result = qf_loop_end(&loop, qf_saturate(&loop.body, stored, binary.bounds, &l->format));
   return QF_OK;
 }

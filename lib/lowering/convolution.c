@@ -141,7 +141,8 @@ static QfStatus split_weights(const QfBuilder *b, const Phases *phases, QfOperan
     split.axes[3 + i] = qf_fixed_extent(phases->taps[i]);
   }
   QF_TRY(qf_check_extents(&split));
-  MlirValue padded = qf_pad(b, weights->value, before, after, qf_number(b, qf_element_of(weights->value), (double)weights->format.zero_point));
+  MlirValue padded = qf_pad(b, weights->value, before, after,
+                            qf_number(b, qf_element_of(weights->value), (double)weights->format.zero_point));
   QfLoop loop = qf_loop_begin(b, &split);
   MlirValue at[4] = {qf_loop_index(&loop, 2)};
   for (int i = 0; i < 2; i++) {
@@ -150,7 +151,8 @@ static QfStatus split_weights(const QfBuilder *b, const Phases *phases, QfOperan
     at[1 + i] = qf_arith(&loop.body, "addi", tap, qf_loop_index(&loop, i));
   }
   at[3] = qf_loop_index(&loop, 5);
-  weights->shape = (QfExtents){4, {qf_fixed_extent(phases->count * sizes[0].count), split.axes[3], split.axes[4], sizes[3]}};
+  weights->shape =
+      (QfExtents){4, {qf_fixed_extent(phases->count * sizes[0].count), split.axes[3], split.axes[4], sizes[3]}};
   weights->value = qf_reshape(b, qf_loop_end(&loop, qf_extract(&loop.body, padded, at, 4)), &weights->shape);
   return QF_OK;
 }
@@ -207,7 +209,8 @@ static QfStatus convolve_transposed(QfLowering *l, QfProductOperands operands) {
   sums.axes[3] = layer.weights.shape.axes[0];
   QF_TRY(qf_check_extents(&sums));
   repeat_channels(l, &layer, phases.count, wanted.shape.axes[3]);
-  input->value = qf_pad(l->b, input->value, before, after, qf_number(l->b, input->format.storage, (double)input->format.zero_point));
+  input->value = qf_pad(l->b, input->value, before, after,
+                        qf_number(l->b, input->format.storage, (double)input->format.zero_point));
   QF_TRY(finish(l, &layer, convolve(l->b, &layer, (int64_t[]){1, 1}, window.dilation, &sums)));
   l->result = interleave_phases(l->b, &phases, l->result);
   if (!mlirTypeEqual(mlirValueGetType(l->result), qf_tensor_of(&wanted.shape, l->format.storage)))

@@ -174,7 +174,8 @@ MlirValue qf_concatenate(const QfBuilder *b, const MlirValue *tensors, int count
 MlirValue qf_extract_slice(const QfBuilder *b, MlirValue tensor, const QfSlice *slice) {
   MixedSizes mixed = mix(&slice->shape, &tensor, 1);
   int32_t segments[] = {1, 0, mixed.operand_count - 1, 0};  // The tensor, then dynamic offsets, sizes and strides.
-  MlirValue result = qf_emit(b, "tensor.extract_slice", mixed.operands, mixed.operand_count, qf_tensor_of(&slice->shape, qf_element_of(tensor)));
+  MlirValue result = qf_emit(b, "tensor.extract_slice", mixed.operands, mixed.operand_count,
+                             qf_tensor_of(&slice->shape, qf_element_of(tensor)));
   qf_set_attr(qf_producer(result), "operandSegmentSizes", mlirDenseI32ArrayGet(b->context, 4, segments));
   set_sizes(result, "static_offsets", slice->offsets, slice->shape.rank);
   set_sizes(result, "static_sizes", mixed.sizes, slice->shape.rank);

@@ -32,7 +32,8 @@ bool qf_find_short_sum(const QfLongSum *sum, const QfFormat *result, QfBounds bo
   if (span > 0x1p15) return false;
   int16_t *results = qf_alloc(256, 256 * sizeof *results);
   for (int i = 0; i < 256 * 256; i++) {
-    int64_t stored = qf_multiplier_apply(sum->to_result, sum->terms[0][i / 256] + sum->terms[1][i % 256]) + result->zero_point;
+    int64_t stored =
+        qf_multiplier_apply(sum->to_result, sum->terms[0][i / 256] + sum->terms[1][i % 256]) + result->zero_point;
     results[i] = (int16_t)QF_MIN(QF_MAX(stored, (int64_t)bounds.min), (int64_t)bounds.max);
   }
   // The offset takes up to two more bits, by how far the zero points lie from 0.

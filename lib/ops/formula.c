@@ -41,7 +41,7 @@ static const Row rows[] = {
     {"tfl.tanh", QF_FORMULA_TANH, 1, 1, 0},
 };
 
-static const QfFormula none = {QF_NO_FORMULA};
+static const QfFormula none = {0};
 
 // NaN unless the value is a constant of one finite element. It may be stored as float16.
 static double number_of(MlirValue value) {

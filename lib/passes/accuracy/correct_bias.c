@@ -56,8 +56,8 @@ static bool has_changeable_bias(Correction *c) {
   if (!bias.read.ptr) return !c->is_float;
   c->bias = c->is_float ? bias.read : qf_dequantized_from(bias);
   const QfTensorType *type = &c->old_bias.type;
-  return (c->is_float || qf_is_deferred(c->bias)) && qf_constant_of(bias.source, &c->old_bias) && type->kind == QF_ELEMENT_FLOAT &&
-         type->count == (int64_t)c->shape.outputs && qf_type_of(c->bias).rank == 1 &&
+  return (c->is_float || qf_is_deferred(c->bias)) && qf_constant_of(bias.source, &c->old_bias) &&
+         type->kind == QF_ELEMENT_FLOAT && type->count == (int64_t)c->shape.outputs && qf_type_of(c->bias).rank == 1 &&
          qf_type_of(c->bias).count == type->count;
 }
 
@@ -91,8 +91,8 @@ static bool plan_correction(const QfNetwork *network, const QfNode *node, Correc
   bool is_marked = qf_has_attr(node->op, QF_INTEGER);
   if (!(c->is_float ? !is_marked && qf_wanted_bits(node) : is_marked) || !qf_float_layer_of(node, &c->shape))
     return false;
-  if ((!c->is_float && !read_scales(network, node, c)) || !has_rounded_weights(network, c) ||
-      !has_changeable_bias(c) || is_misled_by_padding(&c->shape))
+  if ((!c->is_float && !read_scales(network, node, c)) || !has_rounded_weights(network, c) || !has_changeable_bias(c) ||
+      is_misled_by_padding(&c->shape))
     return false;
   c->means = input_means(network, &c->shape);
   c->shares = qf_layer_tap_shares(network->arena, &c->shape);

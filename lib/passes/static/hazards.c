@@ -114,6 +114,7 @@ static bool resolves_under_root(const QfScalePlan *plan, const QfTensor *tensor,
 }
 
 const char qf_near_pole[] = "a variance or divisor would round to zero";
+const char qf_outliers[] = "outliers would make most of its values round to zero";
 const char qf_before_logarithm[] = "a logarithm would magnify the rounding of small values";
 
 // Goes up from each pole through the magnitudes that it is computed from.

@@ -47,7 +47,8 @@ bool qf_norm_has_part(const QfNorm *norm, QfPart part) {
 
 static MlirValue emit_centred(QfReplacement *r, const QfNorm *norm, const QfNormRanges *ranges, MlirValue *parts) {
   if (!norm->centres) return norm->input;
-  MlirValue mean = parts[QF_PART_ROW_MEAN] = qf_emit_reduction(r, "tfl.mean", norm->input, norm->axes, ranges->parts[QF_PART_ROW_MEAN]);
+  MlirValue mean = parts[QF_PART_ROW_MEAN] =
+      qf_emit_reduction(r, "tfl.mean", norm->input, norm->axes, ranges->parts[QF_PART_ROW_MEAN]);
   return parts[QF_PART_CENTRED] = qf_emit_arithmetic(r, "tfl.sub", norm->input, mean, ranges->parts[QF_PART_CENTRED]);
 }
 

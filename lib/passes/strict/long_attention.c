@@ -37,7 +37,8 @@ static void rewrite(QfPassRun *run, const QfNode *node) {
   MlirValue weights = qf_old_operand(&r, 0);
   unsigned keys = 1U << (qf_type_of(weights).rank - 1);
   MlirValue peak = qf_emit_reduction(&r, "tfl.reduce_max", weights, keys, qf_within(0, 1));
-  MlirValue stray = qf_emit_arithmetic(&r, "tfl.mul", peak, qf_emit_scalar(&r, LEAST_WEIGHT), qf_exactly(0, LEAST_WEIGHT));
+  MlirValue stray =
+      qf_emit_arithmetic(&r, "tfl.mul", peak, qf_emit_scalar(&r, LEAST_WEIGHT), qf_exactly(0, LEAST_WEIGHT));
   weights = qf_emit_arithmetic(&r, "tfl.sub", weights, stray, qf_exactly(0, 1));
   qf_set_fused_limits(qf_emitted_op(weights), (QfInterval){0, INFINITY});
   // Most weights are a few steps, and would not take a factor near 1. So it is the product that is divided.

@@ -9,14 +9,13 @@
 
 typedef struct {
   MlirValue input;
-  unsigned axes;   // Of a row. None has the size 1.
   int64_t length;  // Of a row; -1 if it is dynamic.
-  bool centres;
-  double factor, epsilon;
+  unsigned axes;   // Of a row. None has the size 1.
+  bool centres, subtracts_shift;
   bool is_epsilon_close;  // The model guards its division in another way, which `epsilon` only comes close to.
+  double factor, epsilon;
   MlirValue gain, shift;  // Either may be null. They broadcast to the input's shape.
-  bool subtracts_shift;
-  MlirValue result;  // It may have another shape than the input, and a fused activation.
+  MlirValue result;       // It may have another shape than the input, and a fused activation.
   // The norm is known by its square root, which is (root_unit * (mean(c^2) + inner_epsilon)) ^ root_exponent.
   MlirValue root;
   double root_unit, root_exponent, inner_epsilon;

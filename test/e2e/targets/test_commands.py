@@ -162,7 +162,9 @@ def test_compare_shows_what_goes_wrong_on_micro(job):
     assert "first of the scales" in warnings
 
 
-@pytest.mark.parametrize(("target", "budget", "flags"), [("micro", 50, ["--no-int16"]), ("ethos-u", 50, []), ("gpu", 39, [])])
+@pytest.mark.parametrize(
+    ("target", "budget", "flags"), [("micro", 50, ["--no-int16"]), ("ethos-u", 50, []), ("gpu", 39, [])]
+)
 def test_a_tuned_model_meets_its_budget_on_the_target(job, target, budget, flags):
     one = job(uneven_layers())
     command = ["tune", one.original, "-o", one.output, "--scheme", "int8", "--calibration", one.data, "--json"]
