@@ -13,8 +13,8 @@
 // CHECK:       linalg.conv_2d_nhwc_fhwc_q
 // CHECK:       linalg.depthwise_conv_2d_nhwc_hwc_q
 // CHECK:       linalg.conv_2d_nhwgc_gfhwc_q
-// CHECK:       tensor.insert_slice %{{.*}}[0, 2, 2, 0] [1, 2, 2, 4] [1, 2, 2, 1]
-// CHECK:       linalg.conv_2d_nhwc_fhwc_q
+// CHECK:       linalg.conv_2d_nhwc_fhwc_q {{.*}} -> tensor<1x2x2x16xi32>
+// CHECK:       linalg.transpose
 // CHECK:       linalg.pooling_nhwc_max {
 func.func @convolutions(%x: tensor<1x4x4x4x!a>, %full: tensor<4x3x3x4x!w>, %depthwise: tensor<1x3x3x4x!w>, %grouped: tensor<4x1x1x2x!w>, %bias: tensor<4x!b>) -> tensor<1x2x2x4x!a> {
   %0 = "tfl.conv_2d"(%x, %full, %bias) <{dilation_h_factor = 1 : i32, dilation_w_factor = 1 : i32, padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}> : (tensor<1x4x4x4x!a>, tensor<4x3x3x4x!w>, tensor<4x!b>) -> tensor<1x4x4x4x!a>
