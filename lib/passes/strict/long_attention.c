@@ -1,14 +1,14 @@
 // qf-long-attention: takes out the weight that an int16 softmax gives to keys that should have none.
 //
-// The kernel's exponentials end at e^-10, which is one step of the row's largest. Over 1,500 keys, masked ones too,
-// those steps add up to 5% of it.
+// The kernel's exponentials end at e^-10, which its table holds as 2^-14 of the row's largest. Over 1,500 keys, masked
+// ones too, that adds up to 9% of it.
 #include "ops/activation.h"
 #include "passes/strict/passes.h"
 #include "passes/strict/term.h"
 #include "recipe/pin.h"
 
-#define LEAST_WEIGHT 0x1p-15
-// With fewer keys, the stray weight stays under 1.5%, below the noise of int8 weights.
+#define LEAST_WEIGHT 0x1p-14
+// With fewer keys, the stray weight stays under 3% of the largest.
 enum { MIN_KEYS = 512 };
 
 static int64_t last_size(MlirValue value) {

@@ -219,6 +219,9 @@ def test_values_that_follow_from_constants_alone_are_real(quantfold, tmp_path, d
         tripled: SAMPLES[0] * 3,
         looped: real * 4,
     }
+    if dtype == np.float16:  # The passes read such a constant themselves.
+        assert (0, unpacked) not in tensors
+        del expected[unpacked]
     for tensor, values in expected.items():
         assert_describes(tensors[0, tensor], values)
 

@@ -77,4 +77,4 @@ def test_a_signature_with_few_samples_is_checked_too(quantfold, tmp_path):
     np.savez(tmp_path / "x.npz", **{"common/x": rng.standard_normal((200, 4)), "rare/x": rng.standard_normal((3, 4))})
     files = [model.save(tmp_path / "model.tflite"), "-o", tmp_path / "out.tflite", "--calibration", tmp_path / "x.npz"]
     done = quantfold("quantize", *files, "--scheme", "int8", "--range", "rare_y=-1000:1000")
-    assert "output 'rare_y' has an SQNR of only" in done.stderr
+    assert "output 'rare_y' is broken, with an SQNR of only" in done.stderr

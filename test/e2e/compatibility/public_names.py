@@ -42,7 +42,7 @@ def _json_keys(build, example, scratch):
         ["quantize", model, "-o", "int8.tflite", "--scheme", "int8", "--calibration", *samples],
         ["inspect", "int8.tflite"],
         ["compare", model, "int8.tflite", example / "evaluation.npz", "--steps", 1, "--labels", example / "labels.npy"],
-        ["tune", model, "-o", "tuned.tflite", "--scheme", "weight-int4", "--min-sqnr", 35, "--calibration", *samples],
+        ["tune", model, "-o", "tuned.tflite", "--scheme", "weight-int4", "--min-sqnr", 45, "--calibration", *samples],
     ]
     for run in runs:
         yield from _keys(json.loads(_printed(build / "bin/quantfold", *run, "--json", cwd=scratch)), f"json {run[0]}")

@@ -16,7 +16,7 @@ def closeness(outputs):
 
 @pytest.mark.filterwarnings("ignore:.*fewer input vectors")
 def test_a_metric_is_the_budget_and_compare_agrees(qf):
-    options = {"metric": closeness, "max_metric_drop": 0.05, "threads": 2}
+    options = {"metric": closeness, "max_metric_drop": 0.03, "threads": 2}
     tuned = qf.tune(MODEL, calibration=SAMPLES, scheme="weight-int4", **options)
     assert [layer["name"] for layer in tuned.report["raised"]] == ["loud"]
     measured = closeness({"sum": np.stack([litert.run(bytes(tuned), x)[0] for x in SAMPLES])})

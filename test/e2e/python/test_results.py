@@ -81,7 +81,7 @@ def test_tune(qf, quantfold, example, tmp_path):
     tuned = qf.tune(example.model, calibration=iter(example.samples), scheme="dynamic-int8", min_sqnr=55, threads=1)
     assert tuned == (tmp_path / "out").read_bytes() != qf.quantize(example.model)
     assert tuned.recipe == json.loads((tmp_path / "recipe").read_text())
-    assert qf.quantize(example.model, recipe=tuned.recipe) == tuned
+    assert qf.quantize(example.model, recipe=tuned.recipe, calibration=example.samples) == tuned
 
 
 def test_dask_example(root, example, environment, tmp_path):

@@ -149,11 +149,9 @@ def test_a_layer_norm_is_float_as_a_whole_and_is_smoothed(calibrated, form):
     assert "normal/scaled" in names(result)
 
 
-def test_strict_refuses_a_root_whose_variance_would_round_to_zero(calibrated, quantfold, tmp_path):
+def test_strict_rewrites_a_root_whose_variance_would_round_to_zero(calibrated):
     model = calibrated(normalized("root"))
-    flags = ("--scheme", "int8", "--stats", model.stats, "--strict")
-    done = quantfold("quantize", model.model, "-o", tmp_path / "out", *flags, status=1)
-    assert "'tfl.div' op would stay float" in done.stderr
+    assert model.sqnr(model.quantize("--strict")) > model.sqnr(model.quantize()) - 3
 
 
 @pytest.mark.parametrize("layer", ["z", "up"])
@@ -195,7 +193,8 @@ def test_smoothing_multiplies_once_at_the_wider_width(calibrated, tmp_path, sche
     table = builder.read(model.quantize(*flags))
     assert builder.op_names(table).count("MUL") == 1
     assert builder.type_name(builder.tensor_named(table, "hidden/scaled")) == width
-    assert model.gain("smooth", *flags, "--strict") > 10  # Otherwise the unsmoothed layers would stay float.
+    # Otherwise the unsmoothed layers would stay float, or get int16.
+    assert model.gain("smooth", *flags, "--strict", "--without", "int16") > 10
 
 
 def test_rules_still_pick_renamed_ops(calibrated, tmp_path):

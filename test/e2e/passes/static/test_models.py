@@ -280,7 +280,7 @@ def test_a_tied_table_is_stored_once(quantize, lookup):
 
 def test_example_runs_in_litert_micro(quantfold, root, tmp_path):
     example, out = root / "examples" / "waveforms", tmp_path / "out.tflite"
-    (model,) = example.glob("*.tflite")
+    model = example / "model.tflite"
     quantfold(
         "quantize", model, "-o", out, "--scheme", "int8", "--strict", "--calibration", example / "calibration.npz"
     )

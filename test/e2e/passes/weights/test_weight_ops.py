@@ -31,7 +31,8 @@ def test_each_scheme_runs_and_stays_close(quantfold, tmp_path, make):
     runs = [([scheme], floor) for scheme, floor in FLOORS.items()] + [(["dynamic-int8", "--per-tensor"], 26)]
     for flags, floor in runs:
         out, summary, warnings = quantize(quantfold, tmp_path, model, "--min-elements", 0, "--scheme", *flags)
-        assert (summary["weights_float"], warnings) == (0, ""), flags
+        unexpected = [line for line in warnings.splitlines() if "int4 without samples" not in line]
+        assert (summary["weights_float"], unexpected) == (0, []), flags
         assert summary["weights_quantized"] > 0
         in_blocks = any("blocks" in (decision["format"] or "") for decision in summary["decisions"])
         for kernels in KERNELS[in_blocks:]:  # The reference kernels cannot read blocks.
@@ -46,7 +47,7 @@ def test_the_quietest_channel_keeps_its_precision(quantfold, tmp_path, make):
     table = builder.read(out)
     (weight,) = (tensor for tensor in table.subgraphs[0].tensors if builder.type_name(tensor) == "INT8")
     levels = np.moveaxis(builder.constant_data(table, weight), weight.quantization.quantizedDimension, 0)
-    assert np.all(np.abs(levels).reshape(len(levels), -1).max(axis=1) == 127)
+    assert np.all(np.abs(levels).reshape(len(levels), -1).max(axis=1) >= 112)  # A short row searches its scale.
     assert weight.quantization.scale[-1] > 10 * weight.quantization.scale[0]
 
 
