@@ -27,7 +27,7 @@ function(qf_embed path)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc CONTENT "${bytes}\n")
 endfunction()
 
-qf_sources(pass_sources support numerics ir constants ops targets stats recipe passes lowering codegen registry)
+qf_sources(pass_sources support numerics ir constants ops targets stats recipe passes lowering upstream codegen registry)
 qf_list_descriptors(QfPass passes.inc ${pass_sources})
 add_library(qf_passes STATIC ${pass_sources} ir/bridge.cpp)
 target_compile_options(qf_passes PRIVATE ${QF_WARNINGS})

@@ -117,6 +117,13 @@ QfLoop qf_loop_begin(const QfBuilder *b, const QfExtents *shape) {
 
 static int rank_of(MlirValue tensor) { return (int)mlirShapedTypeGetRank(mlirValueGetType(tensor)); }
 
+MlirValue qf_loop_read_by(QfLoop *loop, MlirValue tensor, MlirAffineExpr *indices) {
+  MlirAffineMap map = mlirAffineMapGet(loop->body.context, loop->shape.rank, 0, rank_of(tensor), indices);
+  loop->maps[loop->operand_count] = mlirAffineMapAttrGet(map);
+  loop->operands[loop->operand_count++] = tensor;
+  return add_element_argument(&loop->body, tensor);
+}
+
 MlirValue qf_loop_read_at(QfLoop *loop, MlirValue tensor, int first_axis) {
   MlirContext context = loop->body.context;
   MlirAffineExpr indices[QF_MAX_LOWERED_RANK] = {0};
@@ -125,10 +132,7 @@ MlirValue qf_loop_read_at(QfLoop *loop, MlirValue tensor, int first_axis) {
         mlirShapedTypeGetDimSize(mlirValueGetType(tensor), i) == 1 && loop->shape.axes[first_axis + i].count != 1;
     indices[i] = repeats ? mlirAffineConstantExprGet(context, 0) : mlirAffineDimExprGet(context, first_axis + i);
   }
-  MlirAffineMap map = mlirAffineMapGet(context, loop->shape.rank, 0, rank_of(tensor), indices);
-  loop->maps[loop->operand_count] = mlirAffineMapAttrGet(map);
-  loop->operands[loop->operand_count++] = tensor;
-  return add_element_argument(&loop->body, tensor);
+  return qf_loop_read_by(loop, tensor, indices);
 }
 
 MlirValue qf_loop_read(QfLoop *loop, MlirValue tensor) {
@@ -191,10 +195,11 @@ MlirValue qf_loop_end(QfLoop *loop, MlirValue element) {
   return finish_loop(loop, element);
 }
 
-MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term) {
+MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term, int rank) {
   QfExtents rows = loop->shape;
-  rows.rank--;
+  rows.rank = rank;
   MlirValue sum = qf_loop_read_at(loop, qf_filled(loop->outer, &rows, mlirValueGetType(term), 0), 0);
+  // MLIR knows a convolution only with the operands in this order.
   return finish_loop(loop,
-                     qf_arith(&loop->body, mlirTypeIsAFloat(mlirValueGetType(term)) ? "addf" : "addi", term, sum));
+                     qf_arith(&loop->body, mlirTypeIsAFloat(mlirValueGetType(term)) ? "addf" : "addi", sum, term));
 }

@@ -49,6 +49,8 @@ QfLoop qf_loop_begin(const QfBuilder *b, const QfExtents *shape);
 MlirValue qf_loop_read(QfLoop *loop, MlirValue tensor);
 // The same for a tensor whose axes are the loop's from `first_axis` on.
 MlirValue qf_loop_read_at(QfLoop *loop, MlirValue tensor, int first_axis);
+// The same, at these functions of the loop's indices: one for each axis of the tensor.
+MlirValue qf_loop_read_by(QfLoop *loop, MlirValue tensor, MlirAffineExpr *indices);
 // The current one of `count` numbers along an axis; a plain constant if they are all equal.
 MlirValue qf_loop_ints(QfLoop *loop, int bits, const int64_t *values, int64_t count, int axis);
 MlirValue qf_loop_floats(QfLoop *loop, MlirType type, const double *values, int64_t count, int axis);
@@ -59,7 +61,7 @@ MlirValue qf_loop_position(QfLoop *loop, const int64_t *values, int64_t count, i
 MlirValue qf_loop_look_up(QfLoop *loop, MlirValue table, MlirValue integer);
 // The tensor of all the values of `element`.
 MlirValue qf_loop_end(QfLoop *loop, MlirValue element);
-// Ends the loop instead with the sums of a number along the last axis.
-MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term);
+// Ends the loop instead with the sums of a number along all axes after the first `rank`.
+MlirValue qf_loop_end_with_sum(QfLoop *loop, MlirValue term, int rank);
 
 #endif

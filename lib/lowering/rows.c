@@ -62,7 +62,7 @@ QfStatus qf_lower_l2_normalization(QfLowering *l) {
   QF_TRY(read_float_rows(l, &x));
   QfLoop loop = qf_loop_begin(l->b, &x.shape);
   MlirValue element = qf_loop_read(&loop, x.value);
-  MlirValue sums = qf_loop_end_with_sum(&loop, qf_arith(&loop.body, "mulf", element, element));
+  MlirValue sums = qf_loop_end_with_sum(&loop, qf_arith(&loop.body, "mulf", element, element), loop.shape.rank - 1);
   QfExtents rows = qf_extents_of(l->b, sums);
   loop = qf_loop_begin(l->b, &rows);
   MlirValue length = qf_math(&loop.body, "sqrt", qf_loop_read(&loop, sums));
@@ -112,7 +112,8 @@ QfStatus qf_lower_int16_softmax(QfLowering *l, float beta) {
   MlirValue exponentials = int16_exponentials(l->b, &x, beta);
   QfLoop loop = qf_loop_begin(l->b, &x.shape);
   const QfBuilder *b = &loop.body;
-  MlirValue sums = qf_loop_end_with_sum(&loop, qf_resize(b, qf_loop_read(&loop, exponentials), true, 64));
+  MlirValue sums =
+      qf_loop_end_with_sum(&loop, qf_resize(b, qf_loop_read(&loop, exponentials), true, 64), loop.shape.rank - 1);
   QfExtents rows = qf_extents_of(l->b, sums);
   loop = qf_loop_begin(l->b, &rows);
   MlirValue tops = qf_loop_end(&loop, qf_top_bit(b, qf_loop_read(&loop, sums)));

@@ -74,7 +74,7 @@ static MlirValue normalize(QfLowering *l, const QfExtents *shape, const Exponent
   QfLoop loop = qf_loop_begin(l->b, shape);
   const QfBuilder *b = &loop.body;
   MlirValue term = qf_shift_ties_up(b, read_exponential(&loop, exponentials), 31 - SUM_FRACTION_BITS);
-  MlirValue sums = qf_loop_end_with_sum(&loop, term);
+  MlirValue sums = qf_loop_end_with_sum(&loop, term, loop.shape.rank - 1);
 
   QfExtents rows = qf_extents_of(l->b, sums);
   loop = qf_loop_begin(l->b, &rows);

@@ -1,23 +1,25 @@
 // qf-quantize-weights on linalg and TOSA. The stock mlir-opt reads the result with no unregistered dialect.
 // RUN: %opt %s -qf-quantize-weights="min-elements-for-weights=4" | mlir-opt | FileCheck %s
 // RUN: %opt %s -qf-quantize-weights="min-elements-for-weights=4 per-channel=false" | FileCheck %s --check-prefix=ONE
-// RUN: %opt %s -qf-quantize-weights | FileCheck %s --check-prefix=SMALL
+// RUN: %opt %s -qf-quantize-weights 2>&1 | FileCheck %s --check-prefix=SMALL
 // RUN: %if plugin %{ mlir-opt --load-pass-plugin=%plugin %s \
 // RUN:   --pass-pipeline="builtin.module(qf-quantize-weights{min-elements-for-weights=4})" | FileCheck %s %}
+// SMALL: warning: qf-quantize-weights changed nothing: no matmul or convolution has constant float32 weights of the least size
 // SMALL-NOT: xi8>
 
 !m = tensor<2x2xf32>
 
 // CHECK-DAG:   #[[ALL:.*]] = affine_map<(d0, d1) -> (d0, d1)>
 // CHECK-DAG:   #[[COLUMN:.*]] = affine_map<(d0, d1) -> (d1)>
-// CHECK-DAG:   #[[ROW:.*]] = affine_map<(d0, d1) -> (d0)>
+// CHECK-DAG:   #[[MK:.*]] = affine_map<(d0, d1, d2) -> (d0, d2)>
+// CHECK-DAG:   #[[KN:.*]] = affine_map<(d0, d1, d2) -> (d2, d1)>
+// CHECK-DAG:   #[[MN:.*]] = affine_map<(d0, d1, d2) -> (d0, d1)>
 // CHECK-LABEL: @matmul
 // CHECK-NEXT:  %[[Q:.*]] = arith.constant dense<{{\[}}[1, 127], [-127, 3]]> : tensor<2x2xi8>
 // CHECK-NEXT:  %[[S:.*]] = arith.constant dense<[2.000000e+00, 1.000000e+00]> : tensor<2xf32>
-// CHECK:       %[[W:.*]] = linalg.generic {indexing_maps = [#[[ALL]], #[[COLUMN]], #[[ALL]]]{{.*}} ins(%[[Q]], %[[S]] :
+// CHECK:       %[[SUMS:.*]] = linalg.generic {indexing_maps = [#[[MK]], #[[KN]], #[[MN]]]{{.*}} ins(%arg0, %[[Q]] :
 // CHECK:         arith.sitofp
-// CHECK-NEXT:    arith.mulf
-// CHECK:       linalg.matmul ins(%arg0, %[[W]] :
+// CHECK:       linalg.generic {indexing_maps = [#[[ALL]], #[[COLUMN]], #[[ALL]], #[[ALL]]]{{.*}} ins(%[[SUMS]], %[[S]], %arg1 :
 // ONE-LABEL:   @matmul
 // ONE:         arith.constant dense<2.000000e+00> : tensor<f32>
 func.func @matmul(%x: !m, %init: !m) -> !m {
@@ -29,12 +31,11 @@ func.func @matmul(%x: !m, %init: !m) -> !m {
 // The result's channels are the constant's rows. The transpose's other user keeps the float weight.
 // CHECK-LABEL: @transposed_resource
 // CHECK:       %[[FLOAT:.*]] = arith.constant dense_resource<weights>
-// CHECK:       arith.constant dense<[1.000000e+00, 2.000000e+00]> : tensor<2xf32>
-// CHECK:       %[[W:.*]] = linalg.generic {indexing_maps = [#[[ALL]], #[[ROW]], #[[ALL]]]
-// CHECK:       %[[KEPT:.*]] = linalg.transpose ins(%[[FLOAT]] :
-// CHECK:       %[[T:.*]] = linalg.transpose ins(%[[W]] :
-// CHECK:       %[[Y:.*]] = linalg.matmul ins(%arg0, %[[T]] :
-// CHECK:       return %[[Y]], %[[KEPT]]
+// CHECK-NEXT:  %[[Q:.*]] = arith.constant dense<{{\[}}[127, 127], [1, 1]]> : tensor<2x2xi8>
+// CHECK-NEXT:  arith.constant dense<[1.000000e+00, 2.000000e+00]> : tensor<2xf32>
+// CHECK-NEXT:  %[[KEPT:.*]] = linalg.transpose ins(%[[FLOAT]] :
+// CHECK:       linalg.generic {indexing_maps = [#[[MK]], #[[KN]], #[[MN]]]{{.*}} ins(%arg0, %[[Q]] :
+// CHECK:       return %{{.*}}, %[[KEPT]]
 func.func @transposed_resource(%x: !m, %init: !m) -> (!m, !m) {
   %w = arith.constant dense_resource<weights> : !m
   %t = linalg.transpose ins(%w : !m) outs(%init : !m) permutation = [1, 0]
@@ -43,7 +44,8 @@ func.func @transposed_resource(%x: !m, %init: !m) -> (!m, !m) {
 }
 
 // CHECK-LABEL: @transposed_by_maps
-// CHECK:       linalg.generic {indexing_maps = [#[[ALL]], #[[ROW]], #[[ALL]]]
+// CHECK-NEXT:  arith.constant dense<{{\[}}[2, -127], [127, 2]]> : tensor<2x2xi8>
+// CHECK:       linalg.generic {indexing_maps = [#[[MK]], #[[KN]], #[[MN]]]
 func.func @transposed_by_maps(%x: !m, %init: !m) -> !m {
   %w = arith.constant dense<[[2.0, 127.0], [-254.0, 3.0]]> : !m
   %0 = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>,
@@ -77,14 +79,10 @@ func.func @tosa_matmul(%x: tensor<1x2x2xf32>, %zero: tensor<1xf32>) -> tensor<1x
 
 // torch-mlir's linear layer on a batch of sequences. No float copy is left.
 // CHECK-LABEL: @broadcast
-// CHECK-NEXT:  arith.constant {{.*}} : tensor<2x2xi8>
+// CHECK-NEXT:  %[[Q:.*]] = arith.constant {{.*}} : tensor<2x2xi8>
 // CHECK-NEXT:  arith.constant dense<[1.000000e+00, 2.000000e+00]> : tensor<2xf32>
-// CHECK:       %[[W:.*]] = linalg.generic {indexing_maps = [#[[ALL]], #[[ROW]], #[[ALL]]]
-// CHECK:       %[[T:.*]] = linalg.transpose ins(%[[W]] :
-// CHECK-NEXT:  %[[COPIED:.*]] = linalg.generic {{.*}} ins(%[[T]] :
-// CHECK:       %[[NAMED:.*]] = linalg.broadcast ins(%[[T]] :
-// CHECK-NEXT:  linalg.batch_matmul ins(%arg0, %[[COPIED]] :
-// CHECK-NEXT:  linalg.batch_matmul ins(%arg0, %[[NAMED]] :
+// CHECK-NOT:   linalg.{{transpose|broadcast}}
+// CHECK-COUNT-2: linalg.generic {{.*}} ins(%arg0, %[[Q]] :
 !b = tensor<?x2x2xf32>
 #copy = {indexing_maps = [affine_map<(b, k, n) -> (k, n)>, affine_map<(b, k, n) -> (b, k, n)>],
          iterator_types = ["parallel", "parallel", "parallel"]}
@@ -115,12 +113,17 @@ func.func @computed(%x: !b) -> !b {
 }
 
 // torch-mlir's depthwise and grouped convolutions. Both get a scale for each of the four filters.
+// The first gets its channels last. The second splits the axis of the scales, so its filters are dequantized.
 // CHECK-LABEL: @reshaped_filters
 // CHECK-NEXT:  arith.constant {{.*}} : tensor<4x1x1x2xi8>
 // CHECK-NEXT:  arith.constant dense<[1.000000e+00, 2.000000e+00, 3.000000e+00, 4.000000e+00]> : tensor<4xf32>
 // CHECK:       %[[W:.*]] = linalg.generic
-// CHECK:       tensor.collapse_shape %[[W]]
-// CHECK-NEXT:  tensor.expand_shape %[[W]]
+// CHECK:       %[[Q:.*]] = arith.constant dense<{{\[\[}}[127, 127, 0, 0], [1, 1, 127, 127]]]> : tensor<1x2x4xi8>
+// CHECK:       tensor.expand_shape %[[W]]
+// CHECK:       %[[X:.*]] = linalg.transpose ins(%arg0 {{.*}} permutation = [0, 2, 3, 1]
+// CHECK:       %[[SUMS:.*]] = linalg.generic {{.*}} ins(%[[X]], %[[Q]] :
+// CHECK:       linalg.transpose ins(%[[SUMS]] {{.*}} permutation = [0, 3, 1, 2]
+// CHECK:       linalg.conv_2d_ngchw_gfchw
 !image = tensor<1x4x1x2xf32>
 !pixel = tensor<1x4x1x1xf32>
 !images = tensor<1x2x1x1x2xf32>
