@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import int4
+import rounding
 import speed
 import tables
 import weight_schemes
@@ -19,7 +20,7 @@ from processes import JobError
 from settings import Setup, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
-TABLES = ["speed", "ops", "size", "gptq", "accuracy", "int4", "chat"]
+TABLES = ["speed", "ops", "size", "gptq", "accuracy", "rounding", "int4", "chat"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--docs", type=Path, help="folder of pages in which to replace the tables")
     add("--speed", nargs="+", default=[], metavar="NAME:SCHEME", help="rows of the speed table")
     add("--schemes", nargs="+", default=["dynamic-int8"], help="of the accuracy table")
+    add("--rounding", nargs="+", default=[], metavar="NAME", help="models of the rounding table")
     add("--int4", nargs="+", default=[], metavar="NAME", help="models of the int4 and gptq tables")
     add("--int4-stats", action="store_true", help="add rows for --stats to the int4 table")
     add("--chat", type=Path, nargs=2, metavar=("BUNDLE", "TEXT"), help="a .litertlm file and its calibration text")
@@ -52,7 +54,7 @@ def read_workloads(arguments: argparse.Namespace) -> dict[str, Workload]:
         name, _, path = argument.rpartition("=")
         name = name or Path(path).stem
         workloads[name] = Workload(name, Path(path), arguments.data)
-    for name in [*arguments.int4, *(case.partition(":")[0] for case in arguments.speed)]:
+    for name in [*arguments.int4, *arguments.rounding, *(case.partition(":")[0] for case in arguments.speed)]:
         if name not in workloads:
             sys.exit(f"error: no model is named '{name}'")
     return workloads
@@ -73,6 +75,8 @@ def plan(arguments: argparse.Namespace, setup: Setup) -> dict[str, Callable[[], 
         makers["gptq"] = lambda: int4.gptq_cost(setup, calibrated)
     if workloads and arguments.peer:
         makers["accuracy"] = lambda: weight_schemes.against_peer(setup, list(workloads.values()), arguments.schemes)
+    if arguments.rounding and arguments.peer:
+        makers["rounding"] = lambda: rounding.gains(setup, [workloads[name] for name in arguments.rounding])
     if arguments.int4 and arguments.peer:
         makers["int4"] = lambda: int4.methods(setup, [workloads[name] for name in arguments.int4], arguments.int4_stats)
     if arguments.chat and arguments.chat_scorer:

@@ -55,6 +55,7 @@ class Score:
     seconds: float  # Of one run.
     time_ratio: float  # To the float model.
     perplexity: float | None
+    agreement: float  # The share of samples whose first output has its largest value where the float model's has.
 
 
 def _power(values: Array) -> float:
@@ -82,10 +83,12 @@ def score(workload: Workload, paths: Sequence[Path], samples: int, seconds: floa
     tokens = _next_tokens(workload)
     signal = np.zeros(len(models[0].runtime.get_output_details()))
     noise, losses, count = np.zeros((len(models), len(signal))), np.zeros(len(models)), 0
+    agreeing = np.zeros(len(models))
     for count, row in enumerate(zip(*arrays.values(), strict=True), 1):
         outputs = [model.run(dict(zip(arrays, row, strict=True))) for model in models]
         signal += [_power(exact) for exact in outputs[0]]
         noise += [[_power(got - exact) for got, exact in zip(own, outputs[0], strict=True)] for own in outputs]
+        agreeing += [own[0].argmax() == outputs[0][0].argmax() for own in outputs]
         if tokens is not None:
             losses += [_loss(own[0], tokens[count - 1]) for own in outputs]
         if sum(models[0].times) > seconds:
@@ -99,6 +102,7 @@ def score(workload: Workload, paths: Sequence[Path], samples: int, seconds: floa
             times[i],
             times[i] / times[0],
             None if tokens is None else float(np.exp(losses[i] / count)),
+            agreeing[i] / count,
         )
         for i in range(len(models))
     ]

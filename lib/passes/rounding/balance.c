@@ -62,7 +62,10 @@ static QfBalanceKind kind_for(const QfRoundedWeight *weight, const QfWeightReade
   const QfSlide *slides = reader->patches.slides;
   bool has_kernels = taps > 1 && taps <= QF_MOST_BALANCED_TAPS &&
                      !(slides[0].is_transposed && slides[0].stride * slides[1].stride > 1);
-  bool has_rows = !matrix->is_column_major && matrix->width > 1 && shares_a_mean(reader);
+  // Integer activations come with statistics, from which qf-correct-bias takes out a row's mean error exactly. What
+  // balancing could add to that is lost in their noise, unless the weights have fewer bits.
+  bool is_corrected = reader->is_integer && !qf_is_low_bit(weight->scales.format);
+  bool has_rows = !matrix->is_column_major && matrix->width > 1 && !is_corrected && shares_a_mean(reader);
   return has_kernels && has_rows ? QF_BALANCE_CHANNELS
          : has_kernels           ? QF_BALANCE_KERNELS
          : has_rows              ? QF_BALANCE_ROWS
@@ -128,7 +131,8 @@ const QfPass qf_balance = {
     .description =
         "Gives `qf.balance` to the int8 and int4 weights marked `qf.fold`. Export then picks, of each weight's two "
         "nearest integers, those whose errors sum to at most half a step: over each kernel of a convolution, and over "
-        "each output channel. A fully connected op is balanced only after a ReLU or the like. Where activations are "
+        "each output channel. A fully connected op is balanced only after a ReLU or the like. With int8 weights and "
+        "integer activations, only kernels are. Where activations are "
         "float, a channel of up to 32 weights also gets the scale that suits this best. It needs no samples.",
     .run = run,
 };
