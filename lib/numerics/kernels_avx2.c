@@ -26,7 +26,8 @@ TARGET static inline Floats nearest(Floats x) {
 
 TARGET static inline Ints max_ints(Ints a, Ints b) { return (Ints)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 TARGET static inline Ints min_ints(Ints a, Ints b) { return (Ints)_mm256_min_epi32((__m256i)a, (__m256i)b); }
-TARGET static inline bool all_below(Ints a, Ints b) { return _mm256_movemask_ps((__m256)(a < b)) == 0xff; }
+TARGET static inline unsigned lanes_below(Ints a, Ints b) { return (unsigned)_mm256_movemask_ps((__m256)(a < b)); }
+TARGET static inline bool all_below(Ints a, Ints b) { return lanes_below(a, b) == 0xff; }
 
 TARGET static inline int32_t largest_lane(Ints a) {
   a = max_ints(a, __builtin_shufflevector(a, a, 4, 5, 6, 7, 0, 1, 2, 3));

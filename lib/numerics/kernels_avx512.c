@@ -30,9 +30,8 @@ TARGET static inline Floats clamp_levels(Floats x, Floats min, Floats max) {
 TARGET static inline Floats nearest(Floats x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT); }
 TARGET static inline Ints max_ints(Ints a, Ints b) { return (Ints)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 TARGET static inline Ints min_ints(Ints a, Ints b) { return (Ints)_mm512_min_epi32((__m512i)a, (__m512i)b); }
-TARGET static inline bool all_below(Ints a, Ints b) {
-  return _mm512_cmpgt_epi32_mask((__m512i)b, (__m512i)a) == 0xffff;
-}
+TARGET static inline unsigned lanes_below(Ints a, Ints b) { return _mm512_cmpgt_epi32_mask((__m512i)b, (__m512i)a); }
+TARGET static inline bool all_below(Ints a, Ints b) { return lanes_below(a, b) == 0xffff; }
 TARGET static inline __m512i to_ints(Floats x) { return (__m512i) __builtin_convertvector(x, Ints); }
 
 TARGET static inline int32_t largest_lane(Ints a) {

@@ -21,6 +21,7 @@ static inline Floats nearest(Floats x) { return vrndnq_f32(x); }
 static inline Ints max_ints(Ints a, Ints b) { return vmaxq_s32(a, b); }
 static inline Ints min_ints(Ints a, Ints b) { return vminq_s32(a, b); }
 static inline int32_t largest_lane(Ints a) { return vmaxvq_s32(a); }
+static inline unsigned lanes_below(Ints a, Ints b) { return vaddvq_u32(vcltq_s32(a, b) & (uint32x4_t){1, 2, 4, 8}); }
 static inline bool all_below(Ints a, Ints b) { return vminvq_u32(vcltq_s32(a, b)) != 0; }
 
 static inline int8x8_t narrow(Floats first, Floats second) {

@@ -5,8 +5,9 @@
 //   at_least(x, bound), at_most(x, bound)   a NaN in x stays a NaN
 //   clamp_levels(x, min, max)               a NaN gives min
 //   nearest(x)                              to a whole number, ties to even
-//   max_ints(a, b), min_ints(a, b)          on signed lanes, as are the next two
+//   max_ints(a, b), min_ints(a, b)          on signed lanes, as are the next three
 //   all_below(a, b), largest_lane(a)
+//   lanes_below(a, b)                       bit i is set if it holds in lane i
 //   store_levels(out, a)                    a byte for each lane, which is within int8
 //   store_bytes(out, x[GROUP])              whole numbers within int8; a NaN gives any byte
 //   store_float16(out, x), store_nibbles(out, levels)
@@ -27,7 +28,7 @@ INLINE Floats load(const float *from) {
 
 INLINE void store(float *to, Floats x) { memcpy(to, &x, sizeof x); }
 
-enum { AHEAD = 2048, LINE = 64 };
+enum { AHEAD = 8192, LINE = 64 };
 // The CPU's own prefetching stops at each page's end. Asking for an address that is not mapped is harmless.
 INLINE void prefetch_stride(const float *values) {
   UNROLLED for (size_t line = 0; line < STRIDE * sizeof(float); line += LINE) {
@@ -77,10 +78,13 @@ INLINE void round_estimates(const float *values, const double *scales, Floats st
   }
   store_bytes(out, steps);
   if (__builtin_expect(all_below(farthest, (Ints)splat(certain)), true)) return;
-  float miss[STRIDE];
-  UNROLLED for (size_t g = 0; g < GROUP; g++) store(miss + g * LANES, (Floats)misses[g]);
-  for (size_t i = 0; i < STRIDE; i++) {
-    if (miss[i] < certain) continue;
+  // Weights that were trained in 16 bits often lie on a tie, so finding them must be quick too.
+  uint64_t doubts = 0;
+  UNROLLED for (size_t g = 0; g < GROUP; g++) {
+    doubts |= (uint64_t)lanes_below((Ints)splat(certain) - 1, misses[g]) << g * LANES;
+  }
+  for (; doubts; doubts &= doubts - 1) {
+    int i = __builtin_ctzll(doubts);
     if (scales) levels.scale = scales[i];
     out[i] = (int8_t)qf_round(values[i], levels);
   }
