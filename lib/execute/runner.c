@@ -278,8 +278,9 @@ static QfStatus visit_sample(const Sweep *sweep, const QfSampleVisit *visit, QfS
   QfRunner *runner = sweep->runner;
   for (size_t i = 0; i < loop->program_count; i++) {
     if (!sessions[i]) {
-      QF_TRY(start_worker(runner, visit->lane));
-      QF_TRY(qf_session_open(runner->workers[visit->lane], loop->programs[i],
+      size_t worker = loop->has_one_lane ? i % runner->lanes : visit->lane;
+      QF_TRY(start_worker(runner, worker));
+      QF_TRY(qf_session_open(runner->workers[worker], loop->programs[i],
                              (QfPace){runner->steps, loop->decode_stride, loop->only_decodes}, &sessions[i]));
     }
     QF_TRY(qf_session_begin(sessions[i], runner->inputs, visit->sample));
@@ -319,7 +320,7 @@ static size_t lanes_for(const Sweep *sweep) {
   uint64_t footprint = idle_worker_memory;
   for (size_t i = 0; i < loop->program_count; i++) footprint += loop->programs[i]->footprint;
   size_t lanes = QF_MIN(sweep->runner->lanes, QF_MAX(memory_for_workers / footprint, 1));
-  if (loop->max_lanes) lanes = QF_MIN(lanes, loop->max_lanes);
+  if (loop->has_one_lane) return 1;
   return sweep->total ? QF_MIN(lanes, sweep->total) : lanes;
 }
 

@@ -85,7 +85,8 @@ typedef struct {
   void *context;
   size_t decode_stride;  // This and the next: see QfPace.
   bool only_decodes;
-  size_t max_lanes;  // 0 for as many as the threads and memory allow.
+  // One lane, so that each program is loaded once; each gets a worker of its own, as far as there are threads.
+  bool has_one_lane;
 } QfSampleLoop;
 
 QfStatus qf_runner_for_each(QfRunner *runner, const QfSampleLoop *loop);

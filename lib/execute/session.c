@@ -7,6 +7,7 @@
 
 #include "execute/plan_executor.h"
 #include "execute/program_state.h"
+#include "support/threads.h"
 
 struct QfSession {
   const QfProgram *program;
@@ -182,10 +183,24 @@ QfStatus qf_session_next(QfSession *session, const QfObserver *observer, const Q
   return at_sample(session, status);
 }
 
+typedef struct {
+  QfSession *const *sessions;
+  const QfObserver *observers;
+  const QfRun **runs;
+} SessionPair;
+
+static QfStatus run_side(void *context, size_t side, size_t thread) {
+  (void)thread;
+  const SessionPair *pair = context;
+  return qf_session_next(pair->sessions[side], pair->observers ? &pair->observers[side] : NULL, &pair->runs[side]);
+}
+
 QfStatus qf_sessions_next_pair(QfSession *const sessions[2], const QfObserver *observers, const QfRun *out_runs[2]) {
-  for (int side = 0; side < 2; side++) {
-    QF_TRY(qf_session_next(sessions[side], observers ? &observers[side] : NULL, &out_runs[side]));
-  }
+  bool at_once = !observers && sessions[0]->executor.worker != sessions[1]->executor.worker;
+  QfThreads *threads = at_once ? qf_threads_create(2) : NULL;
+  QfStatus status = qf_parallel_for(threads, 2, run_side, &(SessionPair){sessions, observers, out_runs});
+  qf_threads_destroy(threads);
+  QF_TRY(status);
   if (!out_runs[0] != !out_runs[1]) return qf_error("one of the two models keeps state between runs, and one does not");
   return QF_OK;
 }

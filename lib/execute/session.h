@@ -42,7 +42,7 @@ QfStatus qf_session_begin(QfSession *session, const QfModelInputs *inputs, const
 // go in step. `observer` may be NULL.
 QfStatus qf_session_next(QfSession *session, const QfObserver *observer, const QfRun **out_run);
 // The next run of two sessions that go in step. Both runs are NULL after the last. `observers` is NULL, or one for
-// each.
+// each. Without observers, sessions in different workers run at the same time.
 QfStatus qf_sessions_next_pair(QfSession *const sessions[2], const QfObserver *observers, const QfRun *out_runs[2]);
 // All the runs that are left.
 QfStatus qf_session_finish(QfSession *session, const QfObserver *observer);

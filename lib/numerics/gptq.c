@@ -9,6 +9,8 @@
 // What is added to H's diagonal: a share of each entry, which grows with the columns for each row; and a share of the
 // mean entry, for columns that were quiet on the samples and may not be on other data.
 static const double least_doubt = 0.01, doubt_by_columns = 0.1, least_energy = 0.01;
+// The tokens of one text or picture are alike, so this many tell as much as one row from a sample of its own.
+static const double tokens_to_a_row = 3;
 // The correlation that is assumed between two taps of one input channel.
 static const double tap_likeness = 0.5;
 // A little of the mean stays in H even with a bias: it is only an estimate, and float sums cannot be centred exactly.
@@ -47,7 +49,8 @@ static Ranked *rank_columns(const QfMoments *moments, double centring, double *o
 static void fill_products(const QfMoments *moments, QfGptqUse use, double centring, const Ranked *ranked,
                           double mean_energy, QfGptqPlan *plan) {
   size_t n = plan->columns;
-  double doubt = least_doubt + doubt_by_columns * (double)n / (double)moments->rows;
+  double distinct_rows = (double)moments->rows / (use.has_sequences ? tokens_to_a_row : 1);
+  double doubt = least_doubt + doubt_by_columns * (double)n / distinct_rows;
   double floor = use.has_other_use ? 1 : least_energy;
   size_t *channels = qf_alloc(n, sizeof *channels);
   for (size_t i = 0; i < n; i++) channels[i] = plan->order[i] % use.width;

@@ -15,6 +15,7 @@ typedef struct {
   bool has_bias;       // It takes the error's mean, so only the rest is to be kept small.
   bool has_other_use;  // To which every column matters equally.
   size_t width;        // Columns this far apart are taps of one input channel.
+  bool has_sequences;  // Each sample gives all its tokens as rows.
 } QfGptqUse;
 
 typedef struct {

@@ -35,7 +35,7 @@ static QfStatus run_samples(QfRunner *runner, const QfProgram *const programs[QF
       .visit = visit_sample,
       .context = scorer,
       .decode_stride = CHECK_DECODE_STRIDE,
-      .max_lanes = footprint > LARGE_MODEL_BYTES ? 1 : 0,
+      .has_one_lane = footprint > LARGE_MODEL_BYTES,
   };
   return qf_runner_for_each(runner, &loop);
 }

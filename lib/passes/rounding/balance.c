@@ -50,9 +50,7 @@ static bool is_rectified(MlirValue value, int *visits) {
 static bool shares_a_mean(const QfWeightReader *reader) {
   if (!reader->patches.is_matrix) return true;
   int visits = 0;
-  QfTensorType input = qf_type_of(reader->input);
-  bool is_sequence = input.rank > 2 && input.count != (int64_t)reader->patches.width;
-  return !is_sequence && is_rectified(reader->input, &visits);
+  return !qf_reads_sequence(reader) && is_rectified(reader->input, &visits);
 }
 
 static QfBalanceKind kind_for(const QfRoundedWeight *weight, const QfWeightReader *reader) {

@@ -140,7 +140,8 @@ QfStatus qf_compensate_weights(const QfJob *job, const QfBlas *blas, const QfRou
     for (size_t entries = 0; done < count && round.count < ROUND_WEIGHTS && entries < most_entries; done++) {
       const QfRoundedWeight *weight = &weights[done];
       entries += weight->matrix.groups * weight->matrix.columns * weight->matrix.columns;
-      QfGptqUse use = {qf_can_shift_biases(weight), weight->has_other_use, weight->matrix.width};
+      QfGptqUse use = {qf_can_shift_biases(weight), weight->has_other_use, weight->matrix.width, false};
+      QF_EACH (reader, &weight->readers) use.has_sequences |= qf_reads_sequence(reader);
       round.tasks[round.count++] = (Task){weight, grams[done], use, qf_alloc(weight->matrix.groups, sizeof(QfGptqPlan)),
                                           .result = &out_results[done]};
     }

@@ -115,3 +115,8 @@ bool qf_has_integer_reader(const QfRoundedWeight *weight) {
   }
   return false;
 }
+
+bool qf_reads_sequence(const QfWeightReader *reader) {
+  QfTensorType input = qf_type_of(reader->input);
+  return reader->patches.is_matrix && input.rank > 2 && input.count != (int64_t)reader->patches.width;
+}

@@ -43,5 +43,7 @@ QfRoundedWeights qf_group_rounded_weights(QfArena *arena, const MlirOperation *o
 QfRoundedWeights qf_find_rounded_weights(QfArena *arena, MlirOperation root);
 
 bool qf_has_integer_reader(const QfRoundedWeight *weight);
+// Whether it is a matrix product over the tokens of a sequence.
+bool qf_reads_sequence(const QfWeightReader *reader);
 
 #endif
