@@ -4,9 +4,9 @@
 #include <math.h>
 
 // In standard errors. Where a few samples hold most of an error, a small set tends to understate it, so a mean gets a
-// wide margin. A share gets the margin that is right nine times in ten.
+// wide margin. A share gets the margin that is right nineteen times in twenty.
 #define MEAN_MARGIN 3.0
-#define SHARE_MARGIN 1.3
+#define SHARE_MARGIN 1.65
 #define CLEAR 2.0
 // With no miss in n tries, the true share is below 3 / n, nineteen times in twenty.
 #define RULE_OF_THREE 3.0
