@@ -24,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--data", type=Path, default=Path(), help="folder of NAME.calib.npz and NAME.eval.npz")
     add("--peer", action="append", default=[], metavar="NAME=COMMAND", help="SCHEME IN OUT SAMPLES are added to it")
     add("--scheme", choices=["int8", "int16x8"], default="int8", help="of every quantizer")
+    add("--table", help="the one to replace, if not the scheme's")
     add("--samples", type=int, default=500, help="the most to score a model on")
     add("--cache", type=Path, help="folder that keeps the peers' results and the statistics for the next run")
     add("--quantfold", type=Path, default=ROOT / "build/bin/quantfold", help="the program to measure")
@@ -101,10 +102,11 @@ def main() -> None:
         except JobError as error:
             sys.exit(f"error: {error}")
     header = ["model (samples)", "SQNR in dB", "with plain min-max", "latency", "latency / float", "MB (of float)"]
-    contents = {arguments.scheme: f"{tables.table(header, own)}\nMeasured on {machine()}.\n"}
+    table = arguments.table or arguments.scheme
+    contents = {table: f"{tables.table(header, own)}\nMeasured on {machine()}.\n"}
     if arguments.peer:
         names = [peer.partition("=")[0] for peer in arguments.peer]
-        contents[f"{arguments.scheme}-peers"] = tables.table(["model", *names], of_peers)
+        contents[f"{table}-peers"] = tables.table(["model", *names], of_peers)
     for name, content in contents.items():
         print(content)
         if arguments.docs:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from processes import cost_with_children, output_of, seconds_of
-from scoring import score
+from scoring import next_tokens, score
 from settings import Setup, Workload
 from tables import duration, figure, megabytes, table
 
@@ -19,6 +19,8 @@ def _rows(setup: Setup, workload: Workload, with_statistics: bool) -> Iterator[l
         output_of([setup.quantfold, "calibrate", model, samples, "-o", statistics])
         jobs["`--stats`"] = setup.ours(model, SCHEME, "--stats", statistics, label="weighted")
     jobs["`--calibration`"] = setup.ours(model, SCHEME, "--calibration", samples, label="gptq")
+    if next_tokens(workload) is not None:
+        jobs["`--self-calibrate`"] = setup.ours(model, SCHEME, "--self-calibrate", label="self")
     for job in jobs.values():
         seconds_of(job)
 
@@ -39,9 +41,11 @@ def chat(setup: Setup, bundle: Path, text: Path, scorer: list[str]) -> str:
     """`scorer` prints the perplexity of the bundle that takes the place of its `{}`."""
     job = setup.ours(bundle, SCHEME, "--calibration", text)
     seconds_of(job)
+    own = setup.ours(bundle, SCHEME, "--self-calibrate", label="self")
+    seconds_of(own)
     rows = [
         [method, megabytes(path), output_of([path if word == "{}" else word for word in scorer]).split()[-1]]
-        for method, path in (("float", bundle), ("`--calibration`", job.output))
+        for method, path in (("float", bundle), ("`--calibration`", job.output), ("`--self-calibrate`", own.output))
     ]
     return table(["method", "MB", "perplexity"], rows)
 

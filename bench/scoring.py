@@ -68,7 +68,7 @@ def _loss(logits: Array, tokens: Array) -> float:
     return float(np.mean(np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(tokens)), tokens]))
 
 
-def _next_tokens(workload: Workload) -> Array | None:
+def next_tokens(workload: Workload) -> Array | None:
     """A language model's labels have a token for each position; other models' have one number for each sample."""
     path = workload.file("labels.npy")
     labels = np.load(path) if path.exists() else None
@@ -80,7 +80,7 @@ def score(workload: Workload, paths: Sequence[Path], samples: int, seconds: floa
     models = [Model(path) for path in (workload.model, *paths)]
     with np.load(workload.file("eval.npz")) as archive:
         arrays = {name: values[:samples] for name, values in archive.items()}
-    tokens = _next_tokens(workload)
+    tokens = next_tokens(workload)
     signal = np.zeros(len(models[0].runtime.get_output_details()))
     noise, losses, count = np.zeros((len(models), len(signal))), np.zeros(len(models)), 0
     agreeing = np.zeros(len(models))

@@ -8,6 +8,7 @@
 #include "constants/constant.h"
 #include "ir/tensors.h"
 #include "ops/layer.h"
+#include "passes/static/demands.h"
 #include "targets/target.h"
 
 // Where few tensors match, one layer may stand for much of a model. The limits keep the lists short.
@@ -234,6 +235,20 @@ static void trace_sigmoid_outputs(QfComparison *comparison) {
   }
 }
 
+static QfStatus find_what_is_told_apart(MlirModule original, const QfLayerSites *sites) {
+  QfPassRun run = {mlirModuleGetContext(original), mlirModuleGetOperation(original), .job = &(QfJob){0}};
+  QfGraph graph = {0};
+  QfStatus status = qf_graph_read(&run, &(QfGraphOptions){0}, &graph);
+  QfInterval *demands = qf_no_demands(&run.arena, &graph);
+  for (size_t i = graph.nodes.count; !status && i-- > 0;) qf_add_demands(graph.nodes.items[i], demands);
+  QF_EACH (site, sites) {
+    const QfTensor *tensor = status ? NULL : qf_graph_tensor(&graph, site->original);
+    site->told_apart = tensor && !qf_interval_is_empty(demands[tensor->id]) ? demands[tensor->id] : QF_WHOLE_LINE;
+  }
+  qf_arena_free(&run.arena);
+  return status;
+}
+
 QfStatus qf_list_layers(QfArena *arena, const QfLayerStudy *study, QfComparison *comparison, QfLayerSites *out_sites) {
   MlirModule original = study->models[QF_ORIGINAL].module, quantized = study->models[QF_QUANTIZED].module;
   Lister lister = {.arena = arena, .comparison = comparison};
@@ -243,5 +258,5 @@ QfStatus qf_list_layers(QfArena *arena, const QfLayerStudy *study, QfComparison 
   QF_EACH (functions, &matches) add_function(&lister, functions);
   trace_sigmoid_outputs(comparison);
   *out_sites = lister.sites;
-  return QF_OK;
+  return find_what_is_told_apart(original, out_sites);
 }

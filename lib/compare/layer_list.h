@@ -18,9 +18,10 @@ typedef struct {
   MlirValue float_result;
   const QfOpRow *row;  // Of the quantized op; may be NULL.
   QfLayerNumbers inputs;
-  QfInterval demand;  // The values that make a difference to its readers that are no layers.
-  double end_loss;    // Of the outputs that it is.
-  double end_share;   // Of the results, without a score, of a function that returns it.
+  QfInterval demand;      // The values that make a difference to its readers that are no layers.
+  QfInterval told_apart;  // By the float model's ops, whatever the values: a GELU's or a swish's, say.
+  double end_loss;        // Of the outputs that it is.
+  double end_share;       // Of the results, without a score, of a function that returns it.
   // Once it is measured: its own error, what it makes of its inputs' errors, and both together.
   QfDifference own, inherited, total;
 } QfLayerSite;

@@ -100,15 +100,15 @@ static QfInterval drop_needless_values(const Work *work, LayerRun *layers, size_
   LayerRun *run = &layers[index];
   QfInterval demand = site->demand, range = range_of(&run->traces[ORIGINAL_VALUE]), limits = QF_WHOLE_LINE;
   QF_EACH (reader, &layer->readers) demand = qf_interval_hull(demand, layers[*reader].asks);
+  if (!qf_interval_is_empty(demand)) demand = qf_interval_clamp(demand, site->told_apart);
   // An end that the float values do not pass says nothing of what lies beyond it.
   if (!qf_interval_is_empty(demand) && range.min < demand.min) limits.min = demand.min;
   if (!qf_interval_is_empty(demand) && range.max > demand.max) limits.max = demand.max;
   for (int role = 0; role < ROLES && (isfinite(limits.min) || isfinite(limits.max)); role++)
     clamp(&run->traces[role], limits);
   if (!qf_interval_is_empty(range)) range = qf_interval_clamp(range, limits);
-  double flat = site->row ? site->row->flat_beyond : 0;
   bool is_copy = layer->only_moves && layer->float_ops.count <= 1;
-  run->asks = flat > 0 ? (QfInterval){-flat, flat} : is_copy ? range : QF_WHOLE_LINE;
+  run->asks = is_copy ? range : QF_WHOLE_LINE;
   return range;
 }
 

@@ -91,6 +91,7 @@ typedef struct {
   size_t bins;
   double steps;
   bool symmetric;
+  double clipping_weight;
 } Search;
 
 static Moments moments_between(const Search *search, double low, double high) {
@@ -121,8 +122,9 @@ static double squared_error(const Search *search, double low, double high) {
   double typical_error = step / sqrt(12);
   Moments small = moments_between(search, -typical_error, typical_error);
   double rounding = (search->below[search->bins].count - small.count) * typical_error * typical_error;
-  return rounding + squared_distance(small, 0) + squared_distance(moments_between(search, -INFINITY, low), low) +
-         squared_distance(moments_between(search, high, INFINITY), high);
+  double clipping = squared_distance(moments_between(search, -INFINITY, low), low) +
+                    squared_distance(moments_between(search, high, INFINITY), high);
+  return rounding + squared_distance(small, 0) + search->clipping_weight * clipping;
 }
 
 enum { CANDIDATES = 256, SEARCH_ROUNDS = 3 };
@@ -139,9 +141,11 @@ static void search_ends(const Search *search, double low, double high, QfRange *
   }
 }
 
-QfRange qf_range_least_squares(const QfAccumulator *accumulator, QfRange within, int bits, bool symmetric) {
+QfRange qf_range_least_squares(const QfAccumulator *accumulator, QfRange within, int bits, bool symmetric,
+                               double clipping_weight) {
   Bins bins = bins_within(accumulator, within);
-  Search search = {qf_alloc(bins.count + 1, sizeof(Moments)), bins.count, ldexp(1, bits) - 1, symmetric};
+  Search search = {qf_alloc(bins.count + 1, sizeof(Moments)), bins.count, ldexp(1, bits) - 1, symmetric,
+                   clipping_weight};
   for (size_t i = 0; i < bins.count; i++) {
     Moments *below = &search.below[i];
     double centre = ((double)bins.items[i].range.min + bins.items[i].range.max) / 2,

@@ -20,7 +20,8 @@ bool qf_has_outliers(const QfAccumulator *accumulator);
 QfRange qf_range_percentile(const QfAccumulator *accumulator, QfRange within, double percentile);
 
 // The range with the least squared error of rounding and clipping, on a grid of 2^bits levels that holds zero, or
-// with `symmetric` is centred on it.
-QfRange qf_range_least_squares(const QfAccumulator *accumulator, QfRange within, int bits, bool symmetric);
+// with `symmetric` is centred on it. The error of clipping counts `clipping_weight` times.
+QfRange qf_range_least_squares(const QfAccumulator *accumulator, QfRange within, int bits, bool symmetric,
+                               double clipping_weight);
 
 #endif

@@ -15,7 +15,7 @@ static void use(const QfAccumulator *accumulator) {
   qf_range_without_mask(accumulator, &rest);
   expect_range(rest);
   expect_range(qf_range_percentile(accumulator, rest, 99.9));
-  expect_range(qf_range_least_squares(accumulator, rest, 8, false));
+  expect_range(qf_range_least_squares(accumulator, rest, 8, false, 1));
   size_t channels = qf_accumulator_channel_count(accumulator);
   float *factors = qf_alloc(channels + 1, sizeof *factors);
   for (size_t i = 0; i < channels; i++) {

@@ -1,5 +1,5 @@
 // qf-choose-ranges: trades the rarest values of each tensor for a finer scale.
-#include "passes/accuracy/network.h"
+#include "passes/accuracy/attention.h"
 #include "passes/accuracy/passes.h"
 #include "stats/ranges.h"
 
@@ -7,6 +7,10 @@ const char *const qf_range_method_names[] = {"min-max", "percentile", "least-squ
 
 // The best range for 8 bits clips about one value in 10,000. With fewer values than this, that tail is chance.
 enum { MIN_VALUES = 1 << 16 };
+// A transformer's rare large values mark the tokens that all others attend to, so clipping them spreads. This gains
+// 2 to 3 dB on DINOv2 and DistilBERT, and moves MiniLM and Whisper by 0.3 dB at most. Convolutional networks lose by
+// it.
+#define CLIPPING_WEIGHT_WITH_ATTENTION 4.0
 
 typedef struct {
   QfNetworkOptions network;
@@ -48,7 +52,7 @@ static unsigned width_of(const QfNetwork *network, const QfTensor *tensor) {
   return bits;
 }
 
-static void choose_range(const QfNetwork *network, QfTensor *tensor) {
+static void choose_range(const QfNetwork *network, QfTensor *tensor, double clipping_weight) {
   const Options *options = network->run->options;
   const QfAccumulator *values = qf_histogram_of(network, tensor->value);
   QfMeasured measured = tensor->measured;
@@ -56,16 +60,19 @@ static void choose_range(const QfNetwork *network, QfTensor *tensor) {
   QfRange range;
   if (!values || !bits || measured.by_hand || measured.masked || qf_range_without_mask(values, &range)) return;
   if (options->method == QF_RANGE_LEAST_SQUARES && qf_accumulator_counts(values).finite < MIN_VALUES) return;
-  range = options->method == QF_RANGE_PERCENTILE ? qf_range_percentile(values, range, options->percentile)
-                                                 : qf_range_least_squares(values, range, (int)bits, bits == 16);
+  range = options->method == QF_RANGE_PERCENTILE
+              ? qf_range_percentile(values, range, options->percentile)
+              : qf_range_least_squares(values, range, (int)bits, bits == 16, clipping_weight);
   measured.range = qf_interval_clamp(measured.range, (QfInterval){range.min, range.max});
   qf_tensor_remeasure(tensor, measured);
 }
 
 static QfStatus choose_ranges(QfNetwork *network) {
   const bool *whole = find_whole_ranges(network);
+  double clipping_weight = qf_has_attention(network) ? CLIPPING_WEIGHT_WITH_ATTENTION : 1;
   QF_EACH (tensor, &network->graph.tensors) {
-    if ((*tensor)->producer && (*tensor)->stats.ptr && !whole[(*tensor)->id]) choose_range(network, *tensor);
+    if ((*tensor)->producer && (*tensor)->stats.ptr && !whole[(*tensor)->id])
+      choose_range(network, *tensor, clipping_weight);
   }
   return QF_OK;
 }
@@ -89,7 +96,8 @@ const QfPass qf_choose_ranges = {
     .summary = "Choose each tensor's range from its histogram",
     .description =
         "Narrows the `quantfork.stats` ops to a percentile, or to the range with the least squared error of rounding "
-        "and clipping. Inputs, outputs, logits, state, masks and ranges set by hand stay whole.",
+        "and clipping; in a model with attention, clipping counts four times. Inputs, outputs, logits, state, masks "
+        "and ranges set by hand stay whole.",
     .options = options,
     .options_size = sizeof(Options),
     .run = run,

@@ -41,7 +41,7 @@ typedef struct {
 
 // Stands in for the job's recipe in the driver and the plugin.
 typedef struct {
-  int scheme;
+  int scheme;  // Among those with integer activations; 0 is int8.
 } QfGraphOptions;
 extern const QfOption qf_graph_options[];
 

@@ -1,6 +1,7 @@
 // qf-choose-int16: gives int16 to the stretches of an int8 model that int8 would spoil, where float is no way out.
 #include <stdlib.h>
 
+#include "passes/accuracy/attention.h"
 #include "passes/pipeline.h"
 #include "passes/static/scale_plan.h"
 #include "passes/strict/norm.h"
@@ -16,8 +17,6 @@
 #define MIN_STEPS_OF_QUIET_ROW 2.0
 // A logit's rounding is the relative error of its probability: 4% at this step.
 #define MAX_LOGIT_STEP 0.125
-// The most ops between the softmax of attention and its product with the values.
-enum { MAX_ATTENTION_OPS = 6 };
 
 typedef struct {
   // Steps of int8 that a typical channel spans: as it is, and once smoothing has evened out the channels.
@@ -32,21 +31,6 @@ typedef struct {
 } Widening;
 
 static bool only_moves(const QfNode *node) { return node->kernel.traits & QF_SAME_SCALE && !qf_table_of(node); }
-
-static bool reaches_product(const QfNetwork *network, const QfTensor *tensor) {
-  for (int i = 0; tensor && i < MAX_ATTENTION_OPS && network->uses[tensor->id].count; i++) {
-    QF_EACH (use, &network->uses[tensor->id]) {
-      if (use->node->row->traits & QF_MATRIX && !(use->node->row->traits & QF_FILTERS)) return true;
-    }
-    const QfNode *next = network->uses[tensor->id].items[0].node;
-    tensor = only_moves(next) || next->row->arithmetic == QF_TIMES ? qf_first_result(next) : NULL;
-  }
-  return false;
-}
-
-static bool is_attention(const QfNetwork *network, const QfNode *node) {
-  return node->row->arithmetic == QF_EXPONENTIALS && reaches_product(network, qf_first_result(node));
-}
 
 static int by_size(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -72,7 +56,7 @@ static void measure_fineness(const Widening *w, const QfTensor *tensor) {
   double step = qf_affine_step(tensor->measured.range, 8);
   if (only_moves(node) && node->operand_count && node->operands[0])
     fineness->steps = w->tensors[node->operands[0]->id].steps;
-  else if (is_attention(w->network, node))
+  else if (qf_is_attention(w->network, node))
     fineness->steps = 0;  // Its scale is fixed, and most probabilities are below a step.
   else
     fineness->steps = median_steps(w->network->arena, channels, step, false);
@@ -124,7 +108,7 @@ static void meet_demands(const Widening *w) {
   const QfGraph *graph = &w->network->graph;
   for (size_t i = graph->nodes.count; i-- > 0;) {
     const QfNode *node = graph->nodes.items[i];
-    double needed = is_attention(w->network, node) ? MAX_LOGIT_STEP : INFINITY;
+    double needed = qf_is_attention(w->network, node) ? MAX_LOGIT_STEP : INFINITY;
     widen_norm(w, node);
     QF_EACH_RESULT (result, node) {
       if (!(qf_affine_step(result->measured.range, 8) > w->tensors[result->id].needed_step)) continue;
@@ -165,13 +149,10 @@ static QfStatus choose_int16(QfNetwork *network) {
   const Widening w = {network, QF_NEW(network->arena, Fineness, graph->tensors.count),
                       QF_NEW(network->arena, bool, graph->nodes.count)};
   for (size_t i = 0; i < graph->tensors.count; i++) w.tensors[i] = (Fineness){INFINITY, INFINITY, INFINITY};
-  bool has_int8 = false, has_attention = false;
-  QF_EACH (node, &graph->nodes) {
-    has_int8 |= can_widen(*node);
-    has_attention |= is_attention(network, *node);
-  }
+  bool has_int8 = false;
+  QF_EACH (node, &graph->nodes) has_int8 |= can_widen(*node);
   if (!has_int8) return QF_OK;
-  if (has_attention) widen_coarse_ops(&w);
+  if (qf_has_attention(network)) widen_coarse_ops(&w);
   meet_demands(&w);
   QF_TRY(widen_hazards(&w));
   QF_EACH (node, &graph->nodes) {

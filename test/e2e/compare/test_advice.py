@@ -86,6 +86,31 @@ def test_errors_that_do_not_reach_the_outputs_are_not_blamed(quantfold, tmp_path
     assert all(layers[name]["harm_share"] < 0.1 for name in ("before relu", "half ignored", "faint"))
 
 
+def swish(g, x):
+    return g.op("MUL", [x, g.op("LOGISTIC", [x], g.tensor(SHAPE))], g.tensor(SHAPE))
+
+
+def spelled_hard_swish(g, x):
+    gate = g.op("ADD", [x, g.constant([3], np.float32)], g.tensor(SHAPE), fusedActivationFunction=builder.RELU6)
+    return g.op("MUL", [x, gate], g.tensor(SHAPE))
+
+
+@pytest.mark.parametrize("gate", ["GELU", "HARD_SWISH", swish, spelled_hard_swish])
+def test_a_range_that_is_cut_before_a_gate_is_not_called_clipped(quantfold, tmp_path, gate):
+    model = builder.Model()
+    g = model.main
+    x = networks.dense(g, g.input(SHAPE, name="x"), 10 * networks.random_weights(0), "wide")
+    x = gate(g, x) if callable(gate) else g.op(gate, [x], g.tensor(SHAPE))
+    g.output(networks.dense(g, x, networks.random_weights(1), "last"))
+    paths = [model.save(tmp_path / "m.tflite"), tmp_path / "q.tflite", tmp_path / "x.npy"]
+    np.save(paths[2], networks.samples(16))
+    quantfold("quantize", paths[0], "-o", paths[1], "--scheme", "int8", "--calibration", paths[2], "--threads", 1)
+    report = json.loads(quantfold("compare", *paths, "--json", "--threads", 1).stdout)
+    (wide,) = (layer for layer in report["layers"] if layer["name"] == "wide" and layer["weights"])
+    assert wide["chosen_range"][0] > -7 and wide["range"][0] < -20
+    assert wide["clipped"] < 0.01 and wide["own_sqnr_db"] > 30
+
+
 def test_a_strict_failure_has_a_few_lines_for_each_reason(quantfold, tmp_path):
     model = builder.Model()
     g = model.main

@@ -86,8 +86,11 @@ static void least_squares_is_near_the_best_of_a_full_search(void **state) {
                                      symmetric));
       }
     }
-    double chosen = true_error(values, qf_range_least_squares(accumulator, whole, bits, symmetric), bits, symmetric);
+    double chosen = true_error(values, qf_range_least_squares(accumulator, whole, bits, symmetric, 1), bits, symmetric);
     assert_true(chosen <= 1.08 * best);
+    QfRange plain = qf_range_least_squares(accumulator, whole, bits, symmetric, 1);
+    QfRange wary = qf_range_least_squares(accumulator, whole, bits, symmetric, 4);
+    if (bits == 5) assert_true(wary.max - wary.min > plain.max - plain.min);
     if (bits == 5) assert_true(chosen < 0.9 * true_error(values, whole, bits, symmetric));
     qf_accumulator_destroy(accumulator);
   }
