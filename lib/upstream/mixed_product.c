@@ -140,7 +140,7 @@ static MlirValue reordered_integers(const QfBuilder *b, const Product *p, const 
   int8_t *integers = qf_alloc(count, 1);
   for (int64_t done = 0, at = 0; done < weight->type.count; done++) {
     integers[done] = weight->integers[at];
-    for (int i = rank - 1; i >= 0; i--) {
+    for (int i = rank; i-- > 0;) {
       at += strides[i];
       if (++index[i] < shape[i]) break;
       at -= strides[i] * shape[i];
@@ -160,7 +160,8 @@ static QfStatus find_layout(QfPassRun *run, const QfWeightPlan *plan, const QfWe
   int64_t identity[2 + MAX_LOOPS] = {(int64_t)QF_KEY(use->value), use->form.axis};
   for (int i = 0; i < p->weight.rank; i++) identity[2 + i] = 2 + p->source_axes[p->weight.order[i]];
   uint64_t key = XXH3_64bits(identity, sizeof identity);
-  if ((*out_layout = qf_map_get(layouts, key))) return QF_OK;
+  *out_layout = qf_map_get(layouts, key);
+  if (*out_layout) return QF_OK;
   QfInt8Weight weight;
   QF_TRY(qf_int8_weight_of(run, plan, use, &weight));
   QfBuilder b = qf_builder_after_value(use->value);

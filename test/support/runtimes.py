@@ -4,6 +4,7 @@
 """
 
 import copy
+import faulthandler
 import functools
 import os
 import pickle
@@ -35,6 +36,7 @@ def _in_child(function, *arguments):
     with tempfile.TemporaryFile() as result, tempfile.TemporaryFile() as log:
         if not (child := os.fork()):
             try:
+                faulthandler.disable()
                 os.dup2(log.fileno(), 1), os.dup2(log.fileno(), 2)
                 result.write(pickle.dumps(function(*arguments)))
                 result.flush()
