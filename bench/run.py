@@ -21,6 +21,7 @@ from settings import Setup, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
 TABLES = ["speed", "ops", "size", "gptq", "accuracy", "rounding", "int4", "chat"]
+VECTORS = {"avx512_vnni": "AVX-512 VNNI", "avx_vnni": "AVX-VNNI", "avx512f": "AVX-512", "avx2": "AVX2"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -85,8 +86,10 @@ def plan(arguments: argparse.Namespace, setup: Setup) -> dict[str, Callable[[], 
 
 
 def machine() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{len(os.sched_getaffinity(0))} cores of {found[1] if found else platform.machine()}"
+    cpu = Path("/proc/cpuinfo").read_text()
+    found = re.search(r"model name\s*: (.*)", cpu)
+    vectors = next((f", with {name}" for flag, name in VECTORS.items() if flag in cpu.split()), "")
+    return f"{len(os.sched_getaffinity(0))} cores of {found[1] if found else platform.machine()}{vectors}"
 
 
 def main() -> None:
