@@ -24,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--data", type=Path, default=Path(), help="folder of NAME.calib.npz and NAME.eval.npz")
     add("--peer", action="append", default=[], metavar="NAME=COMMAND", help="SCHEME IN OUT SAMPLES are added to it")
     add("--scheme", choices=["int8", "int16x8"], default="int8", help="of every quantizer")
+    add("--strict", action="store_true", help="leave no op float in our models")
     add("--table", help="the one to replace, if not the scheme's")
     add("--samples", type=int, default=500, help="the most to score a model on")
     add("--cache", type=Path, help="folder that keeps the peers' results and the statistics for the next run")
@@ -38,6 +39,7 @@ def our_models(arguments: argparse.Namespace, workload: Workload, folder: Path) 
     if not stats.exists():
         output_of([arguments.quantfold, "calibrate", workload.model, workload.file("calib.npz"), "-o", stats])
     command = [arguments.quantfold, "quantize", workload.model, "--scheme", arguments.scheme, "--stats", stats]
+    command += ["--strict"] if arguments.strict else []
     variants = {folder / "default.tflite": [], folder / "plain.tflite": PLAIN}
     for path, flags in variants.items():
         output_of([*command, "-o", path, *flags])
@@ -102,7 +104,7 @@ def main() -> None:
         except JobError as error:
             sys.exit(f"error: {error}")
     header = ["model (samples)", "SQNR in dB", "with plain min-max", "latency", "latency / float", "MB (of float)"]
-    table = arguments.table or arguments.scheme
+    table = arguments.table or arguments.scheme + ("-strict" if arguments.strict else "")
     contents = {table: f"{tables.table(header, own)}\nMeasured on {machine()}.\n"}
     if arguments.peer:
         names = [peer.partition("=")[0] for peer in arguments.peer]
