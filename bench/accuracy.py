@@ -34,16 +34,16 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def our_models(arguments: argparse.Namespace, workload: Workload, folder: Path) -> list[Path]:
-    """With the defaults, and with plain min-max."""
+    """With the defaults, and with plain min-max. A strict model needs some of the methods, so it has only the first."""
     stats = folder / f"{workload.name}.stats.json"
     if not stats.exists():
         output_of([arguments.quantfold, "calibrate", workload.model, workload.file("calib.npz"), "-o", stats])
     command = [arguments.quantfold, "quantize", workload.model, "--scheme", arguments.scheme, "--stats", stats]
-    command += ["--strict"] if arguments.strict else []
-    variants = {folder / "default.tflite": [], folder / "plain.tflite": PLAIN}
-    for path, flags in variants.items():
+    variants = {"strict": ["--strict"]} if arguments.strict else {"default": [], "plain": PLAIN}
+    paths = [folder / f"{name}.tflite" for name in variants]
+    for path, flags in zip(paths, variants.values(), strict=True):
         output_of([*command, "-o", path, *flags])
-    return list(variants)
+    return paths
 
 
 def runs(workload: Workload, path: Path) -> bool:
@@ -77,16 +77,17 @@ def rows(arguments: argparse.Namespace, argument: str, folder: Path) -> tuple[li
     name, _, model = argument.rpartition("=")
     workload = Workload(name or Path(model).stem, Path(model), arguments.data)
     peers = [peer_model(arguments, peer, workload, folder) for peer in arguments.peer]
-    default, plain = our_models(arguments, workload, folder)
+    default, *plain = our_models(arguments, workload, folder)
     paths = [result for result in peers if isinstance(result, Path)]
-    original, ours, ours_plain, *scores = score(workload, [default, plain, *paths], arguments.samples)
+    original, ours, *others = score(workload, [default, *plain, *paths], arguments.samples)
+    plain_scores, scores = others[: len(plain)], others[len(plain) :]
     cells: dict[Path | str, str] = {
         path: f"{scored.sqnr:.1f} ({tables.megabytes(path)})" for path, scored in zip(paths, scores, strict=True)
     }
     own = [
         f"{workload.name} ({original.samples})",
         f"{ours.sqnr:.1f}",
-        f"{ours_plain.sqnr:.1f}",
+        *(f"{scored.sqnr:.1f}" for scored in plain_scores),
         tables.duration(ours.seconds),
         f"{ours.time_ratio:.2f}x",
         f"{tables.megabytes(default)} ({default.stat().st_size / workload.model.stat().st_size:.0%})",
@@ -103,7 +104,8 @@ def main() -> None:
             own, of_peers = zip(*(rows(arguments, model, folder) for model in arguments.models), strict=True)
         except JobError as error:
             sys.exit(f"error: {error}")
-    header = ["model (samples)", "SQNR in dB", "with plain min-max", "latency", "latency / float", "MB (of float)"]
+    plain = [] if arguments.strict else ["with plain min-max"]
+    header = ["model (samples)", "SQNR in dB", *plain, "latency", "latency / float", "MB (of float)"]
     table = arguments.table or arguments.scheme + ("-strict" if arguments.strict else "")
     contents = {table: f"{tables.table(header, own)}\nMeasured on {machine()}.\n"}
     if arguments.peer:
