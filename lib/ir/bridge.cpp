@@ -36,6 +36,13 @@ MlirAttribute qf_bridge_resource_as(MlirAttribute resource, MlirType type) {
   return wrap(mlir::DenseResourceElementsAttr::get(llvm::cast<mlir::ShapedType>(unwrap(type)), handle));
 }
 
+MlirType qf_bridge_ranked_tensor(MlirType type, size_t *out_rank, const int64_t **out_sizes) {
+  auto tensor = llvm::cast<mlir::RankedTensorType>(unwrap(type));
+  *out_rank = tensor.getShape().size();
+  *out_sizes = tensor.getShape().data();
+  return wrap(tensor.getElementType());
+}
+
 void qf_bridge_axis_parameters(MlirType type, const double **out_scales, const int64_t **out_zero_points) {
   auto quantized = llvm::cast<mlir::quant::UniformQuantizedPerAxisType>(unwrap(type));
   *out_scales = quantized.getScales().data();

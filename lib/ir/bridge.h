@@ -14,6 +14,8 @@ void qf_bridge_emit_warning(MlirLocation location, const char *message);
 MlirStringRef qf_bridge_resource_data(MlirAttribute resource);
 // The same resource under another shaped type.
 MlirAttribute qf_bridge_resource_as(MlirAttribute resource, MlirType type);
+// A ranked tensor's element type and sizes in one call. The C API searches for an interface at each size.
+MlirType qf_bridge_ranked_tensor(MlirType type, size_t *out_rank, const int64_t **out_sizes);
 // The arrays of a per-axis quantized type, which the C API gives only item by item. They live as long as the context.
 void qf_bridge_axis_parameters(MlirType type, const double **out_scales, const int64_t **out_zero_points);
 // What the op has in `<{...}>`: null, or usually a dictionary.

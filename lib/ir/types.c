@@ -13,6 +13,11 @@ static const int64_t max_count = INT64_C(1) << 54;
 
 static void classify(QfTensorType *tensor) {
   MlirType element = tensor->element;
+  if (mlirTypeIsAF32(element)) {  // Most are, and the general questions below are slow.
+    tensor->kind = QF_ELEMENT_FLOAT;
+    tensor->bits = 32;
+    return;
+  }
   tensor->quantized = mlirTypeIsAQuantizedType(element) && !mlirTypeIsACalibratedQuantizedType(element);
   if (tensor->quantized) {
     tensor->kind = mlirQuantizedTypeIsSigned(element) ? QF_ELEMENT_INT : QF_ELEMENT_UINT;
@@ -23,7 +28,7 @@ static void classify(QfTensorType *tensor) {
     if (tensor->bits == 1) tensor->kind = QF_ELEMENT_BOOL;
   } else if (mlirTypeIsAFloat(element)) {
     tensor->bits = (int)mlirFloatTypeGetWidth(element);
-    if (mlirTypeIsAF32(element) || mlirTypeIsAF16(element) || mlirTypeIsAF64(element)) tensor->kind = QF_ELEMENT_FLOAT;
+    if (mlirTypeIsAF16(element) || mlirTypeIsAF64(element)) tensor->kind = QF_ELEMENT_FLOAT;
   } else if (mlirTypeIsAComplex(element) && mlirTypeIsAFloat(mlirComplexTypeGetElementType(element))) {
     tensor->bits = 2 * (int)mlirFloatTypeGetWidth(mlirComplexTypeGetElementType(element));
   }
@@ -33,15 +38,18 @@ static void classify(QfTensorType *tensor) {
 QfTensorType qf_tensor_type(MlirType type) {
   QfTensorType tensor = {.rank = -1, .count = -1};
   if (!type.ptr || !mlirTypeIsATensor(type)) return tensor;
-  tensor.element = mlirShapedTypeGetElementType(type);
+  size_t rank = SIZE_MAX;
+  const int64_t *sizes = NULL;
+  tensor.element =
+      mlirTypeIsARankedTensor(type) ? qf_bridge_ranked_tensor(type, &rank, &sizes) : mlirShapedTypeGetElementType(type);
   classify(&tensor);
-  if (!mlirShapedTypeHasRank(type) || mlirShapedTypeGetRank(type) > QF_MAX_TENSOR_RANK) return tensor;
-  tensor.rank = (int)mlirShapedTypeGetRank(type);
+  if (rank > QF_MAX_TENSOR_RANK) return tensor;
+  tensor.rank = (int)rank;
   // An empty tensor's other sizes are bounded too, so that no partial product overflows.
   int64_t product = 1;
   bool is_static = true, is_empty = false;
   for (int i = 0; i < tensor.rank; i++) {
-    int64_t size = mlirShapedTypeGetDimSize(type, i);
+    int64_t size = sizes[i];
     tensor.shape[i] = size < 0 ? -1 : size;
     is_empty |= !size;
     is_static = is_static && size >= 0 && size <= max_count / product;

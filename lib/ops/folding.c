@@ -2,11 +2,11 @@
 #include "ops/folding.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "constants/derived.h"
 #include "ops/activation.h"
 #include "ops/table.h"
+#include "support/named_rows.h"
 
 static double plus(double a, double b) { return a + b; }
 static double minus(double a, double b) { return a - b; }
@@ -163,10 +163,8 @@ static const Folder folders[] = {
     {"tfl.unpack", .fold = qf_fold_unpack},
 };
 
-static int by_name(const void *name, const void *folder) { return strcmp(name, ((const Folder *)folder)->name); }
-
 static const Folder *folder_of(MlirOperation op) {
-  return bsearch(qf_op_name(op), folders, QF_COUNT(folders), sizeof *folders, by_name);
+  return QF_FIND_NAMED_ROW(qf_op_name(op), folders, QF_COUNT(folders));
 }
 
 bool qf_is_foldable(MlirOperation op) { return folder_of(op) && mlirOperationGetNumResults(op); }

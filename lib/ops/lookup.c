@@ -1,18 +1,13 @@
 // Finds an op's row, and applies the row's rules to the op.
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "ir/attributes.h"
 #include "ir/types.h"
 #include "ops/table.h"
+#include "support/named_rows.h"
 
-static int by_name(const void *name, const void *row) { return strcmp(name, ((const QfOpRow *)row)->name); }
-
-const QfOpRow *qf_op_row(MlirOperation op) {
-  return bsearch(qf_op_name(op), qf_op_rows, qf_op_row_count, sizeof(QfOpRow), by_name);
-}
+const QfOpRow *qf_op_row(MlirOperation op) { return QF_FIND_NAMED_ROW(qf_op_name(op), qf_op_rows, qf_op_row_count); }
 
 static int matmul_axis(MlirOperation op, intptr_t operand) {
   bool adjoint = qf_as_bool(qf_attr(op, operand ? "adj_y" : "adj_x"), false);

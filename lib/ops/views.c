@@ -3,11 +3,11 @@
 
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "ir/attributes.h"
 #include "ir/types.h"
+#include "support/named_rows.h"
 
 // Ops outside a function may form a cycle.
 enum { MAX_VIEWS = 8 };
@@ -94,10 +94,8 @@ static const View views[] = {
     {"tosa.transpose", QF_VIEW_LAYOUT, tosa_permuted_axis, NULL},
 };
 
-static int by_name(const void *name, const void *view) { return strcmp(name, ((const View *)view)->name); }
-
 static const View *find_view(MlirOperation op, unsigned kinds) {
-  const View *view = bsearch(qf_op_name(op), views, QF_COUNT(views), sizeof *views, by_name);
+  const View *view = QF_FIND_NAMED_ROW(qf_op_name(op), views, QF_COUNT(views));
   return view && view->kind & kinds && qf_operand(op, 0).ptr && (!view->applies || view->applies(op)) ? view : NULL;
 }
 

@@ -1,9 +1,7 @@
 // Answers questions about a target from its own lists and its bases'.
 #include "targets/target.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "support/named_rows.h"
 #include "targets/stored_type.h"
 #include "targets/support.h"
 
@@ -12,16 +10,13 @@ static bool matches(const char *pattern, const char *name) {
   return *pattern == *name || *pattern == '*';
 }
 
-// For rows that start with their name.
-static int by_name(const void *name, const void *row) { return strcmp(name, *(const char *const *)row); }
-
 const QfTarget *qf_op_lister(const QfTarget *target) {
   while (target && !target->ops.count) target = target->base;
   return target;
 }
 
 const QfOpSupport *qf_op_support(const QfTarget *lister, const char *name) {
-  return bsearch(name, lister->ops.items, lister->ops.count, sizeof(QfOpSupport), by_name);
+  return QF_FIND_NAMED_ROW(name, lister->ops.items, lister->ops.count);
 }
 
 // The traits that the target's list of ops rules out.
@@ -32,8 +27,7 @@ static unsigned unlisted_traits(const QfTarget *lister, const char *name) {
 }
 
 static QfKernel resolve(const QfTarget *target, const char *name) {
-  const QfKernel *row =
-      target->rows.count ? bsearch(name, target->rows.items, target->rows.count, sizeof *row, by_name) : NULL;
+  const QfKernel *row = QF_FIND_NAMED_ROW(name, target->rows.items, target->rows.count);
   QfKernel kernel = row ? *row : target->base ? resolve(target->base, name) : (QfKernel){0};
   if (target->ops.count) kernel.traits &= ~unlisted_traits(target, name);
   QF_EACH (exception, &target->exceptions) {

@@ -2,13 +2,13 @@
 #include "targets/versions.h"
 
 #include <mlir-c/Dialect/Quant.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "constants/deferred.h"
 #include "constants/sparse.h"
 #include "ir/tensors.h"
 #include "ops/table.h"
+#include "support/named_rows.h"
 #include "targets/stored_type.h"
 
 enum { SPARSE_FULLY_CONNECTED = 8 };
@@ -245,14 +245,12 @@ static bool holds(const Rule *rule, Types *types, MlirOperation op) {
   return (!rule->option || qf_as_int(qf_attr(op, rule->option), 0)) && (!rule->test || rule->test(op));
 }
 
-static int by_name(const void *name, const void *row) { return strcmp(name, ((const OpRules *)row)->name); }
-
 bool qf_is_exclusive_version(const char *name, int64_t version) {
   return version == SPARSE_FULLY_CONNECTED && !strcmp(name, "tfl.fully_connected");
 }
 
 QfOpVersion qf_op_version(const char *name, MlirOperation op) {
-  const OpRules *row = bsearch(name, ops, QF_COUNT(ops), sizeof *ops, by_name);
+  const OpRules *row = QF_FIND_NAMED_ROW(name, ops, QF_COUNT(ops));
   Types types = {0};
   for (const Rule *rule = row ? row->rules : NULL; rule && rule->needs.version; rule++) {
     if (holds(rule, &types, op)) return rule->needs;

@@ -1,9 +1,10 @@
 // The tables of ops and fields whose form in the IR is not the plain one.
 #include "tflite/forms.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
+
+#include "support/named_rows.h"
 
 static int input_type(const QfElementTypes *types, MlirOperation op) {
   return qf_tflite_type_of_value(types, qf_operand(op, 0));
@@ -75,12 +76,8 @@ static const QfFieldForm field_forms[] = {
     PLAIN("values_count", QF_FIELD_REQUIRED),
 };
 
-static int compare_to_form(const void *name, const void *form) {
-  return strcmp(name, ((const QfFieldForm *)form)->field);
-}
-
 QfFieldForm qf_field_form(const QfFbField *field) {
-  const QfFieldForm *form = bsearch(field->name, field_forms, QF_COUNT(field_forms), sizeof *form, compare_to_form);
+  const QfFieldForm *form = QF_FIND_NAMED_ROW(field->name, field_forms, QF_COUNT(field_forms));
   return form ? *form : (QfFieldForm)PLAIN(field->name, QF_FIELD_PLAIN);
 }
 
