@@ -102,7 +102,7 @@ def main() -> None:
             memory = [memory_row(arguments, model, Path(scratch), repeats) for model, repeats in cases]
         except JobError as error:
             sys.exit(f"error: {error}")
-    speed_header = ["model", "quantfold", "float inference", "quantfold / inference", "faster peer", "peer / quantfold"]
+    speed_header = ["model", "quantfold", "float inference", "quantfold / inference", "peer", "peer / quantfold"]
     memory_header = ["model", "samples", "peak memory, with workers"]
     for name, header, rows in (
         ("calibration-speed", speed_header, speed),
