@@ -14,7 +14,7 @@
 enum { BYTES_PER_LINE = 16, LINES_PER_WRITE = 512, CHARACTERS_PER_BYTE = 6, ALIGNMENT = 16 };
 
 const char *qf_header_path(QfArena *arena, const char *path) {
-  if (fnmatch("?*.@(c|cc|cpp|cxx)", basename(path), FNM_EXTMATCH) != 0) return NULL;
+  if (fnmatch("?*.@(c|cc|cpp|cxx)", basename(path), FNM_EXTMATCH | FNM_CASEFOLD) != 0) return NULL;
   return qf_arena_format(arena, "%.*s.h", (int)(strrchr(path, '.') - path), path);
 }
 

@@ -229,13 +229,14 @@ static void warn_if_poor(QfQuantizer *quantizer) {
   if (is_nearly_good && worst->verdict == QF_DEGRADED) return;
   QfArena *arena = &quantizer->model.arena;
   const char *basis = qf_verdict_basis(arena, worst);
-  qf_warn(quantizer->pipeline.job.console,
-          "output '%s' is %s, with %s%s; `quantfold compare` shows where it is lost, and `quantfold tune` wins it back",
-          worst->name, qf_verdict_names[worst->verdict],
-          worst->meaning->is_language_model ? ""
-          : worst->score < poor_sqnr        ? "an SQNR of only "
-                                            : "decisions that change at ",
-          basis);
+  qf_warn(
+      quantizer->pipeline.job.console,
+      "output '%s' is %s, with %s%s%s; `quantfold compare` shows where it is lost, and `quantfold tune` wins it back",
+      worst->name, qf_verdict_names[worst->verdict],
+      worst->meaning->is_language_model ? ""
+      : worst->score < poor_sqnr        ? "an SQNR of only "
+                                        : "decisions that change at ",
+      basis, worst->parts.count ? " in its worst part" : "");
 }
 
 QfStatus qf_quantizer_check(QfQuantizer *quantizer, const QfOutput *output, QfSummary *summary) {

@@ -174,6 +174,20 @@ static bool has_odd_upward_strides(const QfKernelCall *call) {
          (size_of(qf_call_type(call, 1), unit) > 1 || size_of(qf_call_type(call, 2), unit) > 1);
 }
 
+static bool has_odd_upward_size(const QfKernelCall *call) {
+  QfTensorType filter = qf_call_type(call, 1), input = qf_call_type(call, 2),
+               result = qf_type_of(qf_result(call->op, 0));
+  if (filter.rank != IMAGE_RANK || input.count < 1 || input.rank != IMAGE_RANK || result.rank != IMAGE_RANK)
+    return false;
+  for (int axis = HEIGHT; axis <= WIDTH; axis++) {
+    int64_t stride = qf_as_int(qf_attr(call->op, axis == HEIGHT ? "stride_h" : "stride_w"), 1);
+    if (stride < 1 || stride > MAX_STRIDE || result.shape[axis] < 0) return false;
+    int64_t margin = qf_call_option_is(call, "padding", "SAME") ? 0 : QF_MAX(filter.shape[axis] - stride, 0);
+    if (result.shape[axis] - margin != input.shape[axis] * stride) return true;
+  }
+  return false;
+}
+
 static bool has_computed_weights(const QfKernelCall *call) { return qf_is_computed(qf_operand(call->op, 1)); }
 
 static bool is_not_from_vela(const QfKernelCall *call) { return !qf_call_option_is(call, "custom_code", "ethos-u"); }
@@ -202,6 +216,7 @@ static const QfKernelFault refusals[] = {
     {"tfl.strided_slice", 0, QF_WRONG, qf_call_steps_back, "the NPU's slice does not step backwards"},
     {"tfl.strided_slice", 0, QF_WRONG, skips_channels, "the NPU's slice skips only rows and columns"},
     {"tfl.transpose_conv", 0, QF_WRONG, has_odd_upward_strides, "the NPU needs a stride of 1 or 2 in both directions"},
+    {"tfl.transpose_conv", 0, QF_WRONG, has_odd_upward_size, "the NPU needs a result of the input's size times the stride"},
 };
 // clang-format on
 

@@ -171,8 +171,21 @@ static bool transposes_beside_matrix(const QfKernelCall *call) {
   return is_constant(call, 1) && qf_call_type(call, 1).rank == 2 && (option(call, "adj_x") || option(call, "adj_y"));
 }
 
-static bool pads_far_strides(const QfKernelCall *call) {
-  return qf_call_option_is(call, "padding", "SAME") && qf_call_stride(call) > 2;
+// The GPU pads a transposed convolution as it would a plain one on the input, where LiteRT goes by the result's size.
+static bool pads_otherwise(const QfKernelCall *call) {
+  if (!qf_call_option_is(call, "padding", "SAME")) return false;
+  if (qf_call_stride(call) > 2) return true;
+  QfTensorType filter = qf_call_type(call, 1), input = qf_call_type(call, 2),
+               result = qf_type_of(qf_result(call->op, 0));
+  if (filter.rank != 4 || input.rank != 4 || result.rank != 4) return false;
+  for (int axis = 1; axis <= 2; axis++) {
+    int64_t stride = option(call, axis == 1 ? "stride_h" : "stride_w"), last = input.shape[axis] - 1;
+    if (stride < 1 || last < 0 || last > INT32_MAX || filter.shape[axis] > INT32_MAX || result.shape[axis] < 0)
+      continue;
+    int64_t right = last * stride + filter.shape[axis] - result.shape[axis];
+    if (QF_MAX(right, 0) / 2 != QF_MAX(filter.shape[axis] - 1 - last % stride, 0) / 2) return true;
+  }
+  return false;
 }
 
 static const char computes_in_float[] = "the GPU computes attention in float anyway, so int8 would only add error";
@@ -199,7 +212,7 @@ static const QfKernelFault faults[] = {
     {"tfl.gather", QF_DEQUANTIZED, QF_WRONG, NULL, "the GPU looks nothing up in a dequantized table"},
     {"tfl.batch_matmul", QF_INT8, QF_SLOW, has_no_weights, computes_in_float},
     {"tfl.softmax", QF_INT8, QF_SLOW, NULL, computes_in_float},
-    {"tfl.transpose_conv", 0, QF_WRONG, pads_far_strides, "with SAME padding and a stride above 2, the GPU shifts the image"},
+    {"tfl.transpose_conv", 0, QF_WRONG, pads_otherwise, "with SAME padding, and an odd size or a stride above 2, the GPU shifts the image"},
 };
 // clang-format on
 

@@ -8,6 +8,8 @@
 // The least operand then lies a whole segment up the table of LiteRT's int16 RSQRT, even with headroom.
 #define MAX_ROOT_SPREAD 128.0
 
+enum { MAX_RECIPROCALS = 1 << 20 };
+
 static QfInterval range_of(MlirValue value) { return qf_measured_of(value).range; }
 
 // `a` has the result's shape.
@@ -142,11 +144,27 @@ static MlirValue root_by_reciprocal(QfReplacement *r) {
   return reciprocal.ptr ? emit_product(r, x, reciprocal) : reciprocal;
 }
 
+// Null unless the value is a constant with a normal reciprocal in every place.
+static MlirValue emit_reciprocals(QfReplacement *r, MlirValue x) {
+  QfConstant constant;
+  if (!qf_is_f32(x) || !qf_constant_of(qf_through_stats(x), &constant) || constant.type.count < 1 ||
+      constant.type.count > MAX_RECIPROCALS)
+    return (MlirValue){0};
+  float *reciprocals = QF_NEW(r->arena, float, (size_t)constant.type.count);
+  for (int64_t i = 0; i < constant.type.count; i++) {
+    reciprocals[i] = (float)(1 / qf_constant_float(&constant, i));
+    if (!isnormal(reciprocals[i])) return (MlirValue){0};
+  }
+  return qf_emit_floats(r, reciprocals, constant.type);
+}
+
 // Attention divides by the root of its depth, and a mean over unmasked tokens by their number.
 static MlirValue quotient_as_product(QfReplacement *r) {
   QfFormula f = qf_formula_of(r->op);
   if (!f.kind || f.activates || !r->bits) return (MlirValue){0};
   if (f.kind == QF_FORMULA_LINEAR) return emit_product(r, qf_old_operand(r, 0), qf_emit_scalar(r, (float)f.factor));
+  MlirValue reciprocals = emit_reciprocals(r, qf_old_operand(r, 1));
+  if (reciprocals.ptr) return emit_product(r, qf_old_operand(r, 0), reciprocals);
   MlirValue root = emit_reciprocal_root(r, qf_old_operand(r, 1));
   if (!root.ptr) return root;
   double reach = qf_interval_magnitude(r->measured.range) / range_of(root).min;

@@ -141,6 +141,23 @@ static MlirValue gather_by_vector(QfReplacement *r) {
   return qf_emit_reshape(r, rows, r->type.rank, r->type.shape);
 }
 
+// PyTorch's transformers give their attention mask more axes by a gather of every element, in order.
+static MlirValue whole_gather_as_reshape(QfReplacement *r) {
+  QfTensorType source = qf_type_of(qf_old_operand(r, 0)), indices = qf_type_of(qf_old_operand(r, 1));
+  int64_t depth = indices.rank > 0 ? indices.shape[indices.rank - 1] : 0;
+  if (source.count < 1 || source.count != r->type.count || depth < 1 || depth > source.rank || indices.count < 1 ||
+      indices.count > MAX_INDICES)
+    return (MlirValue){0};
+  int64_t *items = QF_NEW(r->arena, int64_t, (size_t)indices.count);
+  size_t count;
+  if (!qf_constant_ints(qf_old_operand(r, 1), items, (size_t)indices.count, &count)) return (MlirValue){0};
+  for (int64_t row = 0; row < indices.count / depth; row++) {
+    for (int64_t axis = depth, rest = row; axis-- > 0; rest /= source.shape[axis])
+      if (items[row * depth + axis] != rest % source.shape[axis]) return (MlirValue){0};
+  }
+  return as_reshape(r);
+}
+
 static bool has_bit(const QfReplacement *r, const char *mask, int axis) {
   return qf_as_int(qf_attr(r->op, mask), 0) >> axis & 1;
 }
@@ -187,6 +204,7 @@ const QfEqualForm qf_movement_forms[] = {
     {"tfl.expand_dims", as_reshape},
     {"tfl.gather", narrow_indices},
     {"tfl.gather", gather_by_vector},
+    {"tfl.gather_nd", whole_gather_as_reshape},
     {"tfl.gather_nd", narrow_indices},
     {"tfl.pad", narrow_indices},
     {"tfl.pad", pad_as_joins},

@@ -1,4 +1,5 @@
 // qf-legalize-ops: replaces an op with an equal form, if the target has less trouble with that.
+#include "passes/graph/cleaner.h"
 #include "passes/legalize/passes.h"
 #include "passes/legalize/replacement.h"
 #include "recipe/recipe.h"
@@ -20,7 +21,7 @@ typedef struct {
 } Legalizing;
 
 typedef struct {
-  enum { FINE, ON_THE_CPU, STAYS_FLOAT, CANNOT_RUN } level;
+  enum { FINE, SLOW, ON_THE_CPU, STAYS_FLOAT, CANNOT_RUN } level;
   const char *why;
 } Trouble;
 
@@ -39,7 +40,10 @@ static Trouble trouble_with(const Legalizing *l, MlirOperation op) {
   if (bits) why = qf_planned_fault(l->target, op, bits);
   if (why) return (Trouble){STAYS_FLOAT, why};
   why = qf_why_on_cpu(l->target, op, bits);
-  return (Trouble){why ? ON_THE_CPU : FINE, why};
+  if (why) return (Trouble){ON_THE_CPU, why};
+  if (bits && qf_row_or_empty(op)->arithmetic == QF_OVER && !qf_is_computed(qf_through_stats(qf_operand(op, 1))))
+    return (Trouble){SLOW, "in integers, a product is faster and finer than a division"};
+  return (Trouble){FINE, NULL};
 }
 
 // Those between the two.

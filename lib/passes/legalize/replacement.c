@@ -92,6 +92,11 @@ MlirValue qf_emit_ints(QfReplacement *r, const int64_t *items, int count, int ro
   return qf_emit_shaped_ints(r, items, like);
 }
 
+MlirValue qf_emit_floats(QfReplacement *r, const float *items, QfTensorType like) {
+  MlirType type = tensor_type(&like);
+  return emit_constant(r, type, qf_elements_copy(type, items, (size_t)like.count * sizeof *items, "floats"));
+}
+
 MlirValue qf_emit_splat(QfReplacement *r, int rank, const int64_t *shape, float value) {
   MlirType type = qf_tensor_type_get(rank, shape, mlirF32TypeGet(r->builder.context));
   return emit_constant(r, type, mlirDenseElementsAttrFloatSplatGet(type, value));

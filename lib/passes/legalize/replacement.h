@@ -42,6 +42,8 @@ static inline MlirOperation qf_emitted_op(MlirValue value) { return qf_producer(
 MlirValue qf_emit_ints(QfReplacement *r, const int64_t *items, int count, int rows);
 // The same in the shape of `like`.
 MlirValue qf_emit_shaped_ints(QfReplacement *r, const int64_t *items, QfTensorType like);
+// `like` is of float32.
+MlirValue qf_emit_floats(QfReplacement *r, const float *items, QfTensorType like);
 MlirValue qf_emit_splat(QfReplacement *r, int rank, const int64_t *shape, float value);
 static inline MlirValue qf_emit_scalar(QfReplacement *r, float value) { return qf_emit_splat(r, 0, NULL, value); }
 // Null if the shape has several unknown sizes.

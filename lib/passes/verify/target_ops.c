@@ -1,6 +1,7 @@
 // What a target cannot run, or runs on its CPU: found before the work, and told after it.
 #include "ir/tensors.h"
 #include "ops/views.h"
+#include "passes/graph/cleaner.h"
 #include "passes/legalize/passes.h"
 #include "passes/verify/verify.h"
 #include "targets/list.h"
@@ -33,12 +34,19 @@ static bool is_fatal(MlirOperation op) {
   return !qf_is_custom(op) && !qf_type_of(qf_viewed(qf_result(op, 0), QF_VIEW_DEQUANTIZE)).quantized;
 }
 
+// If it stays after all, the check after calibration finds it.
+static bool goes_once_measured(QfPassRun *run, MlirOperation op) {
+  return qf_row_or_empty(op)->idiom == QF_FAKES_QUANTIZATION && qf_planned_bits(run, run->job->recipe, op);
+}
+
 static QfStatus check_ops(QfPassRun *run) {
   const QfTarget *target = qf_job_target(run->job);
   if (!qf_is_restricted(target)) return QF_OK;
   Findings lacking = {0}, on_cpu = {0};
   QfOps ops = qf_ops_within(&run->arena, run->root);
+  bool is_early = ((const QfCheckOpsOptions *)run->options)->warns;
   QF_EACH (op, &ops) {
+    if (is_early && goes_once_measured(run, *op)) continue;
     const char *why = is_fatal(*op) ? qf_op_fault(target, *op) : NULL;
     if (why) add_finding(&run->arena, &lacking, *op, why);
     why = qf_why_on_cpu(target, *op, qf_planned_bits(run, run->job->recipe, *op));
@@ -46,7 +54,7 @@ static QfStatus check_ops(QfPassRun *run) {
   }
   const char *lacked = qf_text_move_to(&lacking.text, &run->arena), *left = qf_text_move_to(&on_cpu.text, &run->arena);
   if (lacking.count) return qf_error("%s cannot run this model, even in float: %s", target->title, lacked);
-  if (on_cpu.count && run->job->console && ((const QfCheckOpsOptions *)run->options)->warns)
+  if (on_cpu.count && run->job->console && is_early)
     qf_warn(run->job->console, "these ops will run on the CPU, not on %s: %s", target->accelerator->title, left);
   return QF_OK;
 }

@@ -70,10 +70,10 @@ def pad_before_far_conv(m):
     )
 
 
-def upward_conv(stride):
+def upward_conv(stride, kernel=4, height=4, short_by=0):
     def build(m):
-        shape = [1, 4 * stride, 6 * stride, 5]
-        operands = [m.ints(shape), m.weights(5, 4, 4, 8), m.real(), m.weights(5)]
+        shape = [1, height * stride - short_by, 6 * stride, 5]
+        operands = [m.ints(shape), m.weights(5, kernel, kernel, 8), m.real([1, height, 6, 8]), m.weights(5)]
         m.op("TRANSPOSE_CONV", operands, shape, strideW=stride, strideH=stride)
 
     return build
@@ -233,6 +233,10 @@ FORMS = {
     "tile many": lambda m: m.op("TILE", [m.real([2, 3]), m.ints([3, 12])], [6, 36]),
     "transpose five-axes": lambda m: m.op("TRANSPOSE", [m.real(VOLUME), m.ints([0, 2, 1, 4, 3])], [1, 3, 2, 4, 4]),
     "transpose_conv double": upward_conv(2),
+    "transpose_conv even": upward_conv(2, kernel=3),
+    "transpose_conv odd-both": upward_conv(2, kernel=3, height=5, short_by=1),
+    "transpose_conv odd-input": upward_conv(2, kernel=3, height=5),
+    "transpose_conv odd-result": upward_conv(2, kernel=5, short_by=1),
     "transpose_conv triple": upward_conv(3),
     "unidirectional_sequence_lstm projected": lambda m: one.lstm(m, "UNIDIRECTIONAL_SEQUENCE_LSTM", projection=True),
 }

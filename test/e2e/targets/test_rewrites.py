@@ -35,6 +35,8 @@ FOR_GPU = [
     "squeeze",
     "strided_slice shrinks",
     "strided_slice last",
+    "transpose_conv odd-input",
+    "transpose_conv odd-result",
     "transpose_conv triple",
 ]
 FOR_INTEGERS = ["add_n three", "neg", "square"]
@@ -96,7 +98,7 @@ def layer(spread, bias=True):
 def test_uneven_channels_keep_their_scales_on_micro(job, scheme, spread, bias, ops):
     one = job(layer(spread, bias))
     one.quantize("micro", scheme, "--without", "all")
-    assert set(one.ops()) - {"DIV"} == ops
+    assert set(one.ops()) - {"DIV" if scheme == "weight-int8" else "MUL"} == ops
     assert one.worst_sqnr("micro") > (20 if scheme == "int8x4" else 43)
 
 
@@ -118,3 +120,36 @@ def test_the_npu_keeps_a_pool_that_is_much_of_the_work(job, channels, form):
     one = job(m)
     one.quantize("ethos-u", "int8", "--io-type", "int8")
     assert one.ops() == ["CONV_2D", form]
+
+
+@pytest.mark.parametrize(("order", "runs"), [([0, 1, 2, 3], True), ([0, 2, 1, 3], False)])
+def test_a_mask_that_is_gathered_whole_runs_on_micro(job, order, runs):
+    m = Sampled()
+    indices = m.ints([[[[0, column] for column in order]]])
+    mask = m.graph.op("GATHER_ND", [m.flags([1, 4]), indices], m.graph.tensor([1, 1, 4], np.bool_))
+    m.op("SELECT_V2", [mask, m.real([1, 3, 4]), m.floats(0)], [1, 3, 4])
+    one = job(m)
+    done = one.quantize("micro", "int16x8", "--strict", status=0 if runs else 1)
+    assert one.worst_sqnr("micro") > 60 if runs else "tfl.gather_nd" in done.stderr
+
+
+@pytest.mark.parametrize(("target", "scheme"), [(None, "int8"), ("micro", "int8"), ("micro", "int16x8")])
+def test_a_strict_division_by_constants_is_a_product(job, target, scheme):
+    m = Sampled()
+    m.op("DIV", [m.real([3, 4]), m.floats([0.5, -1, 2, 1.5])], [3, 4])
+    one = job(m)
+    one.quantize(target, scheme, "--strict")
+    assert one.ops() == ["QUANTIZE", "MUL", "DEQUANTIZE"]
+    assert one.worst_sqnr(target or "cpu") > 35
+
+
+@pytest.mark.parametrize("target", ["micro", "ethos-u", "gpu"])
+def test_a_fake_quantization_counts_only_if_it_stays(job, target):
+    m = Sampled()
+    clipped = m.graph.op("FAKE_QUANT", [m.real([3, 8])], m.graph.tensor([3, 8]), min=-2.0, max=2.0, numBits=8)
+    m.op("FULLY_CONNECTED", [clipped, m.weights(5, 8), m.weights(5)], [3, 5])
+    one = job(m)
+    assert "fake_quant" not in one.quantize(target, "int8").stderr
+    assert one.worst_sqnr("gpu" if target == "gpu" else "micro") > 35
+    kept = one.quantize(target, "int8", "--without", "clean-up", status=0 if target == "gpu" else 1)
+    assert "tfl.fake_quant" in kept.stdout + kept.stderr
