@@ -147,6 +147,8 @@ def micro_errors() -> Iterator[None]:
         yield
     except (RuntimeError, ValueError) as error:
         words = os.pread(2, 400, start).decode(errors="replace") or str(error)
+        if "registration from op code CUSTOM" in words:
+            raise UnreachableError("the model has a custom op that you must register with Micro") from error
         raise ExplainedError(f"LiteRT Micro failed: {' '.join(words.split())}") from error
 
 

@@ -187,3 +187,19 @@ def test_python_and_the_pass_take_the_target(job, qf, quantfold_opt):
     quantfold_opt(text, "--qf-quantize-model=scheme=weight-int8 target=micro", "-o", result)
     one.run("export", result, "-o", again)
     assert builder.content(again) == one.output.read_bytes()
+
+
+def test_a_custom_op_that_micro_lacks_is_checked_in_litert(job):
+    m = Sampled()
+    image = m.graph.op(
+        "CONV_2D", [m.real(), m.weights(8, 1, 1, 8), m.weights(8)], m.graph.tensor([1, 4, 6, 8]), strideW=1, strideH=1
+    )
+    larger = m.graph.tensor([1, 8, 12, 2])
+    same_with_stride_2 = np.int32([1, 2, 2]).tobytes()
+    m.graph.custom_op(
+        "Convolution2DTransposeBias", [image, m.weights(2, 2, 2, 8), m.weights(2)], [larger], same_with_stride_2
+    )
+    m.graph.output(larger)
+    done = job(m).quantize("micro", "int8")
+    assert "unless you register your own" in done.stderr
+    assert "in LiteRT on the CPU, since the model has a custom op" in done.stdout
