@@ -9,6 +9,12 @@
 
 const QfOpRow *qf_op_row(MlirOperation op) { return QF_FIND_NAMED_ROW(qf_op_name(op), qf_op_rows, qf_op_row_count); }
 
+const QfOpRow *qf_row_or_empty(MlirOperation op) {
+  static const QfOpRow empty = {.name = ""};
+  const QfOpRow *row = qf_op_row(op);
+  return row ? row : &empty;
+}
+
 static int matmul_axis(MlirOperation op, intptr_t operand) {
   bool adjoint = qf_as_bool(qf_attr(op, operand ? "adj_y" : "adj_x"), false);
   return (operand == 1) == adjoint ? -2 : -1;

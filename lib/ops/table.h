@@ -107,6 +107,8 @@ extern const size_t qf_op_row_count;
 
 // NULL for an op that we know nothing about.
 const QfOpRow *qf_op_row(MlirOperation op);
+// The same, but such an op has an empty row.
+const QfOpRow *qf_row_or_empty(MlirOperation op);
 // The axis of a weight operand along which scales may differ, or -1 if it has no such axis.
 int qf_channel_axis(const QfOpRow *row, MlirOperation op, intptr_t operand);
 

@@ -242,7 +242,7 @@ static QfStatus expand(const void *options, QfSequence *sequence) {
   for (const Row *row = rows; row < rows + QF_COUNT(rows); row++) {
     if (!is_wanted(row, given, state->recipe) || (only_checks && reads_ranges(row))) continue;
     if (only_checks && row->pass == &qf_check_ops) {
-      QF_PUSH(&sequence->arena, &sequence->steps, (QfStep){row->pass, "warn"});
+      QF_PUSH(&sequence->arena, &sequence->steps, (QfStep){row->pass, "early"});
       break;
     }
     QfText text = {0};

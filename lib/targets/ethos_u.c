@@ -180,7 +180,7 @@ static bool has_odd_upward_size(const QfKernelCall *call) {
   if (filter.rank != IMAGE_RANK || input.count < 1 || input.rank != IMAGE_RANK || result.rank != IMAGE_RANK)
     return false;
   for (int axis = HEIGHT; axis <= WIDTH; axis++) {
-    int64_t stride = qf_as_int(qf_attr(call->op, axis == HEIGHT ? "stride_h" : "stride_w"), 1);
+    int64_t stride = option(call, axis == HEIGHT ? "stride_h" : "stride_w");
     if (stride < 1 || stride > MAX_STRIDE || result.shape[axis] < 0) return false;
     int64_t margin = qf_call_option_is(call, "padding", "SAME") ? 0 : QF_MAX(filter.shape[axis] - stride, 0);
     if (result.shape[axis] - margin != input.shape[axis] * stride) return true;

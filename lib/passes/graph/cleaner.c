@@ -14,12 +14,6 @@ QfCleaner qf_cleaner(QfPassRun *run) {
   return (QfCleaner){.run = run, .arena = &run->arena, .target = qf_job_target(run->job)};
 }
 
-const QfOpRow *qf_row_or_empty(MlirOperation op) {
-  static const QfOpRow empty = {.name = ""};
-  const QfOpRow *row = qf_op_row(op);
-  return row ? row : &empty;
-}
-
 void qf_sweep(QfCleaner *c, QfCleanOp *clean) {
   QfOps functions = qf_functions(c->arena, c->run->root);
   QF_EACH (function, &functions) {

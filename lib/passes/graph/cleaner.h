@@ -32,8 +32,6 @@ void qf_sweep(QfCleaner *c, QfCleanOp *clean);
 // The whole run of a pass that needs only that.
 QfStatus qf_clean_each_op(QfPassRun *run, QfCleanOp *clean);
 
-// An unknown op has an empty row.
-const QfOpRow *qf_row_or_empty(MlirOperation op);
 QfChoice qf_choice_of(QfCleaner *c, MlirOperation op);
 static inline int qf_activation_bits(QfCleaner *c, MlirOperation op) {
   return qf_schemes[qf_choice_of(c, op).scheme].activation_bits;

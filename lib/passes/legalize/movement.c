@@ -111,14 +111,21 @@ static MlirValue pad_first(QfReplacement *r) {
   return value;
 }
 
-static MlirValue narrow_indices(QfReplacement *r) {
-  MlirValue wide = qf_old_operand(r, 1);
-  QfTensorType type = qf_type_of(wide);
-  if (type.bits != 64 || type.count < 1 || type.count > MAX_INDICES) return (MlirValue){0};
-  int64_t *items = QF_NEW(r->arena, int64_t, (size_t)type.count);
+// The items of operand 1; NULL unless it is a constant of modest size.
+static const int64_t *constant_indices(QfReplacement *r) {
+  MlirValue indices = qf_old_operand(r, 1);
+  int64_t size = qf_type_of(indices).count;
+  if (size < 1 || size > MAX_INDICES) return NULL;
+  int64_t *items = QF_NEW(r->arena, int64_t, (size_t)size);
   size_t count;
-  if (!qf_constant_ints(wide, items, (size_t)type.count, &count)) return (MlirValue){0};
-  for (size_t i = 0; i < count; i++)
+  return qf_constant_ints(indices, items, (size_t)size, &count) ? items : NULL;
+}
+
+static MlirValue narrow_indices(QfReplacement *r) {
+  QfTensorType type = qf_type_of(qf_old_operand(r, 1));
+  const int64_t *items = type.bits == 64 ? constant_indices(r) : NULL;
+  if (!items) return (MlirValue){0};
+  for (int64_t i = 0; i < type.count; i++)
     if (items[i] != (int32_t)items[i]) return (MlirValue){0};
   MlirValue narrow = qf_emit_shaped_ints(r, items, type);
   MlirValue value = qf_emit_copy(r, r->type, r->measured);
@@ -145,12 +152,9 @@ static MlirValue gather_by_vector(QfReplacement *r) {
 static MlirValue whole_gather_as_reshape(QfReplacement *r) {
   QfTensorType source = qf_type_of(qf_old_operand(r, 0)), indices = qf_type_of(qf_old_operand(r, 1));
   int64_t depth = indices.rank > 0 ? indices.shape[indices.rank - 1] : 0;
-  if (source.count < 1 || source.count != r->type.count || depth < 1 || depth > source.rank || indices.count < 1 ||
-      indices.count > MAX_INDICES)
-    return (MlirValue){0};
-  int64_t *items = QF_NEW(r->arena, int64_t, (size_t)indices.count);
-  size_t count;
-  if (!qf_constant_ints(qf_old_operand(r, 1), items, (size_t)indices.count, &count)) return (MlirValue){0};
+  if (source.count < 1 || source.count != r->type.count || depth < 1 || depth > source.rank) return (MlirValue){0};
+  const int64_t *items = constant_indices(r);
+  if (!items) return (MlirValue){0};
   for (int64_t row = 0; row < indices.count / depth; row++) {
     for (int64_t axis = depth, rest = row; axis-- > 0; rest /= source.shape[axis])
       if (items[row * depth + axis] != rest % source.shape[axis]) return (MlirValue){0};

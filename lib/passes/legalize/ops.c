@@ -1,5 +1,5 @@
 // qf-legalize-ops: replaces an op with an equal form, if the target has less trouble with that.
-#include "passes/graph/cleaner.h"
+#include "ops/table.h"
 #include "passes/legalize/passes.h"
 #include "passes/legalize/replacement.h"
 #include "recipe/recipe.h"

@@ -9,8 +9,6 @@ const QfOption qf_graph_options[] = {
     {0},
 };
 
-static const QfOpRow unknown_row = {.name = ""};
-
 typedef struct {
   QfPassRun *run;
   QfGraph *graph;
@@ -79,8 +77,7 @@ static void add_node(const GraphReader *r, MlirOperation op, const QfOpRow *row,
 
 static QfStatus add_op(const GraphReader *r, MlirOperation op, int32_t subgraph) {
   if (qf_is_stats_op(op)) return add_stats(r, op);
-  const QfOpRow *row = qf_op_row(op);
-  if (!row) row = &unknown_row;
+  const QfOpRow *row = qf_row_or_empty(op);
   QfConstant constant;
   if (qf_is_constant_op(op) && qf_has_attr(op, QF_VARIABLE)) {
     add_tensor(r, qf_result(op, 0), QF_STATE);

@@ -1,7 +1,7 @@
 // What a target cannot run, or runs on its CPU: found before the work, and told after it.
 #include "ir/tensors.h"
+#include "ops/table.h"
 #include "ops/views.h"
-#include "passes/graph/cleaner.h"
 #include "passes/legalize/passes.h"
 #include "passes/verify/verify.h"
 #include "targets/list.h"
@@ -44,7 +44,7 @@ static QfStatus check_ops(QfPassRun *run) {
   if (!qf_is_restricted(target)) return QF_OK;
   Findings lacking = {0}, on_cpu = {0};
   QfOps ops = qf_ops_within(&run->arena, run->root);
-  bool is_early = ((const QfCheckOpsOptions *)run->options)->warns;
+  bool is_early = ((const QfCheckOpsOptions *)run->options)->is_early;
   QF_EACH (op, &ops) {
     if (is_early && goes_once_measured(run, *op)) continue;
     const char *why = is_fatal(*op) ? qf_op_fault(target, *op) : NULL;
@@ -105,7 +105,9 @@ void qf_note_unfit_targets(QfPassRun *run) {
 }
 
 static const QfOption options[] = {
-    QF_BOOL_OPTION(QfCheckOpsOptions, warns, "warn", false, "Also name the ops that are sure to run on the CPU"),
+    QF_BOOL_OPTION(
+        QfCheckOpsOptions, is_early, "early", false,
+        "Before calibration: pass over the ops that it removes, and name those that are sure to run on the CPU"),
     {0},
 };
 

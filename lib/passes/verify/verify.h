@@ -17,7 +17,7 @@ void qf_verify_static_op(QfPassRun *run, MlirOperation op);
 
 // target_ops.c
 typedef struct {
-  bool warns;
+  bool is_early;
 } QfCheckOpsOptions;
 // Fails if the job's target cannot run an op, whatever it is made into. The job needs a recipe.
 extern const QfPass qf_check_ops;

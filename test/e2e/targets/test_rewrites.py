@@ -98,7 +98,7 @@ def layer(spread, bias=True):
 def test_uneven_channels_keep_their_scales_on_micro(job, scheme, spread, bias, ops):
     one = job(layer(spread, bias))
     one.quantize("micro", scheme, "--without", "all")
-    assert set(one.ops()) - {"DIV" if scheme == "weight-int8" else "MUL"} == ops
+    assert set(one.ops()) == ops | {"DIV" if scheme == "weight-int8" else "MUL"}
     assert one.worst_sqnr("micro") > (20 if scheme == "int8x4" else 43)
 
 
